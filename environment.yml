@@ -1,0 +1,23 @@
+# The pinned toolchain and PyTorch. ./run installs it into a cache keyed by this file's contents.
+channels:
+  - conda-forge
+  - nodefaults
+dependencies:
+  - pytorch=2.14.1=cpu*
+  - libtorch=2.14.1=cpu*
+  - python=3.13
+  - clangxx=21
+  - compiler-rt=21
+  - clang-tools=21
+  - llvm-tools=21
+  - gxx_linux-64
+  - cmake
+  - ninja
+  - cli11
+  - fmt
+  - nlohmann_json
+  - gtest
+  - benchmark
+  - ruff
+  - mypy
+  - shellcheck

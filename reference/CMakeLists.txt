@@ -1,0 +1,34 @@
+include(CMakePackageConfigHelpers)
+include(GNUInstallDirs)
+
+stridefuzz_sources(sources tests *.cpp model/*.cpp program/*.cpp ops/*.cpp laws/*.cpp)
+
+function(add_reference_library name)
+  add_library(${name} STATIC ${sources})
+  target_include_directories(${name} PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}>
+                                            $<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}/stridefuzz>)
+  target_compile_features(${name} PUBLIC cxx_std_20)
+  stridefuzz_precompile(${name})
+endfunction()
+
+add_reference_library(stridefuzz_reference)
+add_library(stridefuzz::reference ALIAS stridefuzz_reference)
+set_target_properties(stridefuzz_reference PROPERTIES EXPORT_NAME reference POSITION_INDEPENDENT_CODE ON)
+
+if(STRIDEFUZZ_HARNESS)
+  # For the fuzzers: libFuzzer is guided by the branches of the rules. Tracing comparisons would only cost time.
+  add_reference_library(stridefuzz_guiding_reference)
+  target_compile_options(stridefuzz_guiding_reference PRIVATE -fsanitize-coverage=inline-8bit-counters,pc-table)
+endif()
+
+stridefuzz_test(reference_test SOURCES ${tests} LIBRARIES stridefuzz::reference)
+
+set(package_folder ${CMAKE_INSTALL_LIBDIR}/cmake/stridefuzz)
+write_basic_package_version_file(stridefuzzConfigVersion.cmake COMPATIBILITY AnyNewerVersion)
+install(TARGETS stridefuzz_reference EXPORT stridefuzz ARCHIVE COMPONENT reference)
+install(EXPORT stridefuzz NAMESPACE stridefuzz:: FILE stridefuzzConfig.cmake DESTINATION ${package_folder}
+        COMPONENT reference)
+install(FILES ${CMAKE_CURRENT_BINARY_DIR}/stridefuzzConfigVersion.cmake DESTINATION ${package_folder}
+        COMPONENT reference)
+install(DIRECTORY ./ DESTINATION ${CMAKE_INSTALL_INCLUDEDIR}/stridefuzz/reference COMPONENT reference
+        FILES_MATCHING PATTERN "*.h" PATTERN "*_test.h" EXCLUDE PATTERN example EXCLUDE)

@@ -1,0 +1,67 @@
+#include "reference/model/memory.h"
+
+namespace stridefuzz {
+namespace {
+
+int64_t bytes_needed(const Layout& layout, DType dtype) {
+  require_valid_sizes(layout.sizes);
+  const int64_t nbytes = exact_mul(cells_needed(layout), itemsize(dtype));
+  require(nbytes != kOverflow, "storage-size-overflows");
+  return nbytes;
+}
+
+}  // namespace
+
+Storage& Memory::allocate(int64_t nbytes) {
+  if (used_ == storages_.size()) storages_.push_back(std::make_unique<Storage>());
+  Storage& storage = *storages_[used_];
+  storage.index = static_cast<int>(used_);
+  storage.nbytes = 0;
+  storage.resizable = true;
+  storage.bytes.clear();
+  storage.defined.clear();
+  resize(storage, nbytes);
+  ++used_;
+  return storage;
+}
+
+void Memory::resize(Storage& storage, int64_t nbytes) {
+  require(storage.resizable, "storage-cannot-be-resized");
+  const int64_t growth = nbytes - storage.nbytes;
+  skip_unless(growth <= budget_.bytes - bytes_in_use_, "over the memory budget");
+  bytes_in_use_ += growth;
+  storage.nbytes = nbytes;
+  if (tracks_values()) {
+    storage.bytes.resize(nbytes);
+    storage.defined.resize(nbytes);
+  }
+}
+
+Tensor Memory::empty(const Layout& layout, DType dtype) {
+  Tensor tensor{layout, &allocate(bytes_needed(layout, dtype)), dtype};
+  note_overflow_in(tensor);
+  return tensor;
+}
+
+void Memory::lay_out(Tensor& tensor, const Layout& layout) {
+  const int64_t nbytes = bytes_needed(layout, tensor.dtype);
+  if (nbytes > tensor.storage->nbytes) resize(*tensor.storage, nbytes);
+  tensor.set_layout(layout);
+  note_overflow_in(tensor);
+}
+
+void Memory::rewind(size_t count) {
+  while (used_ > count) bytes_in_use_ -= storages_[--used_]->nbytes;
+}
+
+void Memory::note_overflow_in(const Tensor& tensor) {
+  if (tensor.is_empty()) {
+    // No cell is addressed, but eager still multiplies the other sizes and adds the offset.
+    int64_t cells = 1;
+    for (const int64_t size : tensor.sizes) cells = exact_mul(cells, std::max<int64_t>(size, 1));
+    overflowed |= exact_mul(exact_add(cells, tensor.storage_offset), itemsize(tensor.dtype)) == kOverflow;
+  }
+  overflowed |= has_overflowed(tensor) || tensor.numel() == kOverflow;
+}
+
+}  // namespace stridefuzz

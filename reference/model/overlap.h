@@ -1,0 +1,24 @@
+// The overlaps that eager refuses before a write. All others are accepted, and may leave cells undefined.
+#pragma once
+
+#include "reference/model/tensor.h"
+
+namespace stridefuzz {
+
+// Only two dense tensors are compared: they overlap partly if their bytes meet and are not laid out alike.
+inline bool overlap_partly(const Tensor& a, const Tensor& b) {
+  if (a.storage != b.storage || a.is_empty() || b.is_empty()) return false;
+  if (!is_non_overlapping_and_dense(a) || !is_non_overlapping_and_dense(b)) return false;
+  const auto begin = [](const Tensor& t) { return exact_mul(t.storage_offset, itemsize(t.dtype)); };
+  const auto end = [](const Tensor& t) { return exact_mul(cells_needed(t), itemsize(t.dtype)); };
+  if (begin(a) == begin(b) && end(a) == end(b)) return a.strides != b.strides;
+  return begin(a) < end(b) && begin(b) < end(a);
+}
+
+inline void require_no_broadcast_dim(const Tensor& dest) { require(!has_broadcast_dim(dest), "writes-one-cell-twice"); }
+
+inline void require_no_partial_overlap(const Tensor& dest, const Tensor& input) {
+  require(!overlap_partly(dest, input), "overlaps-input-partly");
+}
+
+}  // namespace stridefuzz

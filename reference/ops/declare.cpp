@@ -1,0 +1,105 @@
+#include "reference/ops/declare.h"
+
+#include "reference/ops/primitives.h"
+
+namespace stridefuzz::ops {
+
+Declared Table::add(std::string name, std::initializer_list<Param> params, Rule rule, Returns returns) {
+  Op& op = ops.emplace_back();
+  op.name = std::move(name);
+  op.family = family_;
+  op.params = params;
+  op.rule = std::move(rule);
+  op.returns = returns;
+  op.resolves_bits = resolves_bits_;
+  return {*this, op};
+}
+
+Op& Table::named(std::string_view name) {
+  return *std::find_if(ops.begin(), ops.end(), [&](const Op& op) { return op.name == name; });
+}
+
+Declared& Declared::wants(Wants wants) {
+  op_.wants = wants;
+  return *this;
+}
+
+Declared& Declared::splits_dim(int64_t dim) {
+  op_.split_dim = dim;
+  return *this;
+}
+
+Declared& Declared::patches(std::string view) {
+  op_.view = std::move(view);
+  return *this;
+}
+
+Declared& Declared::out_form_of(std::string functional) {
+  op_.functional = std::move(functional);
+  return *this;
+}
+
+Declared& Declared::resolves_bits() {
+  op_.resolves_bits = true;
+  return *this;
+}
+
+Declared& Declared::returns(Returns returns) {
+  op_.returns = returns;
+  return *this;
+}
+
+Op& Declared::derive(std::string name, Family family) {
+  Op& twin = table_.ops.emplace_back(op_);
+  twin.name = std::move(name);
+  twin.family = family;
+  return twin;
+}
+
+Declared& Declared::also(std::string name) {
+  derive(std::move(name), op_.family);
+  return *this;
+}
+
+Declared& Declared::in_place(std::string name) {
+  Op& twin = derive(std::move(name), Family::InPlaceLayout);
+  twin.params[0].written = true;
+  twin.rule = [view = op_.rule](Invocation& call) {
+    view(call);
+    call.tensors[0]->set_layout(call.results[0]);
+    call.results[0] = *call.tensors[0];
+  };
+  return *this;
+}
+
+Declared& Declared::copied(std::string name, std::string out_name) {
+  Op& twin = derive(std::move(name), Family::ViewCopy);
+  twin.resolves_bits = true;
+  twin.rule = [view = op_.rule](Invocation& call) {
+    view(call);
+    for (Tensor& result : call.results) {
+      call.memory.note_overflow_in(result);
+      result = clone(call.memory, result, MemoryFormat::Contiguous);
+    }
+  };
+  if (!out_name.empty()) Declared(table_, twin).copied_out(std::move(out_name));
+  return *this;
+}
+
+Declared& Declared::copied_out(std::string name) {
+  Op& twin = derive(std::move(name), op_.family);
+  twin.params.push_back(out());
+  twin.functional = op_.name;
+  twin.rule = [functional = op_.rule, position = op_.params.size()](Invocation& call) {
+    Invocation without_out = call;
+    Tensor& dest = *std::exchange(without_out.tensors[position], nullptr);
+    functional(without_out);
+    const Tensor& result = call.results[0];
+    resize_output(call.memory, dest, result.sizes);
+    require(dest.dtype == result.dtype, "out-has-wrong-dtype");
+    call.results[0] = copy_(call.memory, dest, result);
+  };
+  return *this;
+}
+
+}  // namespace stridefuzz::ops

@@ -1,0 +1,62 @@
+// A program is a list of calls. Storages and inputs are declared by calls too, so one mechanism handles all.
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "reference/program/op.h"
+
+namespace stridefuzz {
+
+inline constexpr int64_t kMaxRank = 64;
+
+struct Call {
+  const Op* op = nullptr;
+  std::vector<Arg> args;  // one for each parameter
+  bool operator==(const Call&) const = default;
+};
+
+struct Program {
+  std::vector<Call> calls;
+  Refs returned;  // all that a compiled target shows, beside its inputs' storages
+  bool operator==(const Program&) const = default;
+};
+
+// Positions of the arguments of the two declarations.
+struct StorageArg {
+  enum : uint8_t { kDType, kCells, kValues, kResizable };
+};
+struct InputArg {
+  enum : uint8_t { kStorage, kSizes, kStrides, kOffset, kDType, kConj, kNeg };
+};
+
+const Op& storage_op();
+const Op& input_op();
+
+// Fills in the defaults after the given arguments. Throws std::invalid_argument if they do not suit the op.
+Call make_call(const Op& op, std::vector<Arg> args);
+
+Call storage_call(DType dtype, int64_t cells);
+Call input_call(Ref storage, const Layout& layout);
+Layout input_layout(const Call& input);
+
+// Appends a call and gives its first result.
+Ref append(Program& program, Call call);
+
+// Appends an input, which names its dtype only if that is not the storage's.
+Ref append_input(Program& program, Ref storage, const Layout& layout, DType dtype, bool conj, bool neg);
+
+// Calls that are no declarations.
+int count_op_calls(const Program& program);
+
+// Every argument has its parameter's type, and every Ref points back to something of the right kind.
+// Calls before `first` are taken on trust.
+bool is_well_formed(const Program& program, size_t first = 0);
+
+template <typename MaybeConstCall, typename Visit>
+void for_each_operand(MaybeConstCall& call, Visit visit) {
+  for (auto& arg : call.args) for_each_ref(arg, visit);
+}
+
+}  // namespace stridefuzz
