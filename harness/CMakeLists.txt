@@ -1,0 +1,45 @@
+# These libraries do not name the reference: each executable picks the plain one or the one that guides libFuzzer.
+function(add_harness_library name)
+  add_library(${name} STATIC ${ARGN})
+  target_include_directories(${name} PUBLIC ${PROJECT_SOURCE_DIR})
+  target_link_libraries(${name} PUBLIC fmt::fmt)
+  stridefuzz_precompile(${name} <filesystem> <map> <set> <fmt/format.h> <fmt/ranges.h>)
+endfunction()
+
+# Reading, writing and making programs: no libtorch.
+stridefuzz_sources(sources tests cases/*.cpp generate/*.cpp system/*.cpp)
+add_harness_library(stridefuzz_programs ${sources})
+stridefuzz_test(programs_test SOURCES ${tests} LIBRARIES stridefuzz_programs stridefuzz::reference)
+
+if(NOT STRIDEFUZZ_LIBTORCH)
+  return()
+endif()
+
+find_package(Torch REQUIRED)
+find_package(CLI11 REQUIRED)
+find_package(nlohmann_json REQUIRED)
+
+# Only the CPU library, which halves the time to start; a library given with --load brings what else it needs.
+add_library(stridefuzz_torch INTERFACE)
+target_link_libraries(stridefuzz_torch INTERFACE torch_cpu)
+target_include_directories(stridefuzz_torch SYSTEM INTERFACE ${TORCH_INCLUDE_DIRS})
+
+stridefuzz_sources(sources libtorch_tests targets/libtorch/*.cpp)
+add_library(stridefuzz_libtorch STATIC ${sources})
+target_include_directories(stridefuzz_libtorch PRIVATE ${PROJECT_SOURCE_DIR})
+target_link_libraries(stridefuzz_libtorch PRIVATE stridefuzz_torch ${CMAKE_DL_LIBS})
+stridefuzz_precompile(stridefuzz_libtorch <ATen/core/Tensor.h> <ATen/core/dispatch/Dispatcher.h>)
+
+stridefuzz_sources(sources tests campaign/*.cpp compare/*.cpp identify/*.cpp minimize/*.cpp report/*.cpp save/*.cpp
+                   supervise/*.cpp targets/*.cpp)
+add_harness_library(stridefuzz_harness ${sources})
+target_link_libraries(stridefuzz_harness PUBLIC stridefuzz_programs PRIVATE stridefuzz_libtorch
+                                                                            nlohmann_json::nlohmann_json)
+target_compile_definitions(stridefuzz_harness PRIVATE STRIDEFUZZ_SOURCE_DIR="${PROJECT_SOURCE_DIR}")
+stridefuzz_test(harness_test SOURCES ${tests} ${libtorch_tests} LIBRARIES stridefuzz_harness stridefuzz::reference)
+
+add_executable(stridefuzz cli/main.cpp cli/listings.cpp)
+target_link_libraries(stridefuzz PRIVATE stridefuzz_harness stridefuzz::reference CLI11::CLI11)
+target_compile_definitions(stridefuzz PRIVATE STRIDEFUZZ_VERSION="${PROJECT_VERSION}")
+target_compile_options(stridefuzz PRIVATE -O0) # CLI11 takes long to optimize, and nothing here is hot
+add_dependencies(stridefuzz fuzz_programs)

@@ -1,0 +1,34 @@
+// How the libFuzzer binary is told what to do: through the environment, since libFuzzer owns its flags.
+#pragma once
+
+#include <map>
+#include <string>
+#include <vector>
+
+namespace stridefuzz {
+
+struct FuzzerSettings {
+  static constexpr std::string_view kNoTarget = "none";
+
+  std::string target = "eager";        // STRIDEFUZZ_TARGET; kNoTarget runs the reference alone
+  std::vector<std::string> libraries;  // STRIDEFUZZ_LOAD, separated by colons
+  std::vector<std::string> known;      // STRIDEFUZZ_KNOWN, likewise; the shipped findings by default
+  std::vector<std::string> ops;        // STRIDEFUZZ_OPS, separated by commas
+  bool blind = false;                  // STRIDEFUZZ_BLIND: every input is a fresh program
+
+  // STRIDEFUZZ_JOB, set only by a supervisor.
+  struct Job {
+    int board_fd = -1;
+    int slot_fd = -1;
+    int channel_fd = -1;
+    int64_t runs = -1;  // the job ends when it has generated this many inputs
+  } job;
+
+  static FuzzerSettings from_environment();
+  std::map<std::string, std::string> to_environment() const;
+};
+
+// The command that runs the binary with the flags that suit a supervisor.
+std::vector<std::string> fuzzer_command();
+
+}  // namespace stridefuzz

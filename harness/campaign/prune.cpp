@@ -1,0 +1,50 @@
+#include "harness/campaign/prune.h"
+
+#include <fmt/format.h>
+
+#include <set>
+
+#include "harness/campaign/evolving.h"
+#include "harness/campaign/fuzzer_settings.h"
+#include "harness/system/child.h"
+
+namespace stridefuzz {
+
+namespace fs = std::filesystem;
+
+ExitCode prune(const fs::path& corpus) {
+  if (!fs::is_directory(corpus)) throw InputError(fmt::format("--corpus {}: there is no such folder", corpus.string()));
+  const Evolving evolving(corpus, true);
+  const size_t before = count_files(evolving.inputs());
+  const fs::path kept = evolving.scratch("kept");
+  const fs::path control = evolving.scratch("control");
+  Child merge([&](Channel& channel) {
+    std::vector<std::string> command = fuzzer_command();
+    command.insert(command.end(), {"-merge=1", "-merge_control_file=" + (control / "merge").string(),
+                                   fs::absolute(kept), fs::absolute(evolving.inputs())});
+    execute(command, FuzzerSettings{.target = std::string(FuzzerSettings::kNoTarget)}.to_environment(), channel);
+  });
+  const Ending ending = merge.wait();
+  evolving.discard(control);
+
+  // libFuzzer ignores failed writes, so on a full disk its choice would lack inputs that matter.
+  std::set<fs::path> chosen;
+  bool whole = ending.succeeded && fs::space(corpus).available > 0;
+  for (const fs::directory_entry& entry : fs::directory_iterator(kept)) {
+    chosen.insert(entry.path().filename());
+    whole = whole && entry.file_size() > 0;
+  }
+  evolving.take_in(kept);
+  if (!whole)
+    throw std::runtime_error(fmt::format("libFuzzer's merge did not finish ({}), so nothing was removed\n{}",
+                                         ending.description, merge.output_tail()));
+  // The chosen ones are in place before anything goes.
+  for (const fs::directory_entry& entry : fs::directory_iterator(evolving.inputs())) {
+    if (!chosen.contains(entry.path().filename())) fs::remove(entry.path());
+  }
+  fmt::print("kept {} of {} inputs\n", grouped(static_cast<int64_t>(count_files(evolving.inputs()))),
+             grouped(static_cast<int64_t>(before)));
+  return kNothingNew;
+}
+
+}  // namespace stridefuzz

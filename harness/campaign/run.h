@@ -1,0 +1,61 @@
+// What every command that runs programs shares: its options, its summary and its exit code.
+#pragma once
+
+#include <filesystem>
+
+#include "harness/report/console.h"
+#include "harness/report/summary.h"
+
+namespace stridefuzz {
+
+enum ExitCode : uint8_t { kNothingNew = 0, kNewError = 1, kBadInput = 2, kCouldNotRun = 3 };
+
+struct RunOptions {
+  std::vector<std::string> targets;
+  std::vector<std::string> libraries;
+  std::filesystem::path corpus = "corpus";
+  std::vector<std::string> known;  // folders, or "none"; empty for the shipped findings and the corpus's own
+  std::filesystem::path out;       // empty for a new folder under reports/runs
+  bool strict = false;
+  double timeout_seconds = 2;
+};
+
+// For fuzz and sweep.
+struct JobOptions {
+  int jobs = 0;  // 0: one for each core
+  std::vector<std::string> ops;
+  int shard = 1;
+  int shards = 1;
+  bool fail_fast = false;
+};
+
+class Run {
+ public:
+  // Throws an InputError for options that cannot work, before anything has run.
+  Run(std::string command, RunOptions options);
+
+  const RunOptions& options() const { return options_; }
+  Console& console() { return console_; }
+  Summary& summary() { return summary_; }
+
+  // Those named, or eager.
+  std::vector<const Target*> targets() const;
+  std::vector<std::filesystem::path> known_folders() const;
+
+  // Something went wrong that must not lose the findings: it is printed now, and shows in the exit code.
+  void could_not(const std::string& message);
+
+  // Prints and writes the summary.
+  ExitCode finish();
+
+ private:
+  RunOptions options_;
+  Console console_;
+  Summary summary_;
+  Clock::time_point started_ = Clock::now();
+  bool troubled_ = false;
+};
+
+int job_count(const JobOptions& options);
+
+}  // namespace stridefuzz

@@ -1,0 +1,133 @@
+#include "harness/campaign/trial.h"
+
+#include <fmt/format.h>
+
+#include "harness/cases/printer.h"
+#include "harness/save/regressions.h"
+#include "harness/save/releases.h"
+
+namespace stridefuzz {
+
+Trial::Trial(Run& run, const Target& target, Budget budget)
+    : run_(run),
+      setup_{&target, run.options().libraries},
+      triage_(setup_, budget, run.options().timeout_seconds, ledger_,
+              [this](const Finding& finding) { announce(finding); }) {
+  load();
+  triage_.sandbox().start();
+}
+
+void Trial::load() {
+  for (Finding& finding : load_findings(run_.known_folders(), *setup_.target)) {
+    finding.accepted = Releases(finding.head().saved.labels.releases).contains(torch_release());
+    finding.came_back = !finding.accepted;
+    ledger_.add(std::move(finding));
+  }
+  for (Finding& finding : load_findings(std::array{new_folder(run_.options().corpus)}, *setup_.target)) {
+    // Its twin was accepted, or ships with a later version of the tool.
+    const Finding* twin = ledger_.find(finding.id);
+    if (twin == nullptr) ledger_.add(std::move(finding));
+  }
+}
+
+void Trial::announce(const Finding& finding) {
+  const Witness& witness = finding.witnesses.back();
+  Console& console = run_.console();
+  console.line(headline(finding, witness));
+  if (finding.status == FindingStatus::Flaky) return;
+  try {
+    console.line("      saved as " + save_witness(new_folder(run_.options().corpus), finding, witness).string());
+  } catch (const std::system_error& error) {
+    run_.could_not(fmt::format("{}. The case is:\n{}", error.what(), print_case(witness.saved)));
+  }
+}
+
+void Trial::review_findings() {
+  std::vector<std::pair<Program, Divergence>> others;
+  for (Finding& finding : ledger_.findings()) {
+    const bool was_accepted = finding.accepted || finding.came_back;
+    finding.status = FindingStatus::Fixed;
+    finding.listed = was_accepted;
+    for (const Witness& witness : finding.witnesses) {
+      const Program& program = witness.saved.program;
+      const Verdict verdict = triage_.check(program);
+      if (!verdict) continue;
+      if (!witness.signature.matches(triage_.signature_of_hit(program, *verdict))) {
+        others.emplace_back(program, *verdict);
+        continue;
+      }
+      if (!finding.accepted && triage_.needs_libraries(program, verdict->kind)) finding.libraries = setup_.libraries;
+      ledger_.publish(finding);
+      ++finding.hits;
+    }
+    if (finding.status == FindingStatus::New) run_.console().line(headline(finding, finding.head()));
+    // Its signatures could otherwise claim a hit, and show a case that no longer fails.
+    if (!finding.accepted && finding.status == FindingStatus::Fixed) ledger_.retire(finding);
+  }
+  for (const auto& [program, divergence] : others) report(program, divergence, false);
+}
+
+std::optional<Triage::Result> Trial::replay(const Case& replayed, const std::filesystem::path& path,
+                                            bool always_minimize) {
+  triage_.sandbox().take_tally();
+  const Verdict verdict = triage_.check(replayed.program);
+  Tally counted = triage_.sandbox().take_tally();
+  if (verdict && is_lethal(verdict->kind)) counted.count_call(*replayed.program.calls[verdict->position].op, 0);
+  tally_->add(counted);
+  if (verdict) {
+    Triage::Result result = triage_.identify(replayed.program, *verdict, always_minimize);
+    ++result.finding->hits;
+    run_.console().line(fmt::format("{}: {} {} [{}] {}", path.string(), name_of(result.finding->status),
+                                    result.finding->id, name_of(verdict->kind), verdict->detail));
+    return result;
+  }
+  if (counted.calls == 0 && counted.skipped > 0) {
+    run_.could_not(fmt::format("{}: no call could be compared: {}", path.string(), counted.skips[0].reason.data()));
+    return std::nullopt;
+  }
+  std::optional<Witness> witness = as_witness(replayed, path);
+  const bool was_a_finding = witness && witness->saved.labels.target == setup_.target->name;
+  if (was_a_finding) {
+    Finding* finding = ledger_.find(replayed.labels.finding);
+    if (finding == nullptr) {
+      finding = &ledger_.add({.id = replayed.labels.finding, .target = setup_.target});
+      finding->witnesses.push_back(std::move(*witness));
+    }
+    if (!std::exchange(finding->listed, true)) finding->status = FindingStatus::Fixed;
+  }
+  run_.console().line(fmt::format("{}: {}", path.string(), was_a_finding ? "fixed" : "agrees"));
+  return std::nullopt;
+}
+
+void Trial::report(const Program& program, const Divergence& divergence, bool recognized) {
+  Finding& finding = *triage_.identify(program, divergence, recognized).finding;
+  if (!recognized || finding.hits == 0) ++finding.hits;
+}
+
+void Trial::collect(Slot& slot) {
+  tally_->add(std::exchange(slot.tally, {}));
+  ledger_.collect_hits(slot);
+}
+
+bool Trial::has_new_error() const {
+  const auto& findings = ledger_.findings();
+  return std::any_of(findings.begin(), findings.end(),
+                     [&](const Finding& f) { return f.fails_run(run_.options().strict); });
+}
+
+int Trial::count(FindingStatus status) const {
+  const auto& findings = ledger_.findings();
+  return static_cast<int>(std::count_if(findings.begin(), findings.end(),
+                                        [&](const Finding& f) { return f.listed && f.status == status; }));
+}
+
+TargetSummary& Trial::close() {
+  triage_.sandbox().reset();
+  TargetSummary& summary = run_.summary().targets.emplace_back(TargetSummary{setup_.target, *tally_});
+  for (const Finding& finding : ledger_.findings()) {
+    if (finding.listed) summary.findings.push_back(finding);
+  }
+  return summary;
+}
+
+}  // namespace stridefuzz

@@ -1,0 +1,48 @@
+// One target within a run: its known findings, the triage of its divergences, and its counts.
+#pragma once
+
+#include "harness/campaign/run.h"
+#include "harness/identify/triage.h"
+
+namespace stridefuzz {
+
+class Trial {
+ public:
+  // Loads the findings, and makes sure that the target starts.
+  Trial(Run& run, const Target& target, Budget budget);
+
+  // Replays each loaded finding, which tells the known from the fixed and sets up steering.
+  // A saved new finding that reproduces is new again.
+  void review_findings();
+
+  // Runs a case, counts its calls, and identifies a divergence. Nothing if there is none.
+  std::optional<Triage::Result> replay(const Case& replayed, const std::filesystem::path& path, bool always_minimize);
+
+  // Identifies a divergence that a job met. `recognized` if the job has counted it as a hit of some signature.
+  void report(const Program& program, const Divergence& divergence, bool recognized);
+
+  // Takes a job's counts when it has ended for good.
+  void collect(Slot& slot);
+
+  bool has_new_error() const;
+  int count(FindingStatus status) const;
+
+  // Adds what it has to the run's summary.
+  TargetSummary& close();
+
+  Run& run() { return run_; }
+  const Setup& setup() const { return setup_; }
+  const Shared<Board>& board() const { return ledger_.board(); }
+
+ private:
+  void load();
+  void announce(const Finding& finding);
+
+  Run& run_;
+  Setup setup_;
+  Ledger ledger_;
+  Triage triage_;
+  std::unique_ptr<Tally> tally_ = std::make_unique<Tally>();
+};
+
+}  // namespace stridefuzz

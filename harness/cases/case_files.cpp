@@ -1,0 +1,45 @@
+#include "harness/cases/case_files.h"
+
+#include <fmt/format.h>
+
+#include "harness/cases/encoding.h"
+#include "harness/cases/expectations.h"
+#include "harness/cases/parser.h"
+#include "harness/system/files.h"
+
+namespace stridefuzz {
+
+namespace fs = std::filesystem;
+
+Case load_case(const fs::path& path) {
+  try {
+    const std::string bytes = read_file(path, kMaxCaseBytes + 1);
+    Case loaded;
+    if (!is_encoded(bytes)) {
+      loaded = parse_case(bytes);
+    } else if (!decode_program(bytes, loaded.program)) {
+      throw InputError(path.string() + ": this fuzzer input is damaged, or comes from a newer stridefuzz");
+    }
+    check_against_reference(loaded);
+    return loaded;
+  } catch (const CaseError& error) {
+    throw InputError(fmt::format("{}:{}:{}: {}", path.string(), error.place.line, error.place.column, error.what()));
+  } catch (const std::system_error& error) {
+    throw InputError(error.what());
+  }
+}
+
+std::vector<fs::path> cases_in(const fs::path& folder, bool recursive) {
+  std::vector<fs::path> paths;
+  if (!fs::is_directory(folder)) return paths;
+  for (fs::recursive_directory_iterator it(folder), end; it != end; ++it) {
+    if (!recursive) it.disable_recursion_pending();
+    // Editors and archivers leave hidden twins, such as ._name.case.
+    const bool hidden = it->path().filename().string().starts_with('.');
+    if (!hidden && it->path().extension() == ".case" && !it->is_directory()) paths.push_back(it->path());
+  }
+  std::sort(paths.begin(), paths.end());
+  return paths;
+}
+
+}  // namespace stridefuzz

@@ -1,0 +1,164 @@
+// The command line, which docs/campaigns.md describes.
+#include <fmt/format.h>
+
+#include <CLI/CLI.hpp>
+
+#include "harness/campaign/fuzz.h"
+#include "harness/campaign/prune.h"
+#include "harness/campaign/replay.h"
+#include "harness/campaign/sweep.h"
+#include "harness/cli/listings.h"
+#include "harness/save/regressions.h"
+
+namespace stridefuzz {
+namespace {
+
+const CLI::Validator kPositive(
+    [](const std::string& text) {
+      char* rest = nullptr;
+      const double value = std::strtod(text.c_str(), &rest);
+      return *rest == '\0' && value > 0 && std::isfinite(value) ? ""
+                                                                : "expected a number above 0, but found '" + text + "'";
+    },
+    "");
+
+struct Arguments {
+  RunOptions run;
+  JobOptions jobs;
+  FuzzOptions fuzzing;
+  std::string scope = "quick";
+  std::vector<std::filesystem::path> cases;
+  std::filesystem::path one_case;
+  std::string id;
+  Acceptance acceptance;
+};
+
+void add_corpus_option(CLI::App& command, RunOptions& run) {
+  command.add_option("--corpus", run.corpus, "Starting inputs and saved findings (default: corpus)")->type_name("DIR");
+}
+
+CLI::App* add_run_command(CLI::App& app, const std::string& name, const std::string& description, RunOptions& run) {
+  CLI::App* command = app.add_subcommand(name, description);
+  const auto repeatable = [&](const char* flag, std::vector<std::string>& values, const char* type, const char* help) {
+    return command->add_option(flag, values, help)->type_name(type)->allow_extra_args(false);
+  };
+  repeatable("--target", run.targets, "NAME", "What to judge; repeatable (default: eager)")->delimiter(',');
+  repeatable("--load", run.libraries, "LIB", "A shared library that registers kernels; repeatable");
+  repeatable("--known", run.known, "DIR|none", "The known findings (default: the shipped ones and the corpus's)");
+  add_corpus_option(*command, run);
+  command->add_option("--out", run.out, "Receives summary.json (default: a new folder in reports/runs)")
+      ->type_name("DIR");
+  command->add_flag("--strict", run.strict, "Let notes fail the run too");
+  command->add_option("--timeout", run.timeout_seconds, "Seconds after which a small program hangs (default: 2)")
+      ->check(kPositive);
+  return command;
+}
+
+void add_job_options(CLI::App& command, JobOptions& jobs) {
+  command.add_option("--jobs", jobs.jobs, "Processes (default: one for each core; 1 with --runs)")
+      ->check(CLI::Range(1, 1024));
+  command.add_option("--ops", jobs.ops, "Only these ops; a name without overload means all")
+      ->type_name("A,B")
+      ->delimiter(',');
+  command.add_flag("--fail-fast", jobs.fail_fast, "Stop at the first new error");
+  const auto read_shard = [&jobs](const std::string& text) {
+    std::istringstream words(text);
+    char slash = 0;
+    if (!(words >> jobs.shard >> slash >> jobs.shards) || !words.eof() || slash != '/' || jobs.shard < 1 ||
+        jobs.shard > jobs.shards) {
+      throw CLI::ValidationError("--shard", "expected I/N with I from 1 to N, but found '" + text + "'");
+    }
+  };
+  command.add_option_function<std::string>("--shard", read_shard, "Do only this part of the work")->type_name("I/N");
+}
+
+ExitCode accept(const Arguments& given) {
+  if (given.acceptance.reason.find_first_not_of(" \t\r\n") == std::string::npos) {
+    throw InputError("--reason: expected a sentence that says why PyTorch is the wrong side");
+  }
+  for (const auto& path : accept_finding(given.run.corpus, given.id, given.acceptance))
+    fmt::print("accepted {}\n", path.string());
+  return kNothingNew;
+}
+
+// Each command's callback leaves its exit code in `code`.
+void add_commands(CLI::App& app, Arguments& given, ExitCode& code) {
+  CLI::App* command = add_run_command(app, "fuzz", "Run a campaign", given.run);
+  add_job_options(*command, given.jobs);
+  CLI::Option* seconds =
+      command->add_option("--seconds", given.fuzzing.seconds, "How long (default: 60)")->check(kPositive);
+  command->add_option("--runs", given.fuzzing.runs, "How many programs to generate instead")
+      ->check(CLI::NonNegativeNumber)
+      ->excludes(seconds);
+  command->add_option("--seed", given.fuzzing.seed, "Makes a run with --runs repeatable (default: random)")
+      ->check(CLI::NonNegativeNumber);
+  command->add_flag("--blind", given.fuzzing.blind, "Generate every program afresh, without guidance");
+  command->callback([&] { code = fuzz(given.run, given.jobs, given.fuzzing); });
+
+  command = add_run_command(app, "sweep", "Run every small case of every op", given.run);
+  add_job_options(*command, given.jobs);
+  command->add_option("--scope", given.scope, "How far (default: quick)")->check(CLI::IsMember({"quick", "full"}));
+  command->callback(
+      [&] { code = sweep(given.run, given.jobs, given.scope == "full" ? SweepScope::Full : SweepScope::Quick); });
+
+  command = add_run_command(app, "replay", "Run cases; by default the regressions", given.run);
+  command->add_option("cases", given.cases, "Case files, or folders of them")->type_name("CASE|DIR");
+  command->callback([&] { code = replay(given.run, given.cases); });
+
+  command = add_run_command(app, "minimize", "Shrink a case that diverges, and print it", given.run);
+  command->add_option("case", given.one_case, "A case, or an input that libFuzzer saved")
+      ->type_name("CASE")
+      ->required();
+  command->callback([&] { code = minimize_case(given.run, given.one_case); });
+
+  command = app.add_subcommand("accept", "Make a new finding a known one");
+  command->add_option("id", given.id, "The finding")->required();
+  command->add_option("--reason", given.acceptance.reason, "Why PyTorch is the wrong side")->required();
+  command->add_option("--releases", given.acceptance.releases,
+                      "Such as 2.1..2.14 (default: this release and later ones)");
+  command->add_option("--upstream", given.acceptance.upstream, "A link to the upstream issue");
+  add_corpus_option(*command, given.run);
+  command->callback([&] { code = accept(given); });
+
+  command = app.add_subcommand("prune", "Keep only the evolving inputs that add coverage");
+  add_corpus_option(*command, given.run);
+  command->callback([&] { code = prune(given.run.corpus); });
+
+  app.add_subcommand("ops", "List the ops that the reference covers")->callback([] {
+    fmt::print("{}", ops_listing());
+  });
+  app.add_subcommand("targets", "List the targets")->callback([] { fmt::print("{}", targets_listing()); });
+}
+
+int run_command_line(int argc, char** argv) {
+  CLI::App app("Judges PyTorch's strides and views by a reference implementation.", "stridefuzz");
+  app.footer("Exit codes: 0 nothing new, 1 a new error, 2 bad usage or input, 3 could not run or judge.");
+  app.set_version_flag("--version", fmt::format("stridefuzz {} (PyTorch {})", STRIDEFUZZ_VERSION, torch_release()));
+  app.require_subcommand(0, 1);
+  Arguments given;
+  ExitCode code = kNothingNew;
+  add_commands(app, given, code);
+  try {
+    app.parse(argc, argv);
+  } catch (const CLI::ParseError& error) {
+    return app.exit(error) == 0 ? kNothingNew : kBadInput;
+  }
+  if (!app.get_subcommands().empty()) return code;
+  fmt::print(stderr, "{}", app.help());
+  return kBadInput;
+}
+
+}  // namespace
+}  // namespace stridefuzz
+
+int main(int argc, char** argv) {
+  try {
+    return stridefuzz::run_command_line(argc, argv);
+  } catch (const stridefuzz::InputError& error) {
+    std::fprintf(stderr, "%s\n", error.what());
+    return stridefuzz::kBadInput;
+  } catch (const std::exception& error) {
+    std::fprintf(stderr, "stridefuzz: %s\n", error.what());
+    return stridefuzz::kCouldNotRun;
+  }
+}

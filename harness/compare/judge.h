@@ -1,0 +1,51 @@
+// Runs a program on the reference and on a target, and says where they first differ.
+#pragma once
+
+#include <optional>
+#include <string>
+
+#include "harness/compare/kind.h"
+#include "reference/program/interpreter.h"
+
+namespace stridefuzz {
+
+struct Divergence {
+  size_t position = 0;  // of the call
+  Kind kind = Kind::Crash;
+  std::string detail;
+  bool half_done = false;  // the target refused the call, but had changed its operand by then
+};
+
+using Verdict = std::optional<Divergence>;
+
+// Follows a judge through the calls that are no declarations.
+class Watcher {
+ public:
+  virtual ~Watcher() = default;
+
+  virtual void before(const Call& /*call*/, const Interpreter& /*reference*/) {}
+  // The reference has run the call, and the target is about to. A reason keeps it from doing so.
+  virtual std::string_view veto(const Call& /*call*/, const Interpreter& /*reference*/) { return {}; }
+  virtual void compared(const Call& /*call*/, const Outcome& /*outcome*/) {}
+  virtual void skipped(std::string_view /*reason*/, int64_t /*calls*/) {}
+};
+
+class Judge {
+ public:
+  virtual ~Judge() = default;
+
+  // The program must be well formed.
+  virtual Verdict check(const Program& program, Watcher& watcher) = 0;
+
+  // Runs the program, and reports the calls that the kernel of its last call makes.
+  virtual void trace(const Program& /*program*/, const std::function<void(const Program&)>& /*report*/) {}
+};
+
+// Tells the watcher that the calls from `position` on are not run.
+inline void skip_rest(const Program& program, size_t position, std::string_view reason, Watcher& watcher) {
+  const auto calls = std::count_if(program.calls.begin() + static_cast<std::ptrdiff_t>(position), program.calls.end(),
+                                   [](const Call& call) { return !call.op->is_declaration(); });
+  if (calls > 0) watcher.skipped(reason, calls);
+}
+
+}  // namespace stridefuzz

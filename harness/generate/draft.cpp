@@ -1,0 +1,171 @@
+#include "harness/generate/draft.h"
+
+#include "harness/generate/calls.h"
+#include "harness/generate/random_layouts.h"
+
+namespace stridefuzz {
+namespace {
+
+bool meets(const Tensor& tensor, const Wants& wants) {
+  if (tensor.dim() < wants.min_rank || tensor.dim() > wants.max_rank) return false;
+  if (wants.complex) return is_complex(tensor.dtype);
+  return !wants.pairs || (category(tensor.dtype) == Category::Floating && tensor.sizes.back() == 2);
+}
+
+}  // namespace
+
+void Draft::clear() {
+  program_.calls.clear();
+  program_.returned.clear();
+  reference_.rewind(0);
+  tensors_.clear();
+  storages_.clear();
+  op_calls_ = 0;
+}
+
+std::optional<int32_t> Draft::add(Call call) {
+  const auto position = static_cast<int32_t>(program_.calls.size());
+  const Outcome& outcome = reference_.step(call);
+  const bool too_large = reference_.memory().bytes_in_use() > Budget::small().bytes && !call.op->written_param() &&
+                         !call.op->is_declaration();
+  if (outcome.status == Status::Skipped || too_large ||
+      (call.op->is_declaration() && outcome.status == Status::Refused)) {
+    reference_.rewind(position);
+    return std::nullopt;
+  }
+  auto& made = call.op->returns == Returns::Storage ? storages_ : tensors_;
+  for (int32_t i = 0; i < outcome.result_count; ++i) made.push_back({position, i});
+  op_calls_ += call.op->is_declaration() ? 0 : 1;
+  program_.calls.push_back(std::move(call));
+  return position;
+}
+
+void Draft::undo() {
+  program_.calls.pop_back();
+  reference_.rewind(program_.calls.size());
+  --op_calls_;
+}
+
+std::optional<int32_t> Draft::add_drawn(const Op& op, std::optional<Ref> subject) {
+  if (is_full()) return std::nullopt;
+  forced_subject_ = subject;
+  random_.begin_call();
+  Call call;
+  draw_call(op, random_, *this, call);
+  return add(std::move(call));
+}
+
+Operand Draft::declare(Call call) {
+  const Ref ref{add(std::move(call)).value(), 0};
+  return {ref, *reference_.find(ref)};
+}
+
+Ref Draft::new_storage(DType dtype, int64_t cells) {
+  Call call = storage_call(dtype, cells);
+  // A few bytes that make no whole cell; with an empty tensor, storages of 1 byte.
+  if (random_.percent(cells == 0 ? 30 : 3))
+    call = storage_call(DType::UInt8, (cells * itemsize(dtype)) + (random_.flip() ? 1 : random_.pick(4)));
+  call.args[StorageArg::kResizable] = !random_.percent(6);
+  if (cells <= 12 && random_.percent(12)) {
+    // Few distinct values, so that comparisons come out both ways.
+    const auto held = std::get<DType>(call.args[StorageArg::kDType]);
+    Scalars values(std::get<int64_t>(call.args[StorageArg::kCells]));
+    for (Scalar& value : values)
+      value = Scalar::of_int(held <= DType::UInt8 ? random_.pick(2) : random_.between(-2, 2));
+    call.args[StorageArg::kValues] = std::move(values);
+  }
+  return declare(std::move(call)).ref;
+}
+
+Operand Draft::input_over(Ref storage, const Layout& layout, DType dtype) {
+  Call call = input_call(storage, layout);
+  if (reference_.find(storage)->dtype != dtype) call.args[InputArg::kDType] = dtype;
+  call.args[InputArg::kConj] = is_complex(dtype) && random_.percent(25);
+  call.args[InputArg::kNeg] = category(dtype) >= Category::Floating && random_.percent(3);
+  return declare(std::move(call));
+}
+
+std::optional<Operand> Draft::input_sharing(const Operand& other, Layout layout, DType dtype) {
+  layout.storage_offset = 0;
+  const int64_t spare = (other.tensor.storage->nbytes / itemsize(dtype)) - cells_needed(layout);
+  const auto declared = std::find_if(storages_.begin(), storages_.end(), [&](Ref storage) {
+    return reference_.find(storage)->storage == other.tensor.storage;
+  });
+  if (spare < 0 || declared == storages_.end()) return std::nullopt;
+  layout.storage_offset = random_.between(0, spare);
+  return input_over(*declared, layout, dtype);
+}
+
+Operand Draft::new_input(const Ints& sizes, DType dtype, const Wants& wants) {
+  Layout layout = random_layout(random_, sizes);
+  if (wants.pairs && random_.percent(85)) {
+    for (int64_t d = 0; d < layout.dim(); ++d) layout.strides[d] *= layout.sizes[d] > 1 ? 2 : 1;
+    layout.strides.back() = 1;
+    layout.storage_offset *= 2;
+  }
+  if (random_.percent(12)) {
+    const auto other = existing([](const Tensor&) { return true; });
+    if (auto shared = other ? input_sharing(*other, layout, dtype) : std::nullopt) return *shared;
+  }
+  const int64_t spare = random_.percent(40) ? random_.between(1, 6) : 0;
+  return input_over(new_storage(dtype, cells_needed(layout) + spare), layout, dtype);
+}
+
+Operand Draft::subject(const Wants& wants) {
+  if (const auto forced = std::exchange(forced_subject_, std::nullopt)) {
+    const Tensor* tensor = reference_.find(*forced);
+    if (tensor != nullptr && !has_overflowed(*tensor)) return {*forced, *tensor};
+  }
+  const Wants wanted = random_.percent(4) ? Wants{} : wants;
+  if (random_.percent(60)) {
+    // Ops keep a tensor empty, so without this a program would drift toward empty ones.
+    const bool allow_empty = random_.percent(35);
+    if (auto found = existing([&](const Tensor& t) { return meets(t, wanted) && (allow_empty || !t.is_empty()); }))
+      return *found;
+  }
+  Ints sizes = random_sizes(random_, wanted.min_rank, wanted.max_rank);
+  DType chosen = random_.percent(55) ? DType::Float32 : static_cast<DType>(random_.pick(kDTypeCount));
+  if (wanted.complex) chosen = random_.flip() ? DType::Complex64 : DType::Complex128;
+  if (wanted.pairs) {
+    chosen = random_.flip() ? DType::Float32 : DType::Float64;
+    sizes.back() = 2;
+  }
+  return new_input(sizes, chosen, wanted);
+}
+
+Operand Draft::partner(const Ints& sizes, DType dtype, const Operand* beside, bool exact_dtype) {
+  if (!exact_dtype && random_.percent(beside != nullptr ? 14 : 45))
+    dtype = static_cast<DType>(random_.pick(kDTypeCount));
+  if (random_.percent(35)) {
+    if (auto found = existing([&](const Tensor& t) { return t.sizes == sizes && t.dtype == dtype; })) return *found;
+  }
+  if (beside != nullptr && random_.percent(20)) {
+    if (auto shared = input_sharing(*beside, random_layout(random_, sizes), dtype)) return *shared;
+  }
+  return new_input(sizes, dtype);
+}
+
+Operand Draft::integers(const Ints& sizes, const Ints& values) {
+  auto [storage, input] = integer_input({static_cast<int32_t>(program_.calls.size()), 0}, sizes, values);
+  declare(std::move(storage));
+  return declare(std::move(input));
+}
+
+Ints Draft::sizes(int64_t min_rank, bool /*of_subject*/) { return random_sizes(random_, min_rank, kMaxRank); }
+
+DType Draft::dtype(DType usual) { return random_.percent(20) ? usual : static_cast<DType>(random_.pick(kDTypeCount)); }
+
+Scalar Draft::value(DType of) {
+  if (random_.percent(2)) return Scalar::of_int(random_.one_of<int64_t>({300, -300, 70000, int64_t{1} << 40}));
+  const auto small = [&] { return random_.between(of == DType::UInt8 ? 0 : -3, 9); };
+  const auto half = [&] { return static_cast<double>(small()) / 2; };
+  switch (random_.percent(88) ? std::min(category(of), static_cast<Category>(1 + random_.pick(3)))
+                              : static_cast<Category>(random_.pick(4))) {
+    case Category::Bool: return Scalar::of_bool(random_.flip());
+    case Category::Integer: return Scalar::of_int(small());
+    case Category::Floating: return Scalar::of_float(half());
+    default: return {Category::Complex, 0, half(), half()};
+  }
+}
+
+}  // namespace stridefuzz

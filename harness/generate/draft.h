@@ -1,0 +1,70 @@
+// A program under construction, which supplies new calls with its own tensors or with new inputs.
+#pragma once
+
+#include "harness/generate/random.h"
+#include "harness/generate/supply.h"
+#include "reference/program/interpreter.h"
+
+namespace stridefuzz {
+
+inline constexpr int kMaxGeneratedCalls = 16;
+
+class Draft final : public Supply {
+ public:
+  explicit Draft(Random& random) : random_(random) {}
+
+  void clear();
+
+  // Appends a call, unless the reference skips it. Gives its position.
+  std::optional<int32_t> add(Call call);
+  // Takes back the last call, which must have changed nothing.
+  void undo();
+
+  // Draws a call and adds it. `subject` is used if it is given.
+  std::optional<int32_t> add_drawn(const Op& op, std::optional<Ref> subject = std::nullopt);
+
+  // Declares an input with these sizes, in a new storage or one that is there.
+  Operand new_input(const Ints& sizes, DType dtype, const Wants& wants = {});
+
+  // A random tensor of the program for which `suits` holds, mostly a recent one.
+  template <typename Predicate>
+  std::optional<Operand> existing(Predicate suits) {
+    const auto count = std::ssize(tensors_);
+    int64_t at = random_.percent(55) ? count - 1 : random_.pick(count);
+    for (int64_t tried = 0; tried < count; ++tried, at = (at == 0 ? count : at) - 1) {
+      const Tensor& tensor = *reference_.find(tensors_[at]);
+      if (!has_overflowed(tensor) && suits(tensor)) return Operand{tensors_[at], tensor};
+    }
+    return std::nullopt;
+  }
+
+  Program& program() { return program_; }
+  const Interpreter& reference() const { return reference_; }
+  bool is_full() const { return op_calls_ >= kMaxGeneratedCalls; }
+
+  Operand subject(const Wants& wants) override;
+  Operand partner(const Ints& sizes, DType dtype, const Operand* beside, bool exact_dtype) override;
+  Operand integers(const Ints& sizes, const Ints& values) override;
+  Ints sizes(int64_t min_rank, bool of_subject) override;
+  int64_t reach() const override { return 6; }
+  DType dtype(DType usual) override;
+  Scalar value(DType of) override;
+  bool varies_options() const override { return true; }
+
+ private:
+  Operand declare(Call call);
+  Ref new_storage(DType dtype, int64_t cells);
+  Operand input_over(Ref storage, const Layout& layout, DType dtype);
+  std::optional<Operand> input_sharing(const Operand& other, Layout layout, DType dtype);
+
+  Random& random_;
+  Program program_;
+  // With no limit on bytes, declaring an input never fails.
+  Interpreter reference_{{kInt64Max, Budget::small().elements, Budget::small().results}, Tracking::LayoutsOnly};
+  std::vector<Ref> tensors_;
+  std::vector<Ref> storages_;
+  std::optional<Ref> forced_subject_;
+  int op_calls_ = 0;
+};
+
+}  // namespace stridefuzz

@@ -1,0 +1,36 @@
+// What libFuzzer's callbacks do, for every fuzzer of programs.
+#pragma once
+
+#include <span>
+
+#include "harness/generate/mutator.h"
+
+namespace stridefuzz {
+
+// Reads an input: the compact form, or a text case, so that seeds and regressions can be given as they are.
+bool read_input(std::span<const uint8_t> input, Program& program);
+
+// LLVMFuzzerCustomMutator and LLVMFuzzerCustomCrossOver. Both give the size of what they wrote.
+class InputMutator {
+ public:
+  InputMutator(OpPool pool, bool blind) : mutator_(std::move(pool)), blind_(blind) {}
+
+  size_t mutate(std::span<const uint8_t> input, std::span<uint8_t> out, unsigned seed);
+  size_t cross(std::span<const uint8_t> first, std::span<const uint8_t> second, std::span<uint8_t> out, unsigned seed);
+
+  // The program that was written last, if `input` is that; which saves decoding it.
+  const Program* just_written(std::span<const uint8_t> input) const;
+
+ private:
+  size_t write(const Program& program, std::span<uint8_t> out);
+
+  Mutator mutator_;
+  bool blind_;
+  Program first_;
+  Program second_;
+  std::string bytes_;
+  const Program* written_ = nullptr;
+  uint64_t count_ = 0;
+};
+
+}  // namespace stridefuzz

@@ -1,0 +1,54 @@
+// Generates, mutates and crosses programs. It knows ops only by their roles.
+#pragma once
+
+#include "harness/generate/draft.h"
+
+namespace stridefuzz {
+
+using OpPool = std::vector<const Op*>;
+
+// Every op that is no declaration.
+OpPool all_callable_ops();
+
+// A program that it returns is well formed, and is valid until the next call.
+class Mutator {
+ public:
+  explicit Mutator(OpPool pool);
+
+  const Program& generate(uint64_t seed, int calls);
+
+  const Program& generate_one(const Op& op, uint64_t seed);
+
+  // Edits some calls, and adds new ones. Calls of ops outside the pool are dropped.
+  const Program& mutate(const Program& parent, uint64_t seed);
+
+  // The start of one program, then calls of the other, some of which take over the first one's tensors.
+  const Program& cross(const Program& first, const Program& second, uint64_t seed);
+
+  // Edits one call or input, and adds no call.
+  const Program& vary(const Program& parent, uint64_t seed);
+
+ private:
+  enum class Edit : uint8_t { Keep, Drop, Redraw, ChangeOp, Nudge, InsertBefore, Relay, Borrow };
+
+  void start(uint64_t seed);
+  const Program& finish();
+  void append_calls(int64_t count);
+  const Op& any_op() { return *pool_[random_.pick(std::ssize(pool_))]; }
+
+  template <typename Placer>
+  // Hands the first `count` calls, with their Refs moved, to `place`, which says where the result now is.
+  void copy(const Program& parent, size_t count, Placer place);
+  std::optional<Ref> apply(Edit edit, Call call);
+  Edit any_edit(const Call& call);
+  std::optional<Ref> add(Call call);
+  void nudge(Call& call);
+
+  OpPool pool_;
+  std::vector<bool> in_pool_;
+  Random random_{0};
+  Draft draft_{random_};
+  std::vector<std::optional<Ref>> moved_;  // where each call of the parent went
+};
+
+}  // namespace stridefuzz

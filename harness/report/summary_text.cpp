@@ -1,0 +1,77 @@
+// The summary as it is printed.
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+
+#include "harness/report/console.h"
+#include "harness/report/summary.h"
+
+namespace stridefuzz {
+namespace {
+
+std::string op_table(const TargetSummary& summary) {
+  std::string text = fmt::format("\n{:<40} {:>11}", "op", "calls");
+  for (size_t c = 0; c < kLayoutClasses; ++c) text += fmt::format(" {:>11}", kReachNames[c]);
+  text += "  scope\n";
+  for (const auto& [name, scope] : summary.scopes) {
+    const Tally::OpCounts& counts = summary.tally.ops[op_named(name).index];
+    text += fmt::format("{:<40} {:>11}", name, grouped(counts.calls));
+    for (const int64_t count : counts.by_class) text += fmt::format(" {:>11}", grouped(count));
+    text += fmt::format("  {}\n", scope);
+  }
+  return text;
+}
+
+std::string reach_table(const Tally& tally) {
+  std::string text = "  calls that reached each class:\n";
+  const size_t rows = (tally.reached.size() + 1) / 2;
+  for (size_t row = 0; row < rows; ++row) {
+    for (size_t i = row; i < tally.reached.size(); i += rows) {
+      const double percent = 100 * static_cast<double>(tally.reached[i]) / static_cast<double>(tally.calls);
+      text += fmt::format("    {:<31} {:>11} {:>6.2f}%", kReachNames[i], grouped(tally.reached[i]), percent);
+    }
+    text += "\n";
+  }
+  return text;
+}
+
+}  // namespace
+
+std::string headline(const Finding& finding, const Witness& witness) {
+  return fmt::format("{:<5} {} [{}] {}", name_of(finding.status), finding.id, name_of(witness.signature.kind),
+                     witness.saved.labels.observed);
+}
+
+std::string counts_text(const TargetSummary& summary) {
+  constexpr int64_t kCallsWorthATable = 1000;
+  const Tally& tally = summary.tally;
+  std::string text = summary.scopes.empty() ? "" : op_table(summary);
+  text += fmt::format("\n{} on PyTorch {}: {} programs, {} calls compared, {} skipped\n", summary.target->name,
+                      torch_release(), grouped(tally.programs), grouped(tally.calls), grouped(tally.skipped));
+  if (tally.calls >= kCallsWorthATable) text += reach_table(tally);
+  for (const Tally::Skips& skips : tally.skips) {
+    if (skips.calls > 0) text += fmt::format("  skipped {:>11}  {}\n", grouped(skips.calls), skips.reason.data());
+  }
+  return text;
+}
+
+std::string findings_text(const Summary& summary) {
+  std::vector<const Finding*> findings;
+  for (const TargetSummary& target : summary.targets) {
+    for (const Finding& finding : target.findings) findings.push_back(&finding);
+  }
+  // New ones last, where a terminal leaves them in view.
+  std::stable_sort(findings.begin(), findings.end(),
+                   [](const Finding* a, const Finding* b) { return a->status > b->status; });
+  std::string text;
+  std::array<int, std::size(kStatusNames)> counts{};
+  for (const Finding* finding : findings) {
+    ++counts[static_cast<size_t>(finding->status)];
+    text += fmt::format("{:<5} {:<52} {:<13} hits: {}\n", name_of(finding->status), finding->id,
+                        name_of(finding->head().signature.kind), grouped(finding->hits));
+    if (finding->came_back)
+      text += fmt::format("      accepted only for releases {}\n", finding->head().saved.labels.releases);
+  }
+  return text + fmt::format("{} new, {} known, {} fixed, {} flaky", counts[0], counts[1], counts[2], counts[3]);
+}
+
+}  // namespace stridefuzz

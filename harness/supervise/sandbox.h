@@ -1,0 +1,57 @@
+// Runs single programs on a target in a child process, so that a crash or a hang is only a verdict.
+#pragma once
+
+#include "harness/supervise/board.h"
+#include "harness/system/child.h"
+#include "harness/system/shared_memory.h"
+#include "harness/targets/targets.h"
+
+namespace stridefuzz {
+
+// How long a program may take, and how much memory it may add, before it counts as a hang or a crash.
+struct Patience {
+  double seconds = 2;
+  int64_t bytes = int64_t{768} << 20;
+};
+
+// The target cannot be run at all, which exit code 3 stands for.
+class TargetError : public std::runtime_error {
+ public:
+  using std::runtime_error::runtime_error;
+};
+
+Divergence death_by(const Ending& ending, size_t position);
+Divergence hang_at(size_t position);
+Divergence runaway_memory_at(size_t position);
+
+class Sandbox {
+ public:
+  // Calls that match a dangerous signature on the board are skipped, except a program's last.
+  Sandbox(Setup setup, Budget budget, const Board& board) : setup_(std::move(setup)), budget_(budget), board_(board) {}
+
+  // Starts the process if it is not running. Throws if the target cannot be set up.
+  void start();
+  // The next program runs in a fresh process.
+  void reset() { child_.reset(); }
+
+  Verdict check(const Program& program, Patience patience);
+
+  // The calls that the kernel of the last call makes, up to a crash.
+  std::vector<Program> nested_calls(const Program& program, Patience patience);
+
+  // Counts since the last time that it was taken.
+  Tally take_tally() { return std::exchange(slot_->tally, {}); }
+
+ private:
+  void serve(Channel& channel);
+  // The next message; or nothing, with what happened instead in `death`.
+  std::optional<std::string> await(Patience patience, Verdict& death);
+
+  Setup setup_;
+  Budget budget_;
+  const Board& board_;
+  Shared<Slot> slot_;
+  std::optional<Child> child_;
+};
+
+}  // namespace stridefuzz

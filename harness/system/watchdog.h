@@ -1,0 +1,47 @@
+// Tells when a process hangs or its memory runs away.
+#pragma once
+
+#include <sys/types.h>
+
+#include <chrono>
+#include <cstdint>
+
+namespace stridefuzz {
+
+using Clock = std::chrono::steady_clock;
+
+inline double seconds_since(Clock::time_point start) {
+  return std::chrono::duration<double>(Clock::now() - start).count();
+}
+
+struct Usage {
+  bool sleeping = false;
+  double cpu_seconds = 0;
+  int64_t resident_bytes = 0;
+};
+
+// All zero if the process has gone.
+Usage usage_of(pid_t pid);
+
+// Counts the time in which a process computes or sleeps. Time in which it waits for a core or is stopped does not
+// count, so a busy machine causes no false hangs.
+class Watchdog {
+ public:
+  explicit Watchdog(pid_t pid) : pid_(pid), last_(usage_of(pid)), first_resident_bytes_(last_.resident_bytes) {}
+
+  // Call often. Gives the seconds counted since the last reset.
+  double sample();
+  void reset() { counted_ = 0; }
+
+  int64_t resident_bytes() const { return last_.resident_bytes; }
+  int64_t grown_bytes() const { return last_.resident_bytes - first_resident_bytes_; }
+
+ private:
+  pid_t pid_;
+  Usage last_;
+  int64_t first_resident_bytes_;
+  Clock::time_point last_time_ = Clock::now();
+  double counted_ = 0;
+};
+
+}  // namespace stridefuzz

@@ -1,0 +1,17 @@
+// A CPU allocator that shows stray writes, which no sanitizer sees in an uninstrumented libtorch.
+#pragma once
+
+#include <c10/core/Allocator.h>
+
+namespace stridefuzz {
+
+// Every block gets guard bytes on both sides, and starts out filled with a pattern that is no default input value.
+void install_guarded_allocator();
+
+// False for memory from another allocator.
+bool guards_are_damaged(const c10::DataPtr& data);
+
+// Whether a block was freed with damaged guards since the last question.
+bool take_freed_damage();
+
+}  // namespace stridefuzz

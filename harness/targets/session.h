@@ -1,0 +1,61 @@
+// A target that runs a program one call at a time and lets itself be observed. It never judges.
+#pragma once
+
+#include <functional>
+#include <span>
+#include <string>
+
+#include "reference/program/program.h"
+
+namespace stridefuzz {
+
+struct Reply {
+  bool refused = false;
+  ErrorClass error = ErrorClass::Runtime;
+  int32_t result_count = 0;
+  int64_t answer = 0;
+};
+
+struct Observed : Layout {
+  std::optional<DType> dtype;  // nothing if the reference does not know it
+  bool conj = false;
+  bool neg = false;
+  int storage = 0;                 // equal for tensors that share one
+  const void* identity = nullptr;  // equal for two names of one tensor
+};
+
+class Session {
+ public:
+  virtual ~Session() = default;
+
+  virtual bool has(const Op& op) = 0;
+
+  // Forgets all calls but the first `count`.
+  virtual void rewind(size_t count) = 0;
+
+  // Each of these three is the next call.
+  virtual void declare_storage(const Call& call, std::span<const uint8_t> bytes) = 0;
+  virtual Reply run(const Call& call) = 0;
+  virtual void skip() = 0;
+
+  // The first line of the last refusal's message.
+  virtual std::string refusal_message() = 0;
+
+  virtual void observe(Ref ref, Observed& observed) = 0;
+  virtual std::span<const uint8_t> storage_bytes(int storage) = 0;
+
+  // Whether memory beside this storage, or beside one that has been freed since the last question, was written to.
+  virtual bool has_stray_write(int storage) = 0;
+
+  // Floating inputs declared from now on are leaves that require a gradient.
+  virtual void track_gradients() = 0;
+  // The gradient of `leaf` for this gradient of `result`, or nothing if it is refused. Both are in row-major order,
+  // with two numbers for a complex element.
+  virtual std::optional<std::vector<double>> gradient(Ref result, Ref leaf, std::span<const double> upstream) = 0;
+
+  // Runs the next call, and reports each call that its kernel makes in turn, as a program of its own, just before
+  // that one starts.
+  virtual void trace(const Call& call, const std::function<void(const Program&)>& report) = 0;
+};
+
+}  // namespace stridefuzz
