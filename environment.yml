@@ -17,7 +17,6 @@ dependencies:
   - fmt
   - nlohmann_json
   - gtest
-  - benchmark
   - ruff
   - mypy
   - shellcheck

@@ -16,3 +16,6 @@ target_compile_options(fuzz_parser PRIVATE -fsanitize=fuzzer-no-link)
 if(STRIDEFUZZ_LIBTORCH)
   add_fuzzer(fuzz_programs stridefuzz_harness)
 endif()
+
+add_executable(sweep_laws sweep_laws.cpp)
+target_link_libraries(sweep_laws PRIVATE stridefuzz_programs stridefuzz::reference)

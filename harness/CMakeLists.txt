@@ -43,3 +43,14 @@ target_link_libraries(stridefuzz PRIVATE stridefuzz_harness stridefuzz::referenc
 target_compile_definitions(stridefuzz PRIVATE STRIDEFUZZ_VERSION="${PROJECT_VERSION}")
 target_compile_options(stridefuzz PRIVATE -O0) # CLI11 takes long to optimize, and nothing here is hot
 add_dependencies(stridefuzz fuzz_programs)
+
+if(STRIDEFUZZ_TESTS)
+  add_executable(bare_libtorch bench/bare_libtorch.cpp)
+  target_link_libraries(bare_libtorch PRIVATE stridefuzz_harness stridefuzz::reference)
+
+  add_library(planted_faults MODULE bench/faults/misdeeds.cpp bench/faults/planting.cpp bench/faults/table.cpp)
+  target_include_directories(planted_faults PRIVATE ${PROJECT_SOURCE_DIR})
+  target_link_libraries(planted_faults PRIVATE stridefuzz_torch)
+  target_compile_options(planted_faults PRIVATE -O1)
+  set_target_properties(planted_faults PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${CMAKE_RUNTIME_OUTPUT_DIRECTORY})
+endif()

@@ -1,27 +1,31 @@
 include(CMakePackageConfigHelpers)
 include(GNUInstallDirs)
 
-stridefuzz_sources(sources tests *.cpp model/*.cpp program/*.cpp ops/*.cpp laws/*.cpp)
+stridefuzz_sources(core_sources core_tests *.cpp model/*.cpp program/*.cpp laws/*.cpp)
+stridefuzz_sources(rule_sources rule_tests ops/*.cpp)
 
-function(add_reference_library name)
-  add_library(${name} STATIC ${sources})
+function(add_reference_library name type)
+  add_library(${name} ${type} ${ARGN})
   target_include_directories(${name} PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}>
                                             $<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}/stridefuzz>)
   target_compile_features(${name} PUBLIC cxx_std_20)
+  set_target_properties(${name} PROPERTIES POSITION_INDEPENDENT_CODE ON)
+  target_compile_options(${name} PRIVATE -fno-semantic-interposition)
   stridefuzz_precompile(${name})
 endfunction()
 
-add_reference_library(stridefuzz_reference)
+add_reference_library(stridefuzz_core OBJECT ${core_sources})
+add_reference_library(stridefuzz_reference STATIC ${rule_sources} $<TARGET_OBJECTS:stridefuzz_core>)
 add_library(stridefuzz::reference ALIAS stridefuzz_reference)
-set_target_properties(stridefuzz_reference PROPERTIES EXPORT_NAME reference POSITION_INDEPENDENT_CODE ON)
+set_target_properties(stridefuzz_reference PROPERTIES EXPORT_NAME reference)
 
 if(STRIDEFUZZ_HARNESS)
   # For the fuzzers: libFuzzer is guided by the branches of the rules. Tracing comparisons would only cost time.
-  add_reference_library(stridefuzz_guiding_reference)
-  target_compile_options(stridefuzz_guiding_reference PRIVATE -fsanitize-coverage=inline-8bit-counters,pc-table)
+  add_reference_library(stridefuzz_guiding_reference STATIC ${rule_sources} $<TARGET_OBJECTS:stridefuzz_core>)
+  target_compile_options(stridefuzz_guiding_reference PRIVATE -fsanitize-coverage=inline-8bit-counters)
 endif()
 
-stridefuzz_test(reference_test SOURCES ${tests} LIBRARIES stridefuzz::reference)
+stridefuzz_test(reference_test SOURCES ${core_tests} ${rule_tests} LIBRARIES stridefuzz::reference)
 
 set(package_folder ${CMAKE_INSTALL_LIBDIR}/cmake/stridefuzz)
 write_basic_package_version_file(stridefuzzConfigVersion.cmake COMPATIBILITY AnyNewerVersion)

@@ -40,27 +40,13 @@ const Target& target_of(const FuzzerSettings& settings) {
 
 }  // namespace
 
-class FuzzJob::Guide final : public Recorder {
- public:
-  Guide(const Board& board, Slot& slot, std::span<uint8_t, kGuidanceCounters> counters)
-      : Recorder(board, slot), counters_(counters) {}
-
-  void compared(const Call& call, const Outcome& outcome) override {
-    Recorder::compared(call, outcome);
-    signal_features(counters_, *call.op, features());
-  }
-
- private:
-  std::span<uint8_t, kGuidanceCounters> counters_;
-};
-
 FuzzJob::FuzzJob(const FuzzerSettings& settings, std::span<uint8_t, kGuidanceCounters> counters)
     : settings_(settings),
       board_(attach_or_make<Board>(settings.job.board_fd)),
       slot_(attach_or_make<Slot>(settings.job.slot_fd)),
       supervisor_(Descriptor(settings.job.channel_fd)),
       mutator_(op_pool(target_of(settings), settings.ops), settings.blind),
-      recorder_(std::make_unique<Guide>(**board_, **slot_, counters)) {
+      recorder_(std::make_unique<GuidingRecorder>(**board_, **slot_, counters)) {
   if (settings.target == FuzzerSettings::kNoTarget) {
     judge_ = std::make_unique<ReferenceAlone>();
     return;
@@ -111,13 +97,14 @@ int FuzzJob::test(std::span<const uint8_t> input) {
     program = &decoded_;
   }
   if (program == nullptr || program->calls.empty()) return kKeepOutOfCorpus;
-  if (!supervised()) {
+  if (supervised()) {
+    slot.input_size = std::min(input.size(), slot.input.size());
+    std::copy_n(input.begin(), slot.input_size, slot.input.begin());
+    judge_and_report(*judge_, *recorder_, *program, slot, supervisor_);
+  } else {
     test_alone(*program);
-    return 0;
   }
-  slot.input_size = std::min(input.size(), slot.input.size());
-  std::copy_n(input.begin(), slot.input_size, slot.input.begin());
-  judge_and_report(*judge_, *recorder_, *program, slot, supervisor_);
+  if (const std::optional<size_t> novelty = recorder_->take_novelty()) mutator_.remember_focus(input, *novelty);
   return 0;
 }
 

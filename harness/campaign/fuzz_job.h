@@ -4,7 +4,6 @@
 #include "harness/campaign/fuzzer_settings.h"
 #include "harness/campaign/guidance.h"
 #include "harness/generate/fuzz_callbacks.h"
-#include "harness/supervise/recorder.h"
 #include "harness/system/channel.h"
 #include "harness/system/shared_memory.h"
 
@@ -21,8 +20,6 @@ class FuzzJob final {
   InputMutator& mutator() { return mutator_; }
 
  private:
-  class Guide;
-
   FuzzJob(const FuzzerSettings& settings, std::span<uint8_t, kGuidanceCounters> counters);
   bool supervised() const { return settings_.job.channel_fd >= 0; }
   void post_known_findings();
@@ -34,7 +31,7 @@ class FuzzJob final {
   Channel supervisor_;
   InputMutator mutator_;
   std::unique_ptr<Judge> judge_;
-  std::unique_ptr<Recorder> recorder_;
+  std::unique_ptr<GuidingRecorder> recorder_;
   Program decoded_;
 };
 

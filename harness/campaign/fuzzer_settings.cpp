@@ -75,7 +75,7 @@ std::vector<std::string> fuzzer_command() {
                            "reload", "entropic", "verbosity", "print_funcs", "len_control", "reduce_inputs"}) {
     command.push_back(fmt::format("-{}=0", flag));
   }
-  command.insert(command.end(), {"-report_slow_units=1000000", "-exact_artifact_path=/dev/null"});
+  command.insert(command.end(), {"-mutate_depth=1", "-report_slow_units=1000000", "-exact_artifact_path=/dev/null"});
   return command;
 }
 

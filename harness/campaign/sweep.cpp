@@ -82,8 +82,6 @@ OpPool shard_of(const OpPool& ops, const JobOptions& jobs) {
 
 }  // namespace
 
-int64_t calls_per_op(SweepScope scope) { return scope == SweepScope::Quick ? 200'000 : 4'000'000; }
-
 ExitCode sweep(const RunOptions& options, const JobOptions& jobs, SweepScope scope) {
   Run run("sweep", options);
   for (const Target* target : run.targets()) op_pool(*target, jobs.ops);

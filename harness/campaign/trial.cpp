@@ -52,6 +52,7 @@ void Trial::review_findings() {
       const Program& program = witness.saved.program;
       const Verdict verdict = triage_.check(program);
       if (!verdict) continue;
+      if (witness.signature.is_dangerous()) triage_.sandbox().reset();
       if (!witness.signature.matches(triage_.signature_of_hit(program, *verdict))) {
         others.emplace_back(program, *verdict);
         continue;
@@ -77,6 +78,7 @@ std::optional<Triage::Result> Trial::replay(const Case& replayed, const std::fil
   if (verdict) {
     Triage::Result result = triage_.identify(replayed.program, *verdict, always_minimize);
     ++result.finding->hits;
+    triage_.sandbox().reset();
     run_.console().line(fmt::format("{}: {} {} [{}] {}", path.string(), name_of(result.finding->status),
                                     result.finding->id, name_of(verdict->kind), verdict->detail));
     return result;

@@ -47,8 +47,9 @@ void LockstepJudge::declare(const Call& call) {
   comparison_.pair(ref);
 }
 
-void LockstepJudge::compare_operands(const Call& call) {
+void LockstepJudge::compare_operands(const Call& call, bool except_written) {
   for (size_t p = 0; p < call.args.size(); ++p) {
+    if (except_written && call.op->params[p].written) continue;
     for_each_ref(call.args[p], [&](Ref ref) { comparison_.tensor(ref, call.op->params[p].name); });
   }
 }
@@ -85,7 +86,7 @@ LockstepJudge::Next LockstepJudge::compare_accepted(const Call& call, const Outc
   }
   // A written operand is the result, and has been compared as that.
   const bool writes = call.op->written_param().has_value();
-  if (exact || !writes) compare_operands(call);
+  compare_operands(call, /*except_written=*/outcome.result_count > 0);
   comparison_.touched_storages();
   if (!exact || outcome.overflowed) reference_.drop_results();
   return writes && (!exact || outcome.overflowed) ? Next::Stop : Next::Continue;
@@ -111,7 +112,7 @@ LockstepJudge::Next LockstepJudge::compare_refused(const Call& call, const Outco
     return Next::Stop;
   }
   if (half_done_ || (written && outcome.dangling)) return Next::Stop;
-  compare_operands(call);
+  compare_operands(call, /*except_written=*/false);
   comparison_.touched_storages();
   return Next::Continue;
 }

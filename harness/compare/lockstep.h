@@ -28,7 +28,7 @@ class LockstepJudge final : public Judge {
   Next step(const Call& call, Watcher& watcher);
   Next compare_accepted(const Call& call, const Outcome& outcome, const Reply& reply);
   Next compare_refused(const Call& call, const Outcome& outcome, const Reply& reply);
-  void compare_operands(const Call& call);
+  void compare_operands(const Call& call, bool except_written);
   void compare_all_tensors();
 
   std::unique_ptr<Session> session_;

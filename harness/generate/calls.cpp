@@ -76,7 +76,7 @@ class CallDrawer {
     switch (type_of(param.role)) {
       case ArgType::Ref: {
         Operand operand = tensor(param.role);
-        operands_[position] = std::move(operand.tensor);
+        if (position < operands_.size()) operands_[position] = std::move(operand.tensor);
         return operand.ref;
       }
       case ArgType::Refs: return list(param.role);
@@ -268,7 +268,7 @@ class CallDrawer {
   Drawing drawing_;
   std::optional<Operand> subject_;
   std::optional<int64_t> format_rank_;  // where a memory format applies to another tensor's sizes
-  std::array<Tensor, kMaxParams> operands_;
+  std::array<Tensor, 3> operands_;  // of the first parameters: all that an `out` form passes on
 };
 
 }  // namespace

@@ -25,6 +25,9 @@ class Choices {
   // Whether to leave the small scope, as for a huge number. Never in a sweep.
   virtual bool rarely(int64_t one_in) = 0;
 
+  // In a sweep, the rest of this call stays valid.
+  virtual void stay_valid() {}
+
   // Called after each argument.
   virtual void end_argument() {}
 

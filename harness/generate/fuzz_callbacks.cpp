@@ -42,13 +42,20 @@ size_t InputMutator::mutate(std::span<const uint8_t> input, std::span<uint8_t> o
   // libFuzzer's seeds have 31 bits, which a long campaign would use up.
   const uint64_t wide_seed = (++count_ << 32) | seed;
   if (blind_ || !read_input(input, first_)) return write(mutator_.generate(wide_seed, kMaxGeneratedCalls), out);
-  return write(mutator_.mutate(first_, wide_seed), out);
+  const auto focus = focus_by_input_.find(std::hash<std::string_view>()(as_text(input)));
+  return write(mutator_.mutate(first_, wide_seed, focus != focus_by_input_.end() ? std::optional(focus->second) : std::nullopt), out);
 }
 
 size_t InputMutator::cross(std::span<const uint8_t> first, std::span<const uint8_t> second, std::span<uint8_t> out,
                            unsigned seed) {
-  if (blind_ || !read_input(first, first_) || !read_input(second, second_)) return mutate(first, out, seed);
+  // libFuzzer asks for a crossover every other time, but mutation finds more.
+  constexpr unsigned kOneIn = 5;
+  if (blind_ || seed % kOneIn != 0 || !read_input(first, first_) || !read_input(second, second_)) return mutate(first, out, seed);
   return write(mutator_.cross(first_, second_, (++count_ << 32) | seed), out);
+}
+
+void InputMutator::remember_focus(std::span<const uint8_t> input, size_t position) {
+  focus_by_input_[std::hash<std::string_view>()(as_text(input))] = position;
 }
 
 const Program* InputMutator::just_written(std::span<const uint8_t> input) const {

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <span>
+#include <unordered_map>
 
 #include "harness/generate/mutator.h"
 
@@ -21,6 +22,9 @@ class InputMutator {
   // The program that was written last, if `input` is that; which saves decoding it.
   const Program* just_written(std::span<const uint8_t> input) const;
 
+  // Says which call of an input did something new. Mutations of that input then work on that call.
+  void remember_focus(std::span<const uint8_t> input, size_t position);
+
  private:
   size_t write(const Program& program, std::span<uint8_t> out);
 
@@ -31,6 +35,7 @@ class InputMutator {
   std::string bytes_;
   const Program* written_ = nullptr;
   uint64_t count_ = 0;
+  std::unordered_map<size_t, size_t> focus_by_input_;  // by the input's hash
 };
 
 }  // namespace stridefuzz

@@ -31,7 +31,15 @@ Mutator::Mutator(OpPool pool) : pool_(std::move(pool)), in_pool_(all_ops().size(
 void Mutator::start(uint64_t seed) {
   random_ = Random(seed);
   draft_.clear();
+  constexpr uint64_t kProgramsPerChange = 4;
+  if (programs_++ % kProgramsPerChange != 0) return;
+  const size_t oldest = (programs_ / kProgramsPerChange) % swarm_.size();
+  for (size_t i = 0; i < swarm_.size(); ++i) {
+    if (i == oldest || swarm_[i] == nullptr) swarm_[i] = pool_[random_.pick(std::ssize(pool_))];
+  }
 }
+
+const Op& Mutator::any_op() { return *swarm_[random_.pick(std::ssize(swarm_))]; }
 
 const Program& Mutator::finish() {
   Program& program = draft_.program();
@@ -40,12 +48,20 @@ const Program& Mutator::finish() {
 }
 
 void Mutator::append_calls(int64_t count) {
-  for (; count > 0; --count) draft_.add_drawn(any_op());
+  for (; count > 0 && !draft_.is_full(); --count) draft_.add_drawn(any_op());
 }
 
 std::optional<Ref> Mutator::add(Call call) {
   if (!call.op->is_declaration() && draft_.is_full()) return std::nullopt;
   return first_result(draft_.add(std::move(call)));
+}
+
+// Repeating a refusal teaches little and costs much, and edits upstream cause many.
+std::optional<Ref> Mutator::add_if_valid(Call call) {
+  const std::optional<Ref> added = add(std::move(call));
+  if (!added || draft_.reference().outcome(added->call).status != Status::Refused) return added;
+  draft_.undo();
+  return std::nullopt;
 }
 
 void Mutator::nudge(Call& call) {
@@ -103,9 +119,10 @@ Mutator::Edit Mutator::any_edit(const Call& call) {
 }
 
 template <typename Placer>
-void Mutator::copy(const Program& parent, size_t count, Placer place) {
+void Mutator::copy(const Program& parent, size_t count, Placer place, const std::vector<bool>* only) {
   moved_.assign(count, std::nullopt);
   for (size_t i = 0; i < count; ++i) {
+    if (only != nullptr && !(*only)[i]) continue;
     Call call = parent.calls[i];
     bool usable = call.op->is_declaration() || in_pool_[call.op->index];
     for_each_operand(call, [&](Ref& ref) {
@@ -130,45 +147,74 @@ const Program& Mutator::generate_one(const Op& op, uint64_t seed) {
   return finish();
 }
 
-const Program& Mutator::mutate(const Program& parent, uint64_t seed) {
-  start(seed);
+void Mutator::edit_all(const Program& parent) {
   // A full program gives up its end, so that there is always room for something new.
-  const int64_t edit_percent = random_.one_of({15, 35, 60});
-  int64_t room = kMaxGeneratedCalls - 4 - random_.pick(8);
+  int64_t room = kMaxGeneratedCalls - 2 - random_.pick(8);
   copy(parent, parent.calls.size(), [&](size_t, Call call) -> std::optional<Ref> {
-    const bool declares = call.op->is_declaration();
-    if (!declares && room-- <= 0) return std::nullopt;
-    if (call.op != &storage_op() && random_.percent(edit_percent)) {
+    if (!call.op->is_declaration() && room-- <= 0) return std::nullopt;
+    if (call.op != &storage_op() && random_.percent(35)) {
       const Edit edit = any_edit(call);
       return apply(edit, std::move(call));
     }
-    // Repeating a refusal teaches little and costs much, and edits upstream cause many.
-    const std::optional<Ref> added = add(std::move(call));
-    if (!added || draft_.reference().outcome(added->call).status != Status::Refused || random_.percent(15))
-      return added;
-    const Call refused = draft_.program().calls.back();
-    draft_.undo();
-    return apply(Edit::Redraw, refused);
+    return add_if_valid(std::move(call));
   });
-  append_calls(random_.between(4, kMaxGeneratedCalls));
+}
+
+void Mutator::add_variation(Call call) {
+  const int64_t way = random_.weighted({45, 35, 8, 12});
+  SmallVector<Ref*, 4> operands;
+  for_each_operand(call, [&](Ref& ref) { operands.push_back(&ref); });
+  if (way == 1 && !operands.empty()) {
+    Ref& replaced = *operands[random_.pick(std::ssize(operands))];
+    const Tensor old = *draft_.reference().find(replaced);
+    replaced = draft_.new_input(old.sizes, old.dtype, call.op->wants.pairs && old.dim() > 0 ? call.op->wants : Wants{}).ref;
+    add(std::move(call));
+  } else if (way == 2) {
+    apply(Edit::Nudge, std::move(call));
+  } else {
+    apply(way == 3 ? Edit::ChangeOp : Edit::Redraw, std::move(call));
+  }
+}
+
+void Mutator::explore_around(const Program& parent, size_t focus) {
+  // Writes to the operands count too, since they may have changed their layout.
+  std::vector<bool> needed(focus + 1);
+  needed[focus] = true;
+  for (size_t i = focus + 1; i-- > 0;) {
+    const Call& call = parent.calls[i];
+    const std::optional<size_t> written = call.op->written_param();
+    if (written && needed[std::get<Ref>(call.args[*written]).call]) needed[i] = true;
+    if (needed[i]) for_each_operand(call, [&](Ref ref) { needed[ref.call] = true; });
+  }
+  copy(parent, focus + 1, [&](size_t position, Call call) -> std::optional<Ref> {
+    if (position < focus) return add_if_valid(std::move(call));
+    for (int64_t left = random_.between(4, 8); left > 0 && !call.op->is_declaration(); --left) add_variation(call);
+    return std::nullopt;
+  }, &needed);
+}
+
+const Program& Mutator::mutate(const Program& parent, uint64_t seed, std::optional<size_t> focus) {
+  start(seed);
+  if (parent.calls.empty() || random_.percent(15)) {
+    edit_all(parent);
+  } else {
+    size_t position = focus && *focus < parent.calls.size() ? *focus : static_cast<size_t>(random_.pick(std::ssize(parent.calls)));
+    while (parent.calls[position].op->is_declaration() && position + 1 < parent.calls.size()) ++position;
+    explore_around(parent, position);
+  }
+  append_calls(kMaxGeneratedCalls);
   return finish();
 }
 
 const Program& Mutator::cross(const Program& first, const Program& second, uint64_t seed) {
   start(seed);
-  const auto keep_if_valid = [&](Call call) -> std::optional<Ref> {
-    const std::optional<Ref> added = add(std::move(call));
-    if (!added || draft_.reference().outcome(added->call).status != Status::Refused) return added;
-    draft_.undo();
-    return std::nullopt;
-  };
   const auto head = static_cast<size_t>(random_.between(0, std::ssize(first.calls) / 2));
-  copy(first, head, [&](size_t, Call call) { return keep_if_valid(std::move(call)); });
+  copy(first, head, [&](size_t, Call call) { return add_if_valid(std::move(call)); });
   copy(second, static_cast<size_t>(random_.between(0, std::ssize(second.calls))), [&](size_t, Call call) {
     if (call.op == &input_op()) return apply(random_.flip() ? Edit::Borrow : Edit::Relay, std::move(call));
-    return keep_if_valid(std::move(call));
+    return add_if_valid(std::move(call));
   });
-  append_calls(random_.between(4, kMaxGeneratedCalls));
+  append_calls(kMaxGeneratedCalls);
   return finish();
 }
 

@@ -19,8 +19,9 @@ class Mutator {
 
   const Program& generate_one(const Op& op, uint64_t seed);
 
-  // Edits some calls, and adds new ones. Calls of ops outside the pool are dropped.
-  const Program& mutate(const Program& parent, uint64_t seed);
+  // Mostly keeps one call with what leads to it, and adds variations of that call: the one at `focus`, if given.
+  // Sometimes edits the whole program instead. Then adds new calls. Calls of ops outside the pool are dropped.
+  const Program& mutate(const Program& parent, uint64_t seed, std::optional<size_t> focus = std::nullopt);
 
   // The start of one program, then calls of the other, some of which take over the first one's tensors.
   const Program& cross(const Program& first, const Program& second, uint64_t seed);
@@ -34,18 +35,25 @@ class Mutator {
   void start(uint64_t seed);
   const Program& finish();
   void append_calls(int64_t count);
-  const Op& any_op() { return *pool_[random_.pick(std::ssize(pool_))]; }
+  const Op& any_op();
+  void edit_all(const Program& parent);
+  void explore_around(const Program& parent, size_t focus);
+  void add_variation(Call call);
 
   template <typename Placer>
   // Hands the first `count` calls, with their Refs moved, to `place`, which says where the result now is.
-  void copy(const Program& parent, size_t count, Placer place);
+  void copy(const Program& parent, size_t count, Placer place, const std::vector<bool>* only = nullptr);
   std::optional<Ref> apply(Edit edit, Call call);
   Edit any_edit(const Call& call);
   std::optional<Ref> add(Call call);
+  std::optional<Ref> add_if_valid(Call call);
   void nudge(Call& call);
 
   OpPool pool_;
   std::vector<bool> in_pool_;
+  // New calls come from a few ops at a time: that keeps caches warm, and makes programs in which ops meet repeatedly.
+  std::array<const Op*, 6> swarm_{};
+  uint64_t programs_ = 0;
   Random random_{0};
   Draft draft_{random_};
   std::vector<std::optional<Ref>> moved_;  // where each call of the parent went

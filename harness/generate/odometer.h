@@ -25,18 +25,19 @@ class Odometer final : public Choices {
     const int64_t count = std::min(high - low + 1, breadth_);
     // Invalid values of later arguments are tried with this one at its ends, not at each value.
     const int64_t step = pick(count);
-    inside_a_range_ = inside_a_range_ || (step != 0 && step != count - 1);
+    if (step != 0 && step != count - 1) stay_valid();
     return low + (step * (high - low) / (count - 1));
   }
 
   // The ways of being invalid are all tried, so the next decision still branches.
   bool stray() override {
-    if (straying_ || inside_a_range_) return false;
+    if (straying_ || stays_valid_) return false;
     return straying_ = flip();
   }
   bool has_strayed() const override { return straying_; }
   bool rarely(int64_t /*one_in*/) override { return false; }
 
+  void stay_valid() override { stays_valid_ = true; }
   void end_argument() override { strayed_ = straying_; }
 
   // False when every way has been taken.
@@ -72,7 +73,7 @@ class Odometer final : public Choices {
 
   void restart() {
     position_ = 0;
-    straying_ = strayed_ = inside_a_range_ = false;
+    straying_ = strayed_ = stays_valid_ = false;
   }
 
   int64_t breadth_;
@@ -80,7 +81,7 @@ class Odometer final : public Choices {
   size_t position_ = 0;
   bool straying_ = false;
   bool strayed_ = false;
-  bool inside_a_range_ = false;
+  bool stays_valid_ = false;
   Random* sampler_ = nullptr;
 };
 

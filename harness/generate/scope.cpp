@@ -82,7 +82,8 @@ std::string scope_legend() {
       "  p4, p5   every dense order of dims; sizes 2 (level 0), one size 1 (1), sizes 1..2 (2-5), sizes 0..2 (6)\n"
       "  dtypes   every dtype and pair of dtypes, conjugate and negative bits, scalars and flags, on typical layouts\n"
       "  storage  storages that cannot grow, are one byte too small, or have no bytes, on typical layouts\n"
-      "Each argument also takes the invalid values next to its range, one argument at a time.\n"
+      "Each argument also takes the invalid values next to its range, one argument at a time, on the layouts\n"
+      "that are contiguous or have all strides 0.\n"
       "  level  sizes  strides  offsets  of each argument's range  other operands\n";
   static constexpr std::string_view kPartners[] = {"2 typical layouts", "4 typical layouts, shared storage",
                                                    "every stride, shared storage"};

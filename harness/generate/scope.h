@@ -39,6 +39,10 @@ inline constexpr Level kLevels[] = {
     {3, 3, 1, kWhole, 2}, {3, 4, 1, kWhole, 2},  {4, 4, 1, kWhole, 2},  {4, 6, 2, kWhole, 2},
     {5, 8, 2, kWhole, 2}, {6, 12, 2, kWhole, 2}, {8, 16, 3, kWhole, 2}, {12, 24, 3, kWhole, 2}};
 
+enum class SweepScope : uint8_t { Quick, Full };
+
+inline int64_t calls_per_op(SweepScope scope) { return scope == SweepScope::Quick ? 165'000 : 3'100'000; }
+
 // For each theme and rank, the highest level at which the op stays near `calls` calls in all.
 std::vector<Block> plan_scope(const Op& op, int64_t calls);
 

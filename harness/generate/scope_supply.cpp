@@ -15,29 +15,40 @@ Ints channels_last_or_reversed(int64_t rank) {
   return first_integers(rank);
 }
 
+bool tries_invalid_arguments(const Layout& layout, const Block& block) {
+  if (layout.storage_offset != 0) return false;
+  if (layout.strides == contiguous_layout(layout.sizes).strides) return true;
+  return block.theme == Block::Strided && std::all_of(layout.strides.begin(), layout.strides.end(), [](int64_t s) { return s == 0; });
+}
+
 }  // namespace
 
 ScopeSupply::ScopeSupply(const Op& op, const Block& block, Choices& choices)
     : op_(op), block_(block), level_(kLevels[block.level]), choices_(choices) {}
+
+// Overwrites the last program's call in that place, which saves allocating. With no arguments, it keeps the old ones.
+template <typename... Args>
+Ref ScopeSupply::put(const Op& op, const Args&... args) {
+  if (used_ == program_.calls.size()) program_.calls.emplace_back();
+  Call& call = program_.calls[used_];
+  call.op = &op;
+  if constexpr (sizeof...(args) > 0) {
+    call.args.resize(sizeof...(args));
+    size_t position = 0;
+    ((call.args[position++] = args), ...);
+  }
+  return {static_cast<int32_t>(used_++), 0};
+}
 
 const Program& ScopeSupply::draw() {
   used_ = 0;
   memory_.rewind(0);
   shrunk_to_.reset();
   draw_call(op_, choices_, *this, drawn_);
-  if (shrunk_to_) put(op_named("resize_storage"), {kSubjectStorage, *shrunk_to_});
-  std::swap(program_.calls[put(op_, {}).call].args, drawn_.args);
+  if (shrunk_to_) put(op_named("resize_storage"), kSubjectStorage, *shrunk_to_);
+  std::swap(program_.calls[put(op_).call].args, drawn_.args);
   program_.calls.resize(used_);
   return program_;
-}
-
-// Overwrites the last program's call in that place, which saves allocating.
-Ref ScopeSupply::put(const Op& op, std::initializer_list<Arg> args) {
-  if (used_ == program_.calls.size()) program_.calls.emplace_back();
-  Call& call = program_.calls[used_];
-  call.op = &op;
-  if (args.size() > 0) call.args = args;
-  return {static_cast<int32_t>(used_++), 0};
 }
 
 Operand ScopeSupply::input_over(Ref storage, Storage& held, const Layout& layout, DType dtype) {
@@ -45,14 +56,14 @@ Operand ScopeSupply::input_over(Ref storage, Storage& held, const Layout& layout
       block_.theme == Block::DTypes && used_ < 4 && (dtype == DType::Complex64 || dtype == DType::Float32);
   const int64_t bits = has_bits ? choices_.pick(is_complex(dtype) ? 3 : 2) : 0;
   const Ref ref =
-      put(input_op(), {storage, layout.sizes, layout.strides, layout.storage_offset, None{}, bits == 2, bits == 1});
+      put(input_op(), storage, layout.sizes, layout.strides, layout.storage_offset, None{}, bits == 2, bits == 1);
   return {ref, {layout, &held, dtype, bits == 2, bits == 1}};
 }
 
 Operand ScopeSupply::declare(const Layout& layout, DType dtype, int64_t spare_cells) {
   const int64_t cells = cells_needed(layout) + spare_cells;
   const bool resizable = block_.theme != Block::SmallStorage || shrunk_to_;
-  return input_over(put(storage_op(), {dtype, cells, None{}, resizable}), memory_.allocate(cells * itemsize(dtype)),
+  return input_over(put(storage_op(), dtype, cells, None{}, resizable), memory_.allocate(cells * itemsize(dtype)),
                     layout, dtype);
 }
 
@@ -107,6 +118,8 @@ Operand ScopeSupply::subject(const Wants& wants) {
   if (paired) layout.append_dim(2, 1);
   DType dtype = wants.complex ? DType::Complex64 : DType::Float32;
   if (block_.theme == Block::DTypes) dtype = static_cast<DType>(choices_.pick(kDTypeCount));
+  // Refusals cost ten times as much as views, and hardly depend on strides.
+  if (!tries_invalid_arguments(layout, block_) || (block_.theme == Block::DTypes && dtype != DType::Int16)) choices_.stay_valid();
   if (block_.theme == Block::SmallStorage && !layout.is_empty() && choices_.flip()) {
     shrunk_to_ = choices_.flip() ? 0 : (cells_needed(layout) * itemsize(dtype)) - 1;
   }
@@ -140,8 +153,8 @@ Operand ScopeSupply::partner(const Ints& sizes, DType dtype, const Operand* besi
 
 Operand ScopeSupply::integers(const Ints& sizes, const Ints& values) {
   auto [storage, input] = integer_input({static_cast<int32_t>(used_), 0}, sizes, values);
-  program_.calls[put(storage_op(), {}).call] = std::move(storage);
-  const Ref ref = put(input_op(), {});
+  program_.calls[put(storage_op()).call] = std::move(storage);
+  const Ref ref = put(input_op());
   program_.calls[ref.call] = std::move(input);
   return {ref, {contiguous_layout(sizes), &memory_.allocate(0), DType::Int64}};
 }

@@ -27,7 +27,8 @@ class ScopeSupply final : public Supply {
   Layout subject_layout(const Ints& sizes);
   Layout typical_layout(const Ints& sizes, int64_t kinds);
   Layout partner_layout(const Ints& sizes);
-  Ref put(const Op& op, std::initializer_list<Arg> args);
+  template <typename... Args>
+  Ref put(const Op& op, const Args&... args);
   Operand declare(const Layout& layout, DType dtype, int64_t spare_cells);
   Operand input_over(Ref storage, Storage& held, const Layout& layout, DType dtype);
 

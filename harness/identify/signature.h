@@ -29,8 +29,9 @@ struct Signature {
 
   bool is_half_done() const { return (needs.bits[Features::kResult] & bit(Feature::HalfDone)) != 0; }
 
-  // A call that it applies to would end the process, or may corrupt its memory.
-  bool is_dangerous() const { return kind <= Kind::OutOfBounds && !is_half_done(); }
+  // A call that it applies to would end the process, or may corrupt its memory, as any kernel may that
+  // runs on invalid arguments.
+  bool is_dangerous() const { return (kind <= Kind::OutOfBounds && !is_half_done()) || kind == Kind::Accepts; }
 
   bool operator==(const Signature&) const = default;
 };

@@ -45,7 +45,7 @@ std::string_view Recorder::veto(const Call& call, const Interpreter& reference) 
   if (slot_.position == spared_) return {};
   for (const size_t danger : dangers_[call.op->index]) {
     if (board_.signatures[danger].applies_to(*call.op, features_))
-      return "steered around a finding that crashes, hangs or corrupts memory";
+      return "steered around a finding that may crash, hang or corrupt memory";
   }
   return {};
 }

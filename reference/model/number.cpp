@@ -36,7 +36,7 @@ Range range_of(DType real) {
 }
 
 // Subnormals are left out, since some processors flush them to zero.
-bool is_exact_float(double value, DType real) {
+[[gnu::always_inline]] inline bool is_exact_float(double value, DType real) {
   if (value == 0) return true;
   if (!range_of(real).contains(value)) return false;
   const auto holds = [&](int precision, double smallest) {
@@ -138,6 +138,7 @@ Number Number::of(int64_t integer) {
 
 Number cast(Number value, DType dtype) {
   if (!value.defined) return value;
+  if (dtype == DType::Float32 && is_exact_float(value.re, DType::Float32)) return {value.re, 0, true, value.zero_sign_known};
   switch (category(dtype)) {
     case Category::Bool: return {value.is_zero() ? 0.0 : 1.0};
     case Category::Integer: {

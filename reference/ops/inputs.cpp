@@ -18,6 +18,30 @@ Number default_value(DType dtype, int64_t storage, int64_t cell) {
   return {value, is_complex(dtype) ? value + 100 : 0};
 }
 
+// Declaring inputs is much of what a sweep does, so the first cells of the first storages are encoded only once.
+// Gives the number of cells that it has filled.
+int64_t copy_default_cells(Storage& storage, DType dtype) {
+  constexpr int kStorages = 48;
+  constexpr int64_t kBytes = 512;
+  using Pattern = std::array<uint8_t, kBytes>;
+  static const std::vector<Pattern> patterns = [] {
+    std::vector<Pattern> all(size_t{kDTypeCount} * kStorages);
+    Pattern defined{};
+    for (int64_t i = 0; i < std::ssize(all); ++i) {
+      const auto held = static_cast<DType>(i / kStorages);
+      for (int64_t at = 0; at < kBytes; at += itemsize(held)) {
+        encode(default_value(held, i % kStorages, at / itemsize(held)), held, &all[i][at], &defined[at]);
+      }
+    }
+    return all;
+  }();
+  if (storage.index >= kStorages) return 0;
+  const int64_t count = std::min(storage.nbytes, kBytes);
+  std::copy_n(patterns[(static_cast<size_t>(dtype) * kStorages) + storage.index].begin(), count, storage.bytes.begin());
+  std::fill_n(storage.defined.begin(), count, 0xff);
+  return count / itemsize(dtype);
+}
+
 Tensor storage(Memory& memory, DType dtype, int64_t cells, const std::optional<Scalars>& values, bool resizable) {
   require(cells >= 0, "negative-size");
   require(!values || std::ssize(*values) == cells, "wrong-number-of-values");
@@ -28,7 +52,8 @@ Tensor storage(Memory& memory, DType dtype, int64_t cells, const std::optional<S
   require(exact_mul(cells, size) != kOverflow, "storage-size-overflows");
   Storage& made = memory.allocate(cells * size);
   made.resizable = resizable;
-  for (int64_t i = 0; i < cells && memory.tracks_values(); ++i) {
+  const int64_t copied = values || !memory.tracks_values() ? 0 : copy_default_cells(made, dtype);
+  for (int64_t i = copied; i < cells && memory.tracks_values(); ++i) {
     encode(values ? (*values)[i].number() : default_value(dtype, made.index, i), dtype, &made.bytes[i * size],
            &made.defined[i * size]);
   }

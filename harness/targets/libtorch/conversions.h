@@ -52,10 +52,11 @@ inline void read_layout(const at::Tensor& tensor, Layout& layout) {
       layout.append_dim(value(tensor.sym_size(d)), value(tensor.sym_stride(d)));
     return;
   }
+  const c10::IntArrayRef sizes = tensor.sizes();
+  const c10::IntArrayRef strides = tensor.strides();
   layout.sizes.clear();
-  layout.sizes.append({tensor.sizes().data(), tensor.sizes().size()});
   layout.strides.clear();
-  layout.strides.append({tensor.strides().data(), tensor.strides().size()});
+  for (size_t d = 0; d < sizes.size(); ++d) layout.append_dim(sizes[d], strides[d]);
   layout.storage_offset = tensor.storage_offset();
 }
 

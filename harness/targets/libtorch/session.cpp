@@ -28,7 +28,6 @@ void set_up_process() {
     return none;
   });
   at::set_num_threads(1);
-  install_guarded_allocator();
 }
 
 ErrorClass class_of(const std::exception& error) {
@@ -238,7 +237,8 @@ class LibtorchSession final : public Session {
 
 }  // namespace
 
-std::unique_ptr<Session> make_libtorch_session() {
+std::unique_ptr<Session> make_libtorch_session(bool guarded) {
+  if (guarded) install_guarded_allocator();
   [[maybe_unused]] static const bool ready = (set_up_process(), true);
   return std::make_unique<LibtorchSession>();
 }

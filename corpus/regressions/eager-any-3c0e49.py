@@ -1,0 +1,38 @@
+# Written by stridefuzz. Exits non-zero while PyTorch has this bug.
+# eager-any-3c0e49
+# the call is accepted; expected a refusal (touches-missing-bytes)
+import faulthandler
+
+import torch
+
+aten = torch.ops.aten
+faulthandler.dump_traceback_later(20, exit=True)  # a hang fails too
+
+
+def tensor_over(storage, dtype, sizes, strides, offset):
+    return torch.empty(0, dtype=dtype).set_(storage, offset, sizes, strides)
+
+
+def expect(what, seen, expected):
+    if seen != expected:
+        raise SystemExit(f"{what}: {seen}; expected {expected}")
+
+
+def expect_values(what, tensor, expected):
+    """None stands for a cell that may hold anything."""
+    seen = tensor.flatten().tolist()
+    expect(what, [None if e is None else s for s, e in zip(seen, expected)], expected)
+
+
+s = torch.tensor([1, 2], dtype=torch.float32).untyped_storage()
+x = tensor_over(s, torch.float32, [2], [1], 0)
+s2 = torch.tensor([17, -18], dtype=torch.float32).untyped_storage()
+x2 = tensor_over(s2, torch.float32, [2], [1], 0)
+torch.UntypedStorage.resize_(s, 1)
+try:
+    aten.copysign.Tensor(x, x2)
+except Exception as error:
+    expect("the error", type(error).__name__, "RuntimeError")
+else:
+    raise SystemExit("accepted; expected a refusal (touches-missing-bytes)")
+expect_values("cells of s2", tensor_over(s2, torch.float32, [2], [1], 0), [17, -18])

@@ -1,0 +1,49 @@
+# Written by stridefuzz. Exits non-zero while PyTorch has this bug.
+# eager-chunk-29e899
+# the call is refused: split expects split_size be non-negative, but got split_size=-4611686018427387904
+import faulthandler
+
+import torch
+
+aten = torch.ops.aten
+faulthandler.dump_traceback_later(20, exit=True)  # a hang fails too
+
+
+def tensor_over(storage, dtype, sizes, strides, offset):
+    return torch.empty(0, dtype=dtype).set_(storage, offset, sizes, strides)
+
+
+def expect(what, seen, expected):
+    if seen != expected:
+        raise SystemExit(f"{what}: {seen}; expected {expected}")
+
+
+def expect_values(what, tensor, expected):
+    """None stands for a cell that may hold anything."""
+    seen = tensor.flatten().tolist()
+    expect(what, [None if e is None else s for s, e in zip(seen, expected)], expected)
+
+
+s = torch.tensor([1], dtype=torch.float32).untyped_storage()
+x = tensor_over(s, torch.float32, [9223372036854775807], [0], 0)
+result = aten.chunk.default(x, 2)
+
+expect("the number of results", len(result), 2)
+expect("sizes of result[0]", list(result[0].shape), [4611686018427387904])
+expect("strides of result[0]", list(result[0].stride()), [0])
+expect("offset of result[0]", result[0].storage_offset(), 0)
+expect("dtype of result[0]", result[0].dtype, torch.float32)
+expect("bytes in the storage of result[0]", result[0].untyped_storage().nbytes(), 4)
+expect("result[0] shares the storage of x", result[0].untyped_storage()._cdata == x.untyped_storage()._cdata, True)
+expect("result[0] is x", result[0] is x, False)
+expect("sizes of result[1]", list(result[1].shape), [4611686018427387903])
+expect("strides of result[1]", list(result[1].stride()), [0])
+expect("offset of result[1]", result[1].storage_offset(), 0)
+expect("dtype of result[1]", result[1].dtype, torch.float32)
+expect("bytes in the storage of result[1]", result[1].untyped_storage().nbytes(), 4)
+expect("result[1] shares the storage of x", result[1].untyped_storage()._cdata == x.untyped_storage()._cdata, True)
+expect("result[1] is x", result[1] is x, False)
+expect_values("cells of s", tensor_over(s, torch.float32, [1], [1], 0), [1])
+expect("sizes of x", list(x.shape), [9223372036854775807])
+expect("strides of x", list(x.stride()), [0])
+expect("offset of x", x.storage_offset(), 0)

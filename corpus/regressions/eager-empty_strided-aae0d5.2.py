@@ -1,0 +1,42 @@
+# Written by stridefuzz. Exits non-zero while PyTorch has this bug.
+# eager-empty_strided-aae0d5
+# the call is accepted; expected a refusal (negative-stride)
+import faulthandler
+
+import torch
+
+aten = torch.ops.aten
+faulthandler.dump_traceback_later(20, exit=True)  # a hang fails too
+
+
+def tensor_over(storage, dtype, sizes, strides, offset):
+    return torch.empty(0, dtype=dtype).set_(storage, offset, sizes, strides)
+
+
+def expect(what, seen, expected):
+    if seen != expected:
+        raise SystemExit(f"{what}: {seen}; expected {expected}")
+
+
+def expect_values(what, tensor, expected):
+    """None stands for a cell that may hold anything."""
+    seen = tensor.flatten().tolist()
+    expect(what, [None if e is None else s for s, e in zip(seen, expected)], expected)
+
+
+def is_inside_storage(t):
+    last = t.storage_offset() + sum((n - 1) * s for n, s in zip(t.shape, t.stride()))
+    return t.numel() == 0 or (last + 1) * t.element_size() <= t.untyped_storage().nbytes()
+
+
+s = torch.tensor([1, 2], dtype=torch.float32).untyped_storage()
+x = tensor_over(s, torch.float32, [2], [1], 0)
+s2 = torch.tensor([], dtype=torch.float32).untyped_storage()
+try:
+    aten.set_.source_Storage_storage_offset(x, s2, 0, [1], [-1])
+except Exception as error:
+    expect("the error", type(error).__name__, "RuntimeError")
+else:
+    raise SystemExit("accepted; expected a refusal (negative-stride)")
+expect("x lies inside its storage", is_inside_storage(x), True)
+expect_values("cells of s", tensor_over(s, torch.float32, [2], [1], 0), [1, 2])

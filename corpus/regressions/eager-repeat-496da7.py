@@ -1,0 +1,34 @@
+# Written by stridefuzz. Exits non-zero while PyTorch has this bug.
+# eager-repeat-496da7
+# the call is accepted; expected a refusal (negative-size)
+import faulthandler
+
+import torch
+
+aten = torch.ops.aten
+faulthandler.dump_traceback_later(20, exit=True)  # a hang fails too
+
+
+def tensor_over(storage, dtype, sizes, strides, offset):
+    return torch.empty(0, dtype=dtype).set_(storage, offset, sizes, strides)
+
+
+def expect(what, seen, expected):
+    if seen != expected:
+        raise SystemExit(f"{what}: {seen}; expected {expected}")
+
+
+def is_inside_storage(t):
+    last = t.storage_offset() + sum((n - 1) * s for n, s in zip(t.shape, t.stride()))
+    return t.numel() == 0 or (last + 1) * t.element_size() <= t.untyped_storage().nbytes()
+
+
+s = torch.tensor([], dtype=torch.float32).untyped_storage()
+x = tensor_over(s, torch.float32, [0], [1], 0)
+try:
+    aten.repeat.default(x, [-1])
+except Exception as error:
+    expect("the error", type(error).__name__, "RuntimeError")
+else:
+    raise SystemExit("accepted; expected a refusal (negative-size)")
+expect("x lies inside its storage", is_inside_storage(x), True)
