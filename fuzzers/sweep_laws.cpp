@@ -13,7 +13,8 @@ int main(int argc, char** argv) try {
   const std::vector<std::string> words(argv + 1, argv + argc);
   const size_t shard = words.size() == 3 ? std::stoul(words[1]) : 1;
   const size_t shards = words.size() == 3 ? std::stoul(words[2]) : 1;
-  if ((words.size() != 1 && words.size() != 3) || (words[0] != "quick" && words[0] != "full") || shard < 1 || shard > shards) {
+  if ((words.size() != 1 && words.size() != 3) || (words[0] != "quick" && words[0] != "full") || shard < 1 ||
+      shard > shards) {
     throw std::invalid_argument("usage: sweep_laws quick|full [SHARD SHARDS]");
   }
   const OpPool ops = all_callable_ops();
@@ -26,7 +27,8 @@ int main(int argc, char** argv) try {
     return !broken;
   };
   for (size_t i = shard - 1; i < ops.size(); i += shards) {
-    for (const Block& block : plan_scope(*ops[i], calls_per_op(words[0] == "full" ? SweepScope::Full : SweepScope::Quick))) {
+    for (const Block& block :
+         plan_scope(*ops[i], calls_per_op(words[0] == "full" ? SweepScope::Full : SweepScope::Quick))) {
       if (!enumerate(*ops[i], block, holds)) return 1;
     }
   }

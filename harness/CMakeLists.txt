@@ -15,14 +15,18 @@ if(NOT STRIDEFUZZ_LIBTORCH)
   return()
 endif()
 
-find_package(Torch REQUIRED)
 find_package(CLI11 REQUIRED)
 find_package(nlohmann_json REQUIRED)
 
-# Only the CPU library, which halves the time to start; a library given with --load brings what else it needs.
+# Only the CPU library is linked; one given with --load brings what else it needs. find_package(Torch) would ask for a
+# CUDA toolkit with PyPI's builds. CMAKE_PREFIX_PATH may name a conda environment, the torch package's folder, or
+# torch.utils.cmake_prefix_path.
+find_path(TORCH_HEADERS ATen/ATen.h PATH_SUFFIXES ../../include REQUIRED)
+find_library(TORCH_CPU_LIBRARY torch_cpu PATH_SUFFIXES ../../lib REQUIRED)
+find_library(TORCH_C10_LIBRARY c10 PATH_SUFFIXES ../../lib REQUIRED)
 add_library(stridefuzz_torch INTERFACE)
-target_link_libraries(stridefuzz_torch INTERFACE torch_cpu)
-target_include_directories(stridefuzz_torch SYSTEM INTERFACE ${TORCH_INCLUDE_DIRS})
+target_link_libraries(stridefuzz_torch INTERFACE ${TORCH_CPU_LIBRARY} ${TORCH_C10_LIBRARY})
+target_include_directories(stridefuzz_torch SYSTEM INTERFACE ${TORCH_HEADERS} ${TORCH_HEADERS}/torch/csrc/api/include)
 
 stridefuzz_sources(sources libtorch_tests targets/libtorch/*.cpp)
 add_library(stridefuzz_libtorch STATIC ${sources})
@@ -48,9 +52,24 @@ if(STRIDEFUZZ_TESTS)
   add_executable(bare_libtorch bench/bare_libtorch.cpp)
   target_link_libraries(bare_libtorch PRIVATE stridefuzz_harness stridefuzz::reference)
 
+  add_executable(write_inputs bench/write_inputs.cpp)
+  target_link_libraries(write_inputs PRIVATE stridefuzz_programs stridefuzz::reference)
+
   add_library(planted_faults MODULE bench/faults/misdeeds.cpp bench/faults/planting.cpp bench/faults/table.cpp)
   target_include_directories(planted_faults PRIVATE ${PROJECT_SOURCE_DIR})
   target_link_libraries(planted_faults PRIVATE stridefuzz_torch)
   target_compile_options(planted_faults PRIVATE -O1)
   set_target_properties(planted_faults PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${CMAKE_RUNTIME_OUTPUT_DIRECTORY})
+
+  add_test(NAME regressions COMMAND stridefuzz replay --corpus ${CMAKE_CURRENT_BINARY_DIR}/scratch-corpus
+                                    --out ${CMAKE_CURRENT_BINARY_DIR}/scratch-run)
+
+  find_package(Python3 REQUIRED COMPONENTS Interpreter)
+  file(GLOB command_line_tests CONFIGURE_DEPENDS cli/*_test.py)
+  foreach(path IN LISTS command_line_tests)
+    cmake_path(GET path STEM name)
+    add_test(NAME ${name} COMMAND Python3::Interpreter -B -m unittest -v ${name}
+             WORKING_DIRECTORY ${CMAKE_CURRENT_SOURCE_DIR}/cli)
+    set_tests_properties(${name} PROPERTIES ENVIRONMENT STRIDEFUZZ_BIN=${CMAKE_RUNTIME_OUTPUT_DIRECTORY} COST 100)
+  endforeach()
 endif()

@@ -1,6 +1,8 @@
 // The baseline of the speed benchmark: libtorch making the calls of a sweep or a campaign, with nothing checked.
 #include <fmt/format.h>
+
 #include <ctime>
+
 #include "harness/generate/scope.h"
 #include "harness/save/regressions.h"
 #include "harness/targets/libtorch/libtorch.h"
@@ -27,7 +29,8 @@ class Bare {
 
   void add(const Program& program) {
     Prepared& prepared = chunk_.emplace_back(Prepared{program, {}, {}, 0});
-    while (prepared.shared < std::min(reusable_.size(), program.calls.size()) && reusable_[prepared.shared] == program.calls[prepared.shared]) {
+    while (prepared.shared < std::min(reusable_.size(), program.calls.size()) &&
+           reusable_[prepared.shared] == program.calls[prepared.shared]) {
       ++prepared.shared;
     }
     reusable_.clear();
@@ -60,10 +63,13 @@ class Bare {
     Features features = operand_features(call, reference_);
     const Outcome& outcome = reference_.step(call);
     add_outcome_features(features, *call.op, reference_);
-    const bool known = std::any_of(known_.begin(), known_.end(), [&](const Signature& s) { return s.applies_to(*call.op, features); });
+    const bool known =
+        std::any_of(known_.begin(), known_.end(), [&](const Signature& s) { return s.applies_to(*call.op, features); });
     const bool refused = outcome.status == Status::Refused;
-    const bool runs = outcome.status != Status::Skipped && !known && !outcome.overflowed && !(valid_only_ && (refused || outcome.dangling));
-    const Tensor* storage = call.op == &storage_op() ? reference_.find({static_cast<int32_t>(prepared.runs.size()), 0}) : nullptr;
+    const bool runs = outcome.status != Status::Skipped && !known && !outcome.overflowed &&
+                      !(valid_only_ && (refused || outcome.dangling));
+    const Tensor* storage =
+        call.op == &storage_op() ? reference_.find({static_cast<int32_t>(prepared.runs.size()), 0}) : nullptr;
     prepared.bytes.push_back(storage != nullptr ? storage->storage->bytes : std::vector<uint8_t>{});
     prepared.runs.push_back(runs);
     if (!runs) reference_.drop_results();

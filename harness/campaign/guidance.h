@@ -15,7 +15,8 @@ inline constexpr size_t kGuidanceCounters = size_t{1} << 15;
 // Sets a counter for each feature of each argument, or for the reason of a refusal, each together with the op.
 class GuidingRecorder final : public Recorder {
  public:
-  GuidingRecorder(const Board& board, Slot& slot, std::span<uint8_t, kGuidanceCounters> counters) : Recorder(board, slot), slot_(slot), counters_(counters) {}
+  GuidingRecorder(const Board& board, Slot& slot, std::span<uint8_t, kGuidanceCounters> counters)
+      : Recorder(board, slot), slot_(slot), counters_(counters) {}
 
   void compared(const Call& call, const Outcome& outcome) override;
 

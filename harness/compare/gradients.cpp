@@ -7,9 +7,9 @@
 namespace stridefuzz {
 namespace {
 
-Verdict compare_gradient(Session& session, const GradientProbe& probe) {
+Verdict compare_gradient(Session& session, const GradientProbe& probe, bool reversed) {
   const auto position = static_cast<size_t>(probe.result.call);
-  const std::optional<std::vector<double>> found = session.gradient(probe.result, probe.leaf, probe.upstream);
+  const std::optional<std::vector<double>> found = session.gradient(probe.result, probe.leaf, probe.upstream, reversed);
   if (!found) return Divergence{position, Kind::Refuses, "the backward pass is refused: " + session.refusal_message()};
   if (found->size() != probe.expected.size()) {
     return Divergence{position, Kind::Shape,
@@ -57,7 +57,11 @@ Verdict GradientJudge::check(const Program& program, Watcher& watcher) {
     }
     watcher.compared(call, reference_.outcome(position));
     for (const GradientProbe& probe : probes) {
-      if (Verdict verdict = compare_gradient(forward_.session(), probe)) {
+      // Later views hand a gradient back in other layouts. Trying one here blames this call for what follows from it.
+      Verdict verdict = compare_gradient(forward_.session(), probe, /*reversed=*/false);
+      if (!verdict && reference_.find(probe.result)->dim() > 1)
+        verdict = compare_gradient(forward_.session(), probe, /*reversed=*/true);
+      if (verdict) {
         skip_rest(program, position + 1, "follows a divergence", watcher);
         return verdict;
       }

@@ -48,12 +48,15 @@ std::string_view ViewChains::follow(const Call& call, Interpreter& reference) {
   if (source == origins_.end()) return "not a chain of views of a float32 or wider input";
   const Tensor& input = *reference.find(source->first);
   if (outcome.overflowed || outcome.dangling) return "a layout overflows or reaches past its storage";
+  // The backward pass builds dense tensors and ranges of these sizes, even beside a dim of size 0.
+  const auto is_large = [&](int64_t size) { return size > reference.memory().budget().elements; };
+  if (std::any_of(input.sizes.begin(), input.sizes.end(), is_large)) return "over the memory budget";
   if (!has_index_map(*call.op)) {
     const Tensor& result = *reference.find({position, 0});
     if (result.numel() > reference.memory().budget().elements) return "over the memory budget";
     return follow_as_strided(input, source->second, result, {position, 0});
   }
-  if (!maps) return "converts values, or is over the memory budget";
+  if (!maps) return "converts values, overflows on a dense input, or is over the memory budget";
   for (int32_t i = 0; i < outcome.result_count; ++i) {
     const IndexMap& map = (*maps)[i];
     Origin made{source->second.leaf, source->second.leaf_numbers, {}};

@@ -268,7 +268,7 @@ class CallDrawer {
   Drawing drawing_;
   std::optional<Operand> subject_;
   std::optional<int64_t> format_rank_;  // where a memory format applies to another tensor's sizes
-  std::array<Tensor, 3> operands_;  // of the first parameters: all that an `out` form passes on
+  std::array<Tensor, 3> operands_;      // of the first parameters: all that an `out` form passes on
 };
 
 }  // namespace

@@ -43,14 +43,17 @@ size_t InputMutator::mutate(std::span<const uint8_t> input, std::span<uint8_t> o
   const uint64_t wide_seed = (++count_ << 32) | seed;
   if (blind_ || !read_input(input, first_)) return write(mutator_.generate(wide_seed, kMaxGeneratedCalls), out);
   const auto focus = focus_by_input_.find(std::hash<std::string_view>()(as_text(input)));
-  return write(mutator_.mutate(first_, wide_seed, focus != focus_by_input_.end() ? std::optional(focus->second) : std::nullopt), out);
+  return write(
+      mutator_.mutate(first_, wide_seed, focus != focus_by_input_.end() ? std::optional(focus->second) : std::nullopt),
+      out);
 }
 
 size_t InputMutator::cross(std::span<const uint8_t> first, std::span<const uint8_t> second, std::span<uint8_t> out,
                            unsigned seed) {
   // libFuzzer asks for a crossover every other time, but mutation finds more.
   constexpr unsigned kOneIn = 5;
-  if (blind_ || seed % kOneIn != 0 || !read_input(first, first_) || !read_input(second, second_)) return mutate(first, out, seed);
+  if (blind_ || seed % kOneIn != 0 || !read_input(first, first_) || !read_input(second, second_))
+    return mutate(first, out, seed);
   return write(mutator_.cross(first_, second_, (++count_ << 32) | seed), out);
 }
 

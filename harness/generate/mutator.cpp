@@ -167,7 +167,8 @@ void Mutator::add_variation(Call call) {
   if (way == 1 && !operands.empty()) {
     Ref& replaced = *operands[random_.pick(std::ssize(operands))];
     const Tensor old = *draft_.reference().find(replaced);
-    replaced = draft_.new_input(old.sizes, old.dtype, call.op->wants.pairs && old.dim() > 0 ? call.op->wants : Wants{}).ref;
+    replaced =
+        draft_.new_input(old.sizes, old.dtype, call.op->wants.pairs && old.dim() > 0 ? call.op->wants : Wants{}).ref;
     add(std::move(call));
   } else if (way == 2) {
     apply(Edit::Nudge, std::move(call));
@@ -186,11 +187,14 @@ void Mutator::explore_around(const Program& parent, size_t focus) {
     if (written && needed[std::get<Ref>(call.args[*written]).call]) needed[i] = true;
     if (needed[i]) for_each_operand(call, [&](Ref ref) { needed[ref.call] = true; });
   }
-  copy(parent, focus + 1, [&](size_t position, Call call) -> std::optional<Ref> {
-    if (position < focus) return add_if_valid(std::move(call));
-    for (int64_t left = random_.between(4, 8); left > 0 && !call.op->is_declaration(); --left) add_variation(call);
-    return std::nullopt;
-  }, &needed);
+  copy(
+      parent, focus + 1,
+      [&](size_t position, Call call) -> std::optional<Ref> {
+        if (position < focus) return add_if_valid(std::move(call));
+        for (int64_t left = random_.between(4, 8); left > 0 && !call.op->is_declaration(); --left) add_variation(call);
+        return std::nullopt;
+      },
+      &needed);
 }
 
 const Program& Mutator::mutate(const Program& parent, uint64_t seed, std::optional<size_t> focus) {
@@ -198,7 +202,8 @@ const Program& Mutator::mutate(const Program& parent, uint64_t seed, std::option
   if (parent.calls.empty() || random_.percent(15)) {
     edit_all(parent);
   } else {
-    size_t position = focus && *focus < parent.calls.size() ? *focus : static_cast<size_t>(random_.pick(std::ssize(parent.calls)));
+    size_t position =
+        focus && *focus < parent.calls.size() ? *focus : static_cast<size_t>(random_.pick(std::ssize(parent.calls)));
     while (parent.calls[position].op->is_declaration() && position + 1 < parent.calls.size()) ++position;
     explore_around(parent, position);
   }

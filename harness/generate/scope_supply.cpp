@@ -18,7 +18,8 @@ Ints channels_last_or_reversed(int64_t rank) {
 bool tries_invalid_arguments(const Layout& layout, const Block& block) {
   if (layout.storage_offset != 0) return false;
   if (layout.strides == contiguous_layout(layout.sizes).strides) return true;
-  return block.theme == Block::Strided && std::all_of(layout.strides.begin(), layout.strides.end(), [](int64_t s) { return s == 0; });
+  return block.theme == Block::Strided &&
+         std::all_of(layout.strides.begin(), layout.strides.end(), [](int64_t s) { return s == 0; });
 }
 
 }  // namespace
@@ -119,7 +120,8 @@ Operand ScopeSupply::subject(const Wants& wants) {
   DType dtype = wants.complex ? DType::Complex64 : DType::Float32;
   if (block_.theme == Block::DTypes) dtype = static_cast<DType>(choices_.pick(kDTypeCount));
   // Refusals cost ten times as much as views, and hardly depend on strides.
-  if (!tries_invalid_arguments(layout, block_) || (block_.theme == Block::DTypes && dtype != DType::Int16)) choices_.stay_valid();
+  if (!tries_invalid_arguments(layout, block_) || (block_.theme == Block::DTypes && dtype != DType::Int16))
+    choices_.stay_valid();
   if (block_.theme == Block::SmallStorage && !layout.is_empty() && choices_.flip()) {
     shrunk_to_ = choices_.flip() ? 0 : (cells_needed(layout) * itemsize(dtype)) - 1;
   }

@@ -24,6 +24,7 @@ struct Finding {
   FindingStatus status = FindingStatus::New;
   std::vector<Witness> witnesses;  // the first stands for the finding
   int64_t hits = 0;
+  double seconds_to_minimize = 0;      // its first case, if this run found it
   bool listed = false;                 // this run met it, or looked for it
   bool accepted = false;               // for the release in use
   bool came_back = false;              // it was accepted for other releases only

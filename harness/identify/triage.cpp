@@ -5,6 +5,7 @@
 #include "harness/cases/expectations.h"
 #include "harness/identify/needs.h"
 #include "harness/minimize/minimizer.h"
+#include "harness/system/watchdog.h"
 
 namespace stridefuzz {
 namespace {
@@ -78,9 +79,9 @@ std::optional<Kind> Triage::brief_check(const Program& program, Kind sought) {
   return is_lethal(sought) && is_lethal(verdict->kind) ? sought : verdict->kind;
 }
 
-std::optional<Triage::Failure> Triage::confirm(Program program, bool brief) {
+std::optional<Triage::Failure> Triage::confirm(Program program) {
   sandbox_.reset();
-  const Verdict verdict = sandbox_.check(program, patience_for(program, brief));
+  const Verdict verdict = check(program);
   if (!verdict) return std::nullopt;
   end_at(program, verdict->position);
   return Failure{std::move(program), *verdict};
@@ -116,12 +117,16 @@ Triage::Result Triage::identify(Failure failure, bool always_minimize, int depth
   sandbox_.reset();
   std::optional<Failure> minimized;
   if (brief_check(failure.program, kind) == kind) {
-    minimized = confirm(
-        minimize(failure.program, budget_, [&](const Program& p) { return brief_check(p, kind) == kind; }), false);
+    const Clock::time_point start = Clock::now();
+    Program smallest =
+        minimize(failure.program, budget_, [&](const Program& p) { return brief_check(p, kind) == kind; });
+    const double seconds = seconds_since(start);
+    minimized = confirm(std::move(smallest));
+    if (minimized) minimized->seconds_to_minimize = seconds;
   }
   if (!minimized) {
     // What a fresh process makes of it may be another divergence, or one that only the unminimized program has.
-    minimized = confirm(failure.program, false);
+    minimized = confirm(failure.program);
     if (!minimized) return {&file_flaky(failure), {}};
     const bool same = minimized->divergence.kind == kind && minimized->program == failure.program;
     if (!same && depth < kDeepestBlame) return identify(*minimized, always_minimize, depth + 1);
@@ -189,8 +194,10 @@ Finding& Triage::file(const Failure& failure, const Signature& signature) {
     const std::string stem = finding_id(setup_.target->name, signature);
     std::string id = stem;
     for (int number = 2; ledger_.find(id) != nullptr; ++number) id = fmt::format("{}-{}", stem, number);
-    finding = &ledger_.add(
-        {.id = id, .target = setup_.target, .libraries = in_libraries ? setup_.libraries : std::vector<std::string>{}});
+    finding = &ledger_.add({.id = id,
+                            .target = setup_.target,
+                            .seconds_to_minimize = failure.seconds_to_minimize,
+                            .libraries = in_libraries ? setup_.libraries : std::vector<std::string>{}});
   }
   finding->witnesses.push_back(witness_of(failure.program, failure.divergence.detail, signature, *finding));
   ledger_.learn(*finding, signature);

@@ -35,6 +35,7 @@ class Triage {
   struct Failure {
     Program program;  // ends with the call that diverges
     Divergence divergence;
+    double seconds_to_minimize = 0;
   };
 
   Result identify(Failure failure, bool always_minimize, int depth);
@@ -45,7 +46,7 @@ class Triage {
 
   Patience patience_for(const Program& program, bool brief) const;
   std::optional<Kind> brief_check(const Program& program, Kind sought);
-  std::optional<Failure> confirm(Program program, bool brief);
+  std::optional<Failure> confirm(Program program);
 
   Setup setup_;
   Budget budget_;

@@ -52,6 +52,7 @@ Json finding_json(const Finding& finding, const fs::path& folder) {
           {"python", signatures[0]["python"]},
           {"observed", head.saved.labels.observed},
           {"reason", head.saved.labels.reason},
+          {"seconds_to_minimize", finding.seconds_to_minimize},
           {"callers", finding.callers},
           {"signatures", signatures}};
 }

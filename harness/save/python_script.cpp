@@ -204,8 +204,12 @@ class ScriptWriter {
       line("upstream = torch.empty({0}.shape, dtype={0}.dtype)", what);
       line("{}.view(-1).copy_(torch.tensor([{}]))", as_reals(probe.result, "upstream"),
            fmt::join(probe.upstream, ", "));
-      line("(gradient,) = torch.autograd.grad({}, {}, upstream, retain_graph=True)", what, name(probe.leaf));
-      line("expect_values(\"the gradient\", {}, [{}])", as_reals(probe.leaf, "gradient"),
+      line(
+          "reversed_upstream = torch.empty_permuted(upstream.shape, [*range(upstream.dim())][::-1], "
+          "dtype=upstream.dtype)");
+      line("for given in (upstream, reversed_upstream.copy_(upstream)):");
+      line("    (gradient,) = torch.autograd.grad({}, {}, given, retain_graph=True)", what, name(probe.leaf));
+      line("    expect_values(\"the gradient\", {}, [{}])", as_reals(probe.leaf, "gradient"),
            fmt::join(probe.expected, ", "));
     }
   }

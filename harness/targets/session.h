@@ -50,8 +50,9 @@ class Session {
   // Floating inputs declared from now on are leaves that require a gradient.
   virtual void track_gradients() = 0;
   // The gradient of `leaf` for this gradient of `result`, or nothing if it is refused. Both are in row-major order,
-  // with two numbers for a complex element.
-  virtual std::optional<std::vector<double>> gradient(Ref result, Ref leaf, std::span<const double> upstream) = 0;
+  // with two numbers for a complex element. With `reversed`, the upstream tensor has its strides in reverse order.
+  virtual std::optional<std::vector<double>> gradient(Ref result, Ref leaf, std::span<const double> upstream,
+                                                      bool reversed) = 0;
 
   // Runs the next call, and reports each call that its kernel makes in turn, as a program of its own, just before
   // that one starts.

@@ -34,7 +34,8 @@ std::optional<std::vector<IndexMap>> index_maps(const Call& call, const Interpre
   std::vector<IndexMap> maps;
   for (const Tensor& result : results) {
     const bool copied = result.storage != stand_in.storage;
-    if ((copied && result.dtype != stand_in.dtype) || result.numel() == kOverflow || result.numel() > budget.elements)
+    if ((copied && result.dtype != stand_in.dtype) || has_overflowed(result) || result.numel() == kOverflow ||
+        result.numel() > budget.elements)
       return std::nullopt;
     IndexMap& map = maps.emplace_back(IndexMap{result.sizes, {}, result.conj, result.neg});
     if (result.is_empty()) continue;

@@ -49,7 +49,9 @@ inline bool can_cast(DType from, DType to) { return category(from) <= category(t
 DType part_dtype(DType dtype);
 
 // float32 for the 16-bit floats, for which eager holds some scalars that way.
-inline DType widened(DType dtype) { return dtype == DType::Float16 || dtype == DType::BFloat16 ? DType::Float32 : dtype; }
+inline DType widened(DType dtype) {
+  return dtype == DType::Float16 || dtype == DType::BFloat16 ? DType::Float32 : dtype;
+}
 
 // The complex dtype with these parts. Skips the call for 16-bit parts, which are not modelled.
 DType complex_dtype(DType part);

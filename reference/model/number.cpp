@@ -138,7 +138,8 @@ Number Number::of(int64_t integer) {
 
 Number cast(Number value, DType dtype) {
   if (!value.defined) return value;
-  if (dtype == DType::Float32 && is_exact_float(value.re, DType::Float32)) return {value.re, 0, true, value.zero_sign_known};
+  if (dtype == DType::Float32 && is_exact_float(value.re, DType::Float32))
+    return {value.re, 0, true, value.zero_sign_known};
   switch (category(dtype)) {
     case Category::Bool: return {value.is_zero() ? 0.0 : 1.0};
     case Category::Integer: {

@@ -1,8 +1,10 @@
 // The ways in which a planted fault misbehaves.
 #include <unistd.h>
+
 #include <csignal>
 #include <cstdlib>
 #include <cstring>
+
 #include "harness/bench/faults/fault.h"
 
 namespace stridefuzz {
@@ -10,12 +12,15 @@ namespace {
 
 // Another tensor over the same storage, made without the dispatcher.
 at::Tensor relaid(const at::Tensor& tensor, c10::IntArrayRef sizes, c10::IntArrayRef strides, int64_t offset) {
-  at::Tensor result = at::detail::make_tensor<c10::TensorImpl>(c10::Storage(tensor.storage()), tensor.key_set(), tensor.dtype());
+  at::Tensor result =
+      at::detail::make_tensor<c10::TensorImpl>(c10::Storage(tensor.storage()), tensor.key_set(), tensor.dtype());
   result.unsafeGetTensorImpl()->set_sizes_and_strides(sizes, strides, offset);
   return result;
 }
 
-void spoil_byte(const at::Tensor& tensor, int64_t byte) { static_cast<unsigned char*>(tensor.storage().mutable_data())[byte] ^= 1; }
+void spoil_byte(const at::Tensor& tensor, int64_t byte) {
+  static_cast<unsigned char*>(tensor.storage().mutable_data())[byte] ^= 1;
+}
 
 void spoil_cell(const at::Tensor& tensor, int64_t cell) {
   if (tensor.numel() > 0 && std::cmp_less_equal((cell + 1) * tensor.element_size(), tensor.storage().nbytes())) {

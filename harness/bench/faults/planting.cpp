@@ -1,8 +1,10 @@
 // On loading, wraps the CPU kernel of the fault that STRIDEFUZZ_FAULT names. With "list", prints them all.
 #include <ATen/core/dispatch/Dispatcher.h>
 #include <torch/library.h>
+
 #include <cstdio>
 #include <cstdlib>
+
 #include "harness/bench/faults/fault.h"
 
 namespace stridefuzz {
@@ -31,8 +33,8 @@ class FaultyKernel final : public c10::OperatorKernel {
 void plant(const Fault& fault, torch::Library& library) {
   const std::string name(fault.op);
   const std::string base = name.substr(0, name.find('.'));
-  const c10::OperatorHandle op =
-      c10::Dispatcher::singleton().findSchemaOrThrow(("aten::" + base).c_str(), name.substr(std::min(base.size() + 1, name.size())).c_str());
+  const c10::OperatorHandle op = c10::Dispatcher::singleton().findSchemaOrThrow(
+      ("aten::" + base).c_str(), name.substr(std::min(base.size() + 1, name.size())).c_str());
   auto kernel = std::make_unique<FaultyKernel>(fault, op.getComputedKernelForDispatchKey(c10::DispatchKey::CPU));
   library.impl(name.c_str(), torch::CppFunction::makeFromBoxedFunctor(std::move(kernel)));
 }

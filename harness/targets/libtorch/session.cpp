@@ -2,6 +2,7 @@
 #include <ATen/Parallel.h>
 #include <ATen/native/Resize.h>
 #include <ATen/ops/empty.h>
+#include <ATen/ops/empty_strided.h>
 #include <c10/core/CPUAllocator.h>
 #include <c10/util/Logging.h>
 #include <torch/csrc/autograd/autograd.h>
@@ -11,6 +12,7 @@
 #include "harness/targets/libtorch/guarded_memory.h"
 #include "harness/targets/libtorch/libtorch.h"
 #include "harness/targets/libtorch/nested_calls.h"
+#include "reference/model/dense_strides.h"
 
 namespace stridefuzz {
 namespace {
@@ -105,13 +107,18 @@ class LibtorchSession final : public Session {
 
   void track_gradients() override { tracks_gradients_ = true; }
 
-  std::optional<std::vector<double>> gradient(Ref result, Ref leaf, std::span<const double> upstream) override {
+  std::optional<std::vector<double>> gradient(Ref result, Ref leaf, std::span<const double> upstream,
+                                              bool reversed) override {
     try {
       const at::Tensor& output = tensor(result);
       const at::Tensor weights = at::empty(output.sizes(), output.is_complex() ? c10::kComplexDouble : c10::kDouble);
       std::copy(upstream.begin(), upstream.end(), static_cast<double*>(weights.data_ptr()));
-      const at::Tensor found =
-          torch::autograd::grad({output}, {tensor(leaf)}, {weights.to(output.scalar_type())}, /*retain_graph=*/true)[0];
+      Layout layout;
+      read_layout(weights, layout);
+      if (reversed) layout.strides = packed_strides(layout.sizes, first_integers(layout.dim()));
+      const at::Tensor given =
+          at::empty_strided(output.sizes(), to_torch(layout.strides), output.scalar_type()).copy_(weights);
+      const at::Tensor found = torch::autograd::grad({output}, {tensor(leaf)}, {given}, /*retain_graph=*/true)[0];
       const at::Tensor flat =
           at::empty(found.sizes(), found.is_complex() ? c10::kComplexDouble : c10::kDouble).copy_(found);
       const auto* first = static_cast<const double*>(flat.const_data_ptr());

@@ -1,0 +1,36 @@
+"""The benchmarks: ./run bench speed|strength|corpus|memory."""
+
+import argparse
+
+import growth
+import speed
+import strength
+
+
+def main() -> int:
+    parser = argparse.ArgumentParser(prog="./run bench", description="With no benchmark named, runs `speed`.")
+    benchmarks = parser.add_subparsers(dest="benchmark")
+    benchmarks.add_parser("speed", help="sweep and fuzz against bare libtorch and a Python loop")
+    faults = benchmarks.add_parser("strength", help="finding the planted faults")
+    faults.add_argument("only", nargs="*", metavar="FAULT", help="all by default")
+    faults.add_argument("--seed", type=int, default=1)
+    faults.add_argument("--parallel", type=int, default=1, help="campaigns at a time")
+    faults.add_argument("--blind", action="store_true", help="without guidance, for comparison")
+    faults.add_argument("--linger", type=float, help="run each campaign this many seconds, to see if findings multiply")
+    benchmarks.add_parser("corpus", help="start-up and prune at 10,000 and 100,000 inputs")
+    benchmarks.add_parser("memory", help="a job's memory over time").add_argument("--minutes", type=float, default=30)
+    options = parser.parse_args()
+
+    if options.benchmark == "strength":
+        return 0 if strength.main(options) else 1
+    if options.benchmark == "corpus":
+        growth.corpus_scaling()
+    elif options.benchmark == "memory":
+        growth.memory_over_time(options.minutes)
+    else:
+        speed.main()
+    return 0
+
+
+if __name__ == "__main__":
+    raise SystemExit(main())
