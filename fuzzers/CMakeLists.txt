@@ -19,3 +19,16 @@ endif()
 
 add_executable(sweep_laws sweep_laws.cpp)
 target_link_libraries(sweep_laws PRIVATE stridefuzz_programs stridefuzz::reference)
+
+if(STRIDEFUZZ_TESTS)
+  foreach(fuzzer fuzz_laws fuzz_parser)
+    # libFuzzer writes to the first folder, so that one is a scratch folder.
+    file(MAKE_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR}/${fuzzer}_inputs)
+    add_test(NAME ${fuzzer} COMMAND ${fuzzer} -seed=1 -runs=20000 -verbosity=0 ${fuzzer}_inputs
+                                    ${PROJECT_SOURCE_DIR}/corpus/seeds ${PROJECT_SOURCE_DIR}/corpus/regressions)
+  endforeach()
+  foreach(shard 1 2)
+    add_test(NAME laws_over_quick_scope_${shard} COMMAND sweep_laws quick ${shard} 2)
+    set_tests_properties(laws_over_quick_scope_${shard} PROPERTIES LABELS sweep COST 200)
+  endforeach()
+endif()

@@ -26,6 +26,12 @@ if(STRIDEFUZZ_HARNESS)
 endif()
 
 stridefuzz_test(reference_test SOURCES ${core_tests} ${rule_tests} LIBRARIES stridefuzz::reference)
+if(STRIDEFUZZ_TESTS)
+  add_test(NAME installed_example
+           COMMAND ${CMAKE_COMMAND} -DBUILD=${PROJECT_BINARY_DIR} -DGENERATOR=${CMAKE_GENERATOR}
+                   -DCOMPILER=${CMAKE_CXX_COMPILER} -DFLAGS=${CMAKE_CXX_FLAGS_RELEASE} -P
+                   ${CMAKE_CURRENT_SOURCE_DIR}/example/check.cmake)
+endif()
 
 set(package_folder ${CMAKE_INSTALL_LIBDIR}/cmake/stridefuzz)
 write_basic_package_version_file(stridefuzzConfigVersion.cmake COMPATIBILITY AnyNewerVersion)

@@ -1,6 +1,6 @@
 # Written by stridefuzz. Exits non-zero while PyTorch has this bug.
 # eager-is_set_to-f376cb
-# the call is refused: cannot allocate 8589934592 bytes
+# the call is refused: Storage size calculation overflowed with sizes=[9223372036854775807] and strides=[1]
 import faulthandler
 
 import torch
@@ -27,7 +27,7 @@ def expect_values(what, tensor, expected):
 s = torch.tensor([1, 2], dtype=torch.float32).untyped_storage()
 x = tensor_over(s, torch.float32, [2], [1], 0)
 s2 = torch.tensor([17], dtype=torch.float32).untyped_storage()
-x2 = tensor_over(s2, torch.float32, [2147483648], [0], 0)
+x2 = tensor_over(s2, torch.float32, [9223372036854775807], [0], 0)
 torch._C._set_neg(x2, True)
 result = aten.is_set_to.default(x, x2)
 
@@ -37,6 +37,6 @@ expect("sizes of x", list(x.shape), [2])
 expect("strides of x", list(x.stride()), [1])
 expect("offset of x", x.storage_offset(), 0)
 expect_values("cells of s2", tensor_over(s2, torch.float32, [1], [1], 0), [17])
-expect("sizes of x2", list(x2.shape), [2147483648])
+expect("sizes of x2", list(x2.shape), [9223372036854775807])
 expect("strides of x2", list(x2.stride()), [0])
 expect("offset of x2", x2.storage_offset(), 0)

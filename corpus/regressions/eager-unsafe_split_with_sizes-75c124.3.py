@@ -1,6 +1,6 @@
 # Written by stridefuzz. Exits non-zero while PyTorch has this bug.
 # eager-unsafe_split_with_sizes-75c124
-# the call raises RuntimeError (cannot allocate 17179869184 bytes); expected IndexError (dim-out-of-range)
+# the process ends with SIGSEGV
 import faulthandler
 
 import torch
@@ -18,25 +18,20 @@ def expect(what, seen, expected):
         raise SystemExit(f"{what}: {seen}; expected {expected}")
 
 
-def expect_values(what, tensor, expected):
-    """None stands for a cell that may hold anything."""
-    seen = tensor.flatten().tolist()
-    expect(what, [None if e is None else s for s, e in zip(seen, expected)], expected)
+s = torch.tensor([1, 2], dtype=torch.float32).untyped_storage()
+x = tensor_over(s, torch.float32, [2], [1], 0)
+torch._C._set_neg(x, True)
+torch.UntypedStorage.resize_(s, 0)
+result = aten.unsafe_chunk.default(x, 1)
 
-
-def is_inside_storage(t):
-    last = t.storage_offset() + sum((n - 1) * s for n, s in zip(t.shape, t.stride()))
-    return t.numel() == 0 or (last + 1) * t.element_size() <= t.untyped_storage().nbytes()
-
-
-s = torch.tensor([1+101j], dtype=torch.complex64).untyped_storage()
-x = tensor_over(s, torch.complex64, [2147483648], [0], 0)
-torch._C._set_conj(x, True)
-try:
-    aten.unsafe_split.Tensor(x, 0, 1)
-except Exception as error:
-    expect("the error", type(error).__name__, "IndexError")
-else:
-    raise SystemExit("accepted; expected a refusal (dim-out-of-range)")
-expect("x lies inside its storage", is_inside_storage(x), True)
-expect_values("cells of s", tensor_over(s, torch.complex64, [1], [1], 0), [1+101j])
+expect("the number of results", len(result), 1)
+expect("sizes of result[0]", list(result[0].shape), [2])
+expect("strides of result[0]", list(result[0].stride()), [1])
+expect("offset of result[0]", result[0].storage_offset(), 0)
+expect("dtype of result[0]", result[0].dtype, torch.float32)
+expect("bytes in the storage of result[0]", result[0].untyped_storage().nbytes(), 0)
+expect("result[0] shares the storage of x", result[0].untyped_storage()._cdata == x.untyped_storage()._cdata, True)
+expect("result[0] is x", result[0] is x, False)
+expect("sizes of x", list(x.shape), [2])
+expect("strides of x", list(x.stride()), [1])
+expect("offset of x", x.storage_offset(), 0)

@@ -97,7 +97,7 @@ class Bare {
   }
 
   bool valid_only_;
-  std::unique_ptr<Session> session_ = make_libtorch_session(/*guarded=*/false);
+  std::unique_ptr<Session> session_ = make_libtorch_session(std::nullopt);
   Interpreter reference_{Budget::small()};
   std::vector<Signature> known_;
   std::vector<Call> reusable_;

@@ -16,7 +16,9 @@ MOST_CALLS = 3
 def planted_faults() -> dict[str, str]:
     """The op of each fault, by the fault's name."""
     script = f"import torch; torch.ops.load_library({str(LIBRARY)!r})"
-    listing = subprocess.check_output(["python3", "-c", script], text=True, env=os.environ | {"STRIDEFUZZ_FAULT": "list"})
+    listing = subprocess.check_output(
+        ["python3", "-c", script], text=True, env=os.environ | {"STRIDEFUZZ_FAULT": "list"}
+    )
     return {name: op for name, op in map(str.split, listing.splitlines()) if name != "flaky"}
 
 
@@ -47,7 +49,9 @@ def main(options: argparse.Namespace) -> bool:
             row = f"{name:<36}{seconds[-1]:>7.1f}{call_counts[-1]:>12,}{minimizing[-1]:>12.2f}  {found}"
             print(row if right else f"{row}  <- MISSED", flush=True)
     print(f"{good} of {len(faults)} faults gave exactly their own finding")
-    print(f"CPU seconds, start-up and triage included: median {statistics.median(seconds):.1f}, most {max(seconds):.1f}")
+    print(
+        f"CPU seconds, start-up and triage included: median {statistics.median(seconds):.1f}, most {max(seconds):.1f}"
+    )
     print(
         f"calls made: median {statistics.median(call_counts):,.0f}, mean {statistics.mean(call_counts):,.0f}, "
         f"most {max(call_counts):,}"

@@ -34,19 +34,13 @@ class FuzzWork final : public Work {
   void prepare(size_t job, Slot& slot) override {
     JobState& state = jobs_[job];
     // A job that crashes again and again would spend its time reading the corpus, so it must earn each reading.
-    state.reads_corpus =
-        state.starts++ == 0 || std::cmp_greater(slot.runs - state.runs_at_start, 10 * (corpus_size_ + 1000));
+    constexpr int kFreeReadings = 4;
+    state.reads_corpus = state.starts++ < kFreeReadings || std::cmp_greater(slot.runs - state.runs_at_start, 10 * (corpus_size_ + 1000));
     state.runs_at_start = slot.runs;
     state.folder = evolving_.scratch(fmt::format("job-{}", job));
   }
 
-  // Without the corpus a job finds mostly what the corpus has already.
-  void tidy(size_t job) override {
-    if (jobs_[job].reads_corpus)
-      evolving_.take_in(jobs_[job].folder);
-    else
-      evolving_.discard(jobs_[job].folder);
-  }
+  void tidy(size_t job) override { evolving_.take_in(jobs_[job].folder); }
 
   void perform(size_t job, const Shared<Slot>& slot, Channel& supervisor) override {
     const JobState& state = jobs_[job];

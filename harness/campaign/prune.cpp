@@ -20,8 +20,10 @@ ExitCode prune(const fs::path& corpus) {
   const fs::path control = evolving.scratch("control");
   Child merge([&](Channel& channel) {
     std::vector<std::string> command = fuzzer_command();
-    command.insert(command.end(), {"-merge=1", "-merge_control_file=" + (control / "merge").string(),
-                                   fs::absolute(kept), fs::absolute(evolving.inputs())});
+    // libFuzzer runs itself again through a shell, unquoted, so no path of the user's may appear in the command.
+    fs::create_symlink(std::exchange(command[0], "./fuzzer"), control / "fuzzer");
+    command.insert(command.end(), {"-merge=1", "-merge_control_file=merge", fs::relative(kept, control), fs::relative(evolving.inputs(), control)});
+    fs::current_path(control);
     execute(command, FuzzerSettings{.target = std::string(FuzzerSettings::kNoTarget)}.to_environment(), channel);
   });
   const Ending ending = merge.wait();

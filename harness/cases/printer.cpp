@@ -35,6 +35,7 @@ std::string labels_text(const Labels& labels) {
   for (const auto& [key, member] : kLabelKeys) {
     std::string value = labels.*member;
     std::replace_if(value.begin(), value.end(), [](char c) { return c >= 0 && c < ' '; }, ' ');
+    value.erase(0, value.find_first_not_of(' ')).erase(value.find_last_not_of(' ') + 1);
     if (!value.empty()) text += fmt::format("{}: {}\n", key, value);
   }
   return text.empty() ? text : text + "\n";

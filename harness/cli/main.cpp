@@ -116,6 +116,8 @@ void add_commands(CLI::App& app, Arguments& given, ExitCode& code) {
   command->add_option("--reason", given.acceptance.reason, "Why PyTorch is the wrong side")->required();
   command->add_option("--releases", given.acceptance.releases,
                       "Such as 2.1..2.14 (default: this release and later ones)");
+  command->add_option("--into", given.acceptance.into, "An accepted finding with the same cause, to add this one to")
+      ->type_name("ID");
   command->add_option("--upstream", given.acceptance.upstream, "A link to the upstream issue");
   add_corpus_option(*command, given.run);
   command->callback([&] { code = accept(given); });

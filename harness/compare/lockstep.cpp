@@ -105,6 +105,7 @@ LockstepJudge::Next LockstepJudge::compare_refused(const Call& call, const Outco
                        fmt::format("the call raises {} ({}); expected {} ({})", name_of(reply.error),
                                    session_->refusal_message(), name_of(outcome.error), outcome.reason));
   }
+  if (written && outcome.overflowed) return Next::Stop;
   try {
     half_done_ =
         written && !comparison_.adopt_resize(std::get<Ref>(call.args[*written]), call.op->params[*written].name);
@@ -131,6 +132,11 @@ LockstepJudge::Next LockstepJudge::step(const Call& call, Watcher& watcher) {
     return outcome.status == Status::Done && call.op->written_param() ? Next::Stop : Next::Continue;
   }
   const Reply reply = session_->run(call);
+  if (reply.out_of_memory) {
+    watcher.skipped("the target needs more than the memory budget", 1);
+    reference_.drop_results();
+    return call.op->written_param() ? Next::Stop : Next::Continue;
+  }
   watcher.compared(call, outcome);
   return reply.refused ? compare_refused(call, outcome, reply) : compare_accepted(call, outcome, reply);
 }

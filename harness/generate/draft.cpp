@@ -26,9 +26,11 @@ void Draft::clear() {
 std::optional<int32_t> Draft::add(Call call) {
   const auto position = static_cast<int32_t>(program_.calls.size());
   const Outcome& outcome = reference_.step(call);
-  const bool too_large = reference_.memory().bytes_in_use() > Budget::small().bytes && !call.op->written_param() &&
-                         !call.op->is_declaration();
-  if (outcome.status == Status::Skipped || too_large ||
+  if (reference_.memory().bytes_in_use() > Budget::small().bytes && !call.op->is_declaration()) {
+    reference_.run(program_);  // it may have grown a storage, which rewinding would not undo
+    return std::nullopt;
+  }
+  if (outcome.status == Status::Skipped ||
       (call.op->is_declaration() && outcome.status == Status::Refused)) {
     reference_.rewind(position);
     return std::nullopt;
@@ -98,7 +100,7 @@ std::optional<Operand> Draft::input_sharing(const Operand& other, Layout layout,
 
 Operand Draft::new_input(const Ints& sizes, DType dtype, const Wants& wants) {
   Layout layout = random_layout(random_, sizes);
-  if (wants.pairs && random_.percent(85)) {
+  if (wants.pairs && sizes.back() == 2 && random_.percent(85)) {
     for (int64_t d = 0; d < layout.dim(); ++d) layout.strides[d] *= layout.sizes[d] > 1 ? 2 : 1;
     layout.strides.back() = 1;
     layout.storage_offset *= 2;

@@ -125,6 +125,7 @@ Features Features::shared_with(const Features& other) const {
 Features Features::marks() const {
   Features kept = *this;
   for (FeatureBits& each : kept.bits) each &= kMarks;
+  kept.bits[kResult] &= ~bit(Empty);  // it mostly follows from the operands, so it is only a detail
   return kept;
 }
 

@@ -202,6 +202,7 @@ Finding& Triage::file(const Failure& failure, const Signature& signature) {
   finding->witnesses.push_back(witness_of(failure.program, failure.divergence.detail, signature, *finding));
   ledger_.learn(*finding, signature);
   on_witness_(*finding);
+  if (signature.kind < finding->head().signature.kind) std::swap(finding->witnesses.front(), finding->witnesses.back());
   return *finding;
 }
 

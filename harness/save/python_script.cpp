@@ -14,8 +14,7 @@ namespace {
 
 constexpr int64_t kMostValues = 4096;
 
-constexpr std::string_view kPreamble = R"(import faulthandler
-
+constexpr std::string_view kPreamble = R"(
 import torch
 
 aten = torch.ops.aten
@@ -43,6 +42,8 @@ constexpr std::string_view kBoundsHelper = R"(
 
 def is_inside_storage(t):
     last = t.storage_offset() + sum((n - 1) * s for n, s in zip(t.shape, t.stride()))
+    if min(t.shape, default=0) < 0 or math.prod(t.shape) != t.numel():
+        return False
     return t.numel() == 0 or (last + 1) * t.element_size() <= t.untyped_storage().nbytes()
 )";
 
@@ -232,9 +233,11 @@ std::string python_script(const Case& reproduced, std::span<const std::string> l
   const std::string body = ScriptWriter(reproduced).body();
   std::string text = "# Written by stridefuzz. Exits non-zero while PyTorch has this bug.\n";
   text += comment(reproduced.labels.finding) + comment(reproduced.labels.observed);
+  const bool checks_bounds = body.find("is_inside_storage(") != std::string::npos;
+  text += checks_bounds ? "import faulthandler\nimport math\n" : "import faulthandler\n";
   text += kPreamble;
   if (body.find("expect_values(") != std::string::npos) text += kValuesHelper;
-  if (body.find("is_inside_storage(") != std::string::npos) text += kBoundsHelper;
+  if (checks_bounds) text += kBoundsHelper;
   text += "\n\n";
   for (const std::string& library : libraries) text += fmt::format("torch.ops.load_library({:?})\n", library);
   return text + body;

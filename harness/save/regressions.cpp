@@ -40,8 +40,10 @@ fs::path place_for(const fs::path& folder, const Labels& labels) {
 std::string with_labels(const std::string& text, const Acceptance& acceptance) {
   std::string added;
   std::vector<std::string_view> replaced;
-  for (auto [key, value] :
-       {std::pair{"releases", acceptance.releases}, {"reason", acceptance.reason}, {"upstream", acceptance.upstream}}) {
+  for (auto [key, value] : {std::pair{"finding", acceptance.into},
+                            {"releases", acceptance.releases},
+                            {"reason", acceptance.reason},
+                            {"upstream", acceptance.upstream}}) {
     if (value.empty()) continue;
     std::replace_if(value.begin(), value.end(), [](char c) { return c == '\n' || c == '\r'; }, ' ');
     added += fmt::format("{}: {}\n", key, value);
@@ -111,16 +113,25 @@ fs::path save_witness(const fs::path& folder, const Finding& finding, const Witn
 
 std::vector<fs::path> accept_finding(const fs::path& corpus, const std::string& id, const Acceptance& acceptance) {
   [[maybe_unused]] const Releases valid(acceptance.releases);
+  if (!acceptance.into.empty()) {
+    const std::string& into = acceptance.into;
+    const auto is_accepted_in = [&](const fs::path& folder) { return fs::exists(folder / (into + ".case")); };
+    if (into == id || into.find('/') != std::string::npos ||
+        !(is_accepted_in(accepted_folder(corpus)) || is_accepted_in(shipped_findings()))) {
+      throw InputError(fmt::format("--into {}: expected the id of another finding that has been accepted", into));
+    }
+  }
   std::vector<fs::path> accepted;
   std::vector<std::string> ids;
   for (const fs::path& folder : {accepted_folder(corpus), new_folder(corpus)}) {
     for (const fs::path& path : cases_in_order(folder)) {
-      const Labels labels = load_case(path).labels;
+      Labels labels = load_case(path).labels;
       ids.push_back(labels.finding);
       if (labels.finding != id) continue;
       Acceptance given = acceptance;
       if (given.releases.empty() && labels.releases.empty()) given.releases = torch_release() + "..";
-      const bool moves = folder == new_folder(corpus);
+      const bool moves = folder == new_folder(corpus) || !given.into.empty();
+      if (!given.into.empty()) labels.finding = given.into;
       const fs::path destination = moves ? place_for(accepted_folder(corpus), labels) : path;
       write_file_atomically(destination, with_labels(normalize_text(read_file(path)), given));
       accepted.push_back(destination);

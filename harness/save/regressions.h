@@ -27,6 +27,7 @@ struct Acceptance {
   std::string reason;
   std::string releases;
   std::string upstream;
+  std::string into;  // the accepted finding whose further cases these become, if any
 };
 
 // Moves a new finding's cases to the accepted ones, or changes the labels of an accepted one. Gives the cases.

@@ -14,6 +14,8 @@ struct Reply {
   ErrorClass error = ErrorClass::Runtime;
   int32_t result_count = 0;
   int64_t answer = 0;
+  // It was refused memory beyond the budget. Another machine might have granted that, so there is no verdict.
+  bool out_of_memory = false;
 };
 
 struct Observed : Layout {

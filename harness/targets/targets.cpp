@@ -13,7 +13,7 @@ namespace {
 
 template <typename SomeJudge>
 std::unique_ptr<Judge> on_libtorch(Budget budget) {
-  return std::make_unique<SomeJudge>(make_libtorch_session(), budget);
+  return std::make_unique<SomeJudge>(make_libtorch_session(budget), budget);
 }
 
 bool any_op(const Op& /*op*/) { return true; }

@@ -23,7 +23,8 @@ std::optional<std::vector<IndexMap>> index_maps(const Call& call, const Interpre
   }
   Tensor& stand_in = operands[0];
   try {
-    if (!stand_in.is_empty()) stand_in = memory.empty(contiguous_layout(stand_in.sizes), stand_in.dtype);
+    stand_in = memory.empty(contiguous_layout(stand_in.sizes), stand_in.dtype);
+    if (memory.overflowed) return std::nullopt;
     // _reshape_alias is told strides that suit only the real input.
     (call.op->find(Role::ViewStrides) ? op_named("view") : *call.op).rule(invocation);
   } catch (const Refusal&) {

@@ -161,7 +161,12 @@ void compute(const Memory& memory, const Tensor& dest, const Operands& inputs, c
 void transfer(const Memory& memory, const Tensor& dest, const Tensor& source) {
   // Bytes other than 0 and 1 are no valid bools, so those go by value too.
   if (dest.dtype != source.dtype || dest.conj != source.conj || dest.neg != source.neg || dest.dtype == DType::Bool) {
-    return compute(memory, dest, {&source}, [](std::span<const Number> values) { return values[0]; });
+    const auto same = [](std::span<const Number> values) { return values[0]; };
+    compute(memory, dest, {&source}, same);
+    // Between dtypes, eager applies the bits afterwards and in place, so as often as a cell is written.
+    const bool flips = dest.conj != source.conj || dest.neg != source.neg;
+    if (flips && dest.dtype != source.dtype && may_overlap_itself(dest)) compute(memory, dest, {&dest}, same);
+    return;
   }
   if (!begin_access(memory, dest, {&source})) return;
   const int64_t size = itemsize(dest.dtype);

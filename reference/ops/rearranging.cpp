@@ -110,6 +110,8 @@ Tensor repeat(Memory& memory, const Tensor& self, const Ints& repeats) {
     require(repeats[d] >= 0, "negative-size");
     tiles.append_dim(repeats[d], 0);
     tiles.append_dim(d < lead ? 1 : self.sizes[d - lead], d < lead ? 0 : self.strides[d - lead]);
+    // Eager adds the counting dim by unsqueeze, whose stride can overflow beside a dim of size 0.
+    memory.overflowed |= exact_mul(tiles.sizes.back(), tiles.strides.back()) == kOverflow;
     sizes.push_back(exact_mul(repeats[d], tiles.sizes.back()));
     require(sizes.back() != kOverflow, "size-overflows");
   }

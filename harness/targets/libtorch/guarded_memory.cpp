@@ -7,8 +7,6 @@
 #include <cstdlib>
 #include <cstring>
 
-#include "reference/model/memory.h"
-
 namespace stridefuzz {
 namespace {
 
@@ -26,6 +24,8 @@ struct Header {
 };
 
 std::atomic<bool> freed_damage{false};
+std::atomic<bool> refused_allocation{false};
+size_t most_block_bytes = 0;
 
 bool is_damaged(const Header& header) {
   static constexpr auto kIntact = [] {
@@ -47,10 +47,10 @@ class GuardedAllocator final : public c10::Allocator {
   c10::DataPtr allocate(size_t size) override {
     // Eager's own allocator gives a null pointer for no bytes, and kernels rely on it.
     if (size == 0) return {nullptr, c10::Device(c10::kCPU)};
-    // The reference skips calls over its budget, so a larger request is a mistake: refuse it on every machine alike.
-    void* block = size <= 2 * static_cast<size_t>(Budget{}.bytes)
+    void* block = size <= most_block_bytes
                       ? std::malloc(sizeof(Header) + kAlignment + size + (2 * kGuardBytes) + kSlackBytes)
                       : nullptr;
+    if (block == nullptr) refused_allocation = true;
     TORCH_CHECK(block != nullptr, "cannot allocate ", size, " bytes");
     auto* data = static_cast<unsigned char*>(block) + sizeof(Header) + kGuardBytes;
     data += -reinterpret_cast<uintptr_t>(data) % kAlignment;
@@ -66,7 +66,10 @@ class GuardedAllocator final : public c10::Allocator {
 
 }  // namespace
 
-void install_guarded_allocator() {
+bool take_refused_allocation() { return refused_allocation.exchange(false); }
+
+void install_guarded_allocator(size_t most_bytes) {
+  most_block_bytes = most_bytes;
   static GuardedAllocator allocator;
   c10::SetCPUAllocator(&allocator, /*priority=*/100);
 }

@@ -6,7 +6,11 @@
 namespace stridefuzz {
 
 // Every block gets guard bytes on both sides, and starts out filled with a pattern that is no default input value.
-void install_guarded_allocator();
+// A block of more than `most_bytes` is refused.
+void install_guarded_allocator(size_t most_bytes);
+
+// Whether a block was refused since the last question.
+bool take_refused_allocation();
 
 // False for memory from another allocator.
 bool guards_are_damaged(const c10::DataPtr& data);

@@ -13,8 +13,8 @@ std::string libtorch_version();
 void load_kernel_library(const std::string& path);
 
 // The first one sets libtorch up for the whole process: one thread, no warnings, guarded memory.
-// Only a benchmark of bare libtorch does without the guards.
-std::unique_ptr<Session> make_libtorch_session(bool guarded = true);
+// Without a budget, as for a benchmark of bare libtorch, it keeps its own allocator.
+std::unique_ptr<Session> make_libtorch_session(std::optional<Budget> budget);
 
 // The ATen overloads whose schema says that a result aliases an argument, or that are tagged as changing a layout in
 // place or as the copying twin of a view.

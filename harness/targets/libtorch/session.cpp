@@ -73,7 +73,7 @@ class LibtorchSession final : public Session {
       reply.answer = is_called_directly(*call.op) ? call_directly(call) : call_boxed(call);
       reply.result_count = static_cast<int32_t>(tensors_.size() - steps_.back().first_tensor);
     } catch (const std::exception& error) {
-      reply = {true, class_of(error)};
+      reply = {.refused = true, .error = class_of(error), .out_of_memory = take_refused_allocation()};
       remember(error);
     }
     return reply;
@@ -244,8 +244,9 @@ class LibtorchSession final : public Session {
 
 }  // namespace
 
-std::unique_ptr<Session> make_libtorch_session(bool guarded) {
-  if (guarded) install_guarded_allocator();
+std::unique_ptr<Session> make_libtorch_session(std::optional<Budget> budget) {
+  // Twice the budget leaves room for a kernel's temporaries.
+  if (budget) install_guarded_allocator(2 * budget->bytes);
   [[maybe_unused]] static const bool ready = (set_up_process(), true);
   return std::make_unique<LibtorchSession>();
 }

@@ -1,6 +1,6 @@
 # Written by stridefuzz. Exits non-zero while PyTorch has this bug.
 # eager-is_set_to-f376cb
-# the call is refused: cannot allocate 17179869184 bytes
+# the process ends with SIGSEGV
 import faulthandler
 
 import torch
@@ -24,19 +24,19 @@ def expect_values(what, tensor, expected):
     expect(what, [None if e is None else s for s, e in zip(seen, expected)], expected)
 
 
-s = torch.tensor([1+101j], dtype=torch.complex64).untyped_storage()
-x = tensor_over(s, torch.complex64, [2147483648], [0], 0)
-torch._C._set_conj(x, True)
+s = torch.tensor([1+101j, 2+102j], dtype=torch.complex64).untyped_storage()
 s2 = torch.tensor([17, -18], dtype=torch.float32).untyped_storage()
-x2 = tensor_over(s2, torch.float32, [2], [1], 0)
+x = tensor_over(s2, torch.float32, [2], [1], 0)
+x2 = tensor_over(s, torch.complex64, [2], [1], 0)
+torch._C._set_conj(x2, True)
+torch.UntypedStorage.resize_(s, 0)
 result = aten.is_set_to.default(x, x2)
 
 expect("the answer", int(result), 0)
-expect_values("cells of s", tensor_over(s, torch.complex64, [1], [1], 0), [1+101j])
-expect("sizes of x", list(x.shape), [2147483648])
-expect("strides of x", list(x.stride()), [0])
-expect("offset of x", x.storage_offset(), 0)
 expect_values("cells of s2", tensor_over(s2, torch.float32, [2], [1], 0), [17, -18])
+expect("sizes of x", list(x.shape), [2])
+expect("strides of x", list(x.stride()), [1])
+expect("offset of x", x.storage_offset(), 0)
 expect("sizes of x2", list(x2.shape), [2])
 expect("strides of x2", list(x2.stride()), [1])
 expect("offset of x2", x2.storage_offset(), 0)

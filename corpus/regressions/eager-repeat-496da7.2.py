@@ -1,0 +1,44 @@
+# Written by stridefuzz. Exits non-zero while PyTorch has this bug.
+# eager-repeat-496da7
+# the call is accepted; expected a refusal (negative-size)
+import faulthandler
+import math
+
+import torch
+
+aten = torch.ops.aten
+faulthandler.dump_traceback_later(20, exit=True)  # a hang fails too
+
+
+def tensor_over(storage, dtype, sizes, strides, offset):
+    return torch.empty(0, dtype=dtype).set_(storage, offset, sizes, strides)
+
+
+def expect(what, seen, expected):
+    if seen != expected:
+        raise SystemExit(f"{what}: {seen}; expected {expected}")
+
+
+def expect_values(what, tensor, expected):
+    """None stands for a cell that may hold anything."""
+    seen = tensor.flatten().tolist()
+    expect(what, [None if e is None else s for s, e in zip(seen, expected)], expected)
+
+
+def is_inside_storage(t):
+    last = t.storage_offset() + sum((n - 1) * s for n, s in zip(t.shape, t.stride()))
+    if min(t.shape, default=0) < 0 or math.prod(t.shape) != t.numel():
+        return False
+    return t.numel() == 0 or (last + 1) * t.element_size() <= t.untyped_storage().nbytes()
+
+
+s = torch.tensor([1, 2, 3, 4, 5, 6], dtype=torch.float32).untyped_storage()
+x = tensor_over(s, torch.float32, [3, 2], [2, 1], 0)
+try:
+    aten.repeat.default(x, [-4611686018427387904, 0])
+except Exception as error:
+    expect("the error", type(error).__name__, "RuntimeError")
+else:
+    raise SystemExit("accepted; expected a refusal (negative-size)")
+expect("x lies inside its storage", is_inside_storage(x), True)
+expect_values("cells of s", tensor_over(s, torch.float32, [6], [1], 0), [1, 2, 3, 4, 5, 6])

@@ -1,0 +1,44 @@
+# Written by stridefuzz. Exits non-zero while PyTorch has this bug.
+# eager-resize_as_-0eda2e
+# cell 0 of a storage holds 0+0j; expected 0+0j
+import faulthandler
+
+import torch
+
+aten = torch.ops.aten
+faulthandler.dump_traceback_later(20, exit=True)  # a hang fails too
+
+
+def tensor_over(storage, dtype, sizes, strides, offset):
+    return torch.empty(0, dtype=dtype).set_(storage, offset, sizes, strides)
+
+
+def expect(what, seen, expected):
+    if seen != expected:
+        raise SystemExit(f"{what}: {seen}; expected {expected}")
+
+
+def expect_values(what, tensor, expected):
+    """None stands for a cell that may hold anything."""
+    seen = tensor.flatten().tolist()
+    expect(what, [None if e is None else s for s, e in zip(seen, expected)], expected)
+
+
+s = torch.tensor([0+0j, 0+0j, 0+0j, 0+0j, 0+0j, 64+0j, 84+0j, 64+0j], dtype=torch.complex64).untyped_storage()
+x = tensor_over(s, torch.complex64, [2, 2, 2], [4, 2, 1], 0)
+torch._C._set_conj(x, True)
+torch._C._set_neg(x, True)
+result = aten.squeeze_.dim(x, 0)
+
+expect("sizes of result", list(result.shape), [2, 2, 2])
+expect("strides of result", list(result.stride()), [4, 2, 1])
+expect("offset of result", result.storage_offset(), 0)
+expect("dtype of result", result.dtype, torch.complex64)
+expect("bytes in the storage of result", result.untyped_storage().nbytes(), 64)
+expect("result shares the storage of x", result.untyped_storage()._cdata == x.untyped_storage()._cdata, True)
+expect("result is x", result is x, True)
+expect_values("values of result", result, [0+0j, 0+0j, 0+0j, 0+0j, 0+0j, -64+0j, -84+0j, -64+0j])
+expect_values("cells of s", tensor_over(s, torch.complex64, [8], [1], 0), [0+0j, 0+0j, 0+0j, 0+0j, 0+0j, 64+0j, 84+0j, 64+0j])
+expect("sizes of x", list(x.shape), [2, 2, 2])
+expect("strides of x", list(x.stride()), [4, 2, 1])
+expect("offset of x", x.storage_offset(), 0)

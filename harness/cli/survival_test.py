@@ -1,0 +1,159 @@
+"""Campaigns outlive their target, and leave nothing broken behind."""
+
+import signal
+import subprocess
+from pathlib import Path
+
+from command_case import SLICE_CASE, CommandCase
+
+
+def processes_in(folder):
+    found = []
+    for process in Path("/proc").glob("[0-9]*"):
+        try:
+            if (process / "cwd").readlink() == folder:
+                found.append(process)
+        except OSError:
+            continue
+    return found
+
+
+class SurvivalTest(CommandCase):
+    def inputs(self):
+        return {path.name for path in self.corpus.glob("evolving/inputs/*")}
+
+    def is_fuzzing(self):
+        return any(self.corpus.glob("evolving/incoming/*/job-*/*"))
+
+    def test_a_lethal_fault_is_one_minimized_finding_and_is_then_steered_around(self):
+        for fault, op, kind in [
+            ("unfold-empty-crash", "unfold", "crash"),
+            ("view-dtype-tiny-storage", "view.dtype", "crash"),
+            ("diagonal-scatter-exits", "diagonal_scatter", "crash"),
+            ("ones-like-hoards", "ones_like", "crash"),
+            ("transpose-hangs", "transpose.int", "hang"),
+            ("unsqueeze-in-place-sleeps", "unsqueeze_", "hang"),
+            ("full-like-past-storage", "full_like", "out-of-bounds"),
+        ]:
+            with self.subTest(fault):
+                self.plant(fault)
+                patience = 30 if "hoards" in fault else 1
+                self.stridefuzz(
+                    "fuzz", "--ops", op, "--runs", 1000, "--seed", 1, "--timeout", patience, "--corpus", fault, code=1
+                )
+                self.assertEqual([(f["op"], f["kind"], f["calls"]) for f in self.findings("new")], [(op, kind, 1)])
+                (target,) = self.summary()["targets"]
+                self.assertGreaterEqual(target["programs"], 1000)
+                self.assertTrue(any("steered" in reason for reason in target["skips"]))
+
+    def test_a_sweep_goes_on_behind_a_crash(self):
+        self.stridefuzz("sweep", "--ops", "unfold")
+        programs = self.summary()["targets"][0]["programs"]
+        self.plant("unfold-empty-crash")
+        self.stridefuzz("sweep", "--ops", "unfold", code=1)
+        self.assertEqual([finding["kind"] for finding in self.findings("new")], ["crash"])
+        self.assertEqual(self.summary()["targets"][0]["programs"], programs)
+
+    def test_what_does_not_repeat_in_a_fresh_process_is_flaky(self):
+        self.plant("flaky")
+        self.stridefuzz("fuzz", "--ops", "alias_copy.default", "--runs", 200, "--seed", 1)
+        self.assertEqual([finding["kind"] for finding in self.findings("flaky")], ["refuses"])
+        self.assertFalse((self.corpus / "regressions").exists())
+
+    def test_a_signal_finishes_the_summary_and_exits_by_what_was_found(self):
+        for sent, known, code in [(signal.SIGINT, [], 0), (signal.SIGTERM, ["--known", "none"], 1)]:
+            with self.subTest(sent):
+                campaign = self.start("fuzz", "--seconds", 3600, "--ops", "slice", *known)
+                self.wait_until(
+                    lambda code=code: any(self.corpus.glob("regressions/new/*.case")) if code else self.is_fuzzing()
+                )
+                campaign.send_signal(sent)
+                self.finish(campaign, code)
+                self.assertFalse(self.summary()["complete"])
+                self.assertGreater(self.summary()["targets"][0]["calls"], 0)
+
+    def test_after_kill_9_no_child_lives_and_no_case_is_lost_or_torn(self):
+        saved = set()
+        for more in (1, 3, 5):
+            campaign = self.start("fuzz", "--seconds", 3600, "--known", "none")
+            enough = len(saved) + more
+            self.wait_until(lambda enough=enough: len(list(self.corpus.glob("regressions/new/*.case"))) >= enough)
+            campaign.kill()
+            stdout, _ = self.finish(campaign, -signal.SIGKILL)
+            self.wait_until(lambda: not processes_in(self.folder))
+            saved |= {self.folder / line.split("saved as ")[1] for line in stdout.splitlines() if "saved as" in line}
+            self.assertTrue(all(path.is_file() and path.with_suffix(".py").is_file() for path in saved))
+            self.stridefuzz("replay", "--known", "none", code=1)
+        self.stridefuzz("fuzz", "--runs", 0, "--known", "none", code=1)
+        self.assertTrue(self.inputs())
+        self.assertEqual(list(self.corpus.glob("evolving/incoming/*")), [])
+
+    def test_on_a_full_disk_a_case_is_printed_and_nothing_is_half_written(self):
+        self.corpus.mkdir()
+        self.write("slice.case", SLICE_CASE)
+        script = """mount -t tmpfs -o size=64k full corpus || exit 99
+            cat /dev/zero > corpus/filler 2> /dev/null
+            "$@"; code=$?
+            find corpus -type f ! -name filler > files-left
+            exit $code"""
+        for args in (["replay", "slice.case"], ["fuzz", "--ops", "slice", "--runs", 500, "--seed", 1]):
+            command = [
+                "unshare",
+                "--map-root-user",
+                "--mount",
+                "sh",
+                "-c",
+                script,
+                "sh",
+                *self.command(*args, "--known", "none"),
+            ]
+            done = subprocess.run(command, cwd=self.folder, capture_output=True, text=True, check=False)
+            if done.returncode == 99 or done.stderr.startswith("unshare:"):
+                self.skipTest(f"this machine allows no private mount: {done.stderr}")
+            self.assertEqual(done.returncode, 1, done.stderr)
+            self.assertIn("No space left on device. The case is:\nstridefuzz 1\n", done.stderr)
+            self.assertEqual((self.folder / "files-left").read_text(), "")
+            self.assertIn("slice(x", (self.out / self.findings("new")[0]["case"]).read_text())
+
+    def test_two_campaigns_share_a_corpus(self):
+        outs = [self.folder / "one", self.folder / "two"]
+        campaigns = [
+            self.start("fuzz", "--ops", "slice,flip", "--known", "none", "--runs", 3000, "--seed", seed, "--out", out)
+            for seed, out in enumerate(outs)
+        ]
+        for campaign in campaigns:
+            self.finish(campaign, 1)
+        self.stridefuzz("replay", "--known", "none", code=1)
+        self.assertEqual([finding["op"] for finding in self.findings("new")], ["slice.Tensor"])
+        self.assertTrue(self.inputs())
+
+    def test_a_campaign_resumes_from_the_corpus_and_prune_keeps_its_coverage(self):
+        def reached():
+            self.stridefuzz("fuzz", "--runs", 0)
+            (target,) = self.summary()["targets"]
+            return target["programs"], set(target["ops"])
+
+        self.stridefuzz("fuzz", "--runs", 4000, "--seed", 3)
+        self.write("corpus/evolving/inputs/torn", "\x89SF")
+        before = self.inputs()
+        programs, ops = reached()
+        self.assertGreaterEqual(programs, len(before) - 1)
+        self.stridefuzz("prune")
+        self.assertLess(self.inputs(), before)
+        self.assertEqual(reached()[1], ops)
+
+    def test_prune_leaves_a_corpus_in_use_alone(self):
+        self.start("fuzz", "--seconds", 3600, "--jobs", 1)
+        self.wait_until(self.is_fuzzing)
+        _, stderr = self.stridefuzz("prune", code=3)
+        self.assertIn("in use by another campaign", stderr)
+
+    def test_the_same_seed_and_runs_give_the_same_findings(self):
+        def outcome(corpus, seed):
+            self.stridefuzz("fuzz", "--known", "none", "--runs", 600, "--seed", seed, "--corpus", corpus, code=1)
+            cases = [(self.out / finding["case"]).read_text() for finding in self.findings("new")]
+            return self.summary()["targets"], cases
+
+        first = outcome("a", 5)
+        self.assertEqual(outcome("b", 5), first)
+        self.assertNotEqual(outcome("c", 6), first)

@@ -1,0 +1,5 @@
+cmake_minimum_required(VERSION 3.25)
+project(layout_of_a_call CXX)
+find_package(stridefuzz REQUIRED)
+add_executable(layout_of_a_call layout_of_a_call.cpp)
+target_link_libraries(layout_of_a_call PRIVATE stridefuzz::reference)

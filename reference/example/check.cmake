@@ -1,0 +1,22 @@
+# Installs the reference, builds the example against that alone, and checks that the docs show this example.
+set(scratch ${BUILD}/example)
+file(REMOVE_RECURSE ${scratch})
+function(step)
+  execute_process(COMMAND ${ARGN} OUTPUT_VARIABLE output COMMAND_ERROR_IS_FATAL ANY)
+  set(output "${output}" PARENT_SCOPE)
+endfunction()
+step(${CMAKE_COMMAND} --install ${BUILD} --component reference --prefix ${scratch}/prefix)
+step(${CMAKE_COMMAND} -S ${CMAKE_CURRENT_LIST_DIR} -B ${scratch}/build -G ${GENERATOR}
+     -DCMAKE_PREFIX_PATH=${scratch}/prefix -DCMAKE_CXX_COMPILER=${COMPILER} "-DCMAKE_CXX_FLAGS=${FLAGS}")
+step(${CMAKE_COMMAND} --build ${scratch}/build)
+step(${scratch}/build/layout_of_a_call)
+if(NOT output STREQUAL "1 6 2 ")
+  message(FATAL_ERROR "the example printed '${output}'")
+endif()
+
+file(READ ${CMAKE_CURRENT_LIST_DIR}/layout_of_a_call.cpp source)
+file(READ ${CMAKE_CURRENT_LIST_DIR}/../../docs/library.md page)
+string(FIND "${page}" "${source}" position)
+if(position EQUAL -1)
+  message(FATAL_ERROR "docs/library.md does not show the example as it is")
+endif()
