@@ -35,7 +35,8 @@ class FuzzWork final : public Work {
     JobState& state = jobs_[job];
     // A job that crashes again and again would spend its time reading the corpus, so it must earn each reading.
     constexpr int kFreeReadings = 4;
-    state.reads_corpus = state.starts++ < kFreeReadings || std::cmp_greater(slot.runs - state.runs_at_start, 10 * (corpus_size_ + 1000));
+    state.reads_corpus =
+        state.starts++ < kFreeReadings || std::cmp_greater(slot.runs - state.runs_at_start, 10 * (corpus_size_ + 1000));
     state.runs_at_start = slot.runs;
     state.folder = evolving_.scratch(fmt::format("job-{}", job));
   }

@@ -22,7 +22,8 @@ ExitCode prune(const fs::path& corpus) {
     std::vector<std::string> command = fuzzer_command();
     // libFuzzer runs itself again through a shell, unquoted, so no path of the user's may appear in the command.
     fs::create_symlink(std::exchange(command[0], "./fuzzer"), control / "fuzzer");
-    command.insert(command.end(), {"-merge=1", "-merge_control_file=merge", fs::relative(kept, control), fs::relative(evolving.inputs(), control)});
+    command.insert(command.end(), {"-merge=1", "-merge_control_file=merge", fs::relative(kept, control),
+                                   fs::relative(evolving.inputs(), control)});
     fs::current_path(control);
     execute(command, FuzzerSettings{.target = std::string(FuzzerSettings::kNoTarget)}.to_environment(), channel);
   });

@@ -37,7 +37,7 @@ bool is_letter(char c) { return std::isalpha(static_cast<unsigned char>(c)) != 0
 
 std::string normalize_text(std::string_view bytes) {
   static constexpr std::pair<std::string_view, std::string_view> kReplacements[] = {
-      {"\r\r\n", "\n"}, {"\r\n", "\n"},  {"\r", "\n"},     {"\ufeff", " "},  {"\u200b", " "},  {"\x1a", " "},
+      {"\r\r\n", "\n"}, {"\r\n", "\n"},  {"\r", "\n"},     {"\ufeff", " "}, {"\u200b", " "}, {"\x1a", " "},
       {"\u00a0", " "},  {"\u202f", " "}, {"\u2009", " "},  {"\u3000", " "}, {"\u2212", "-"}, {"\u2013", "-"},
       {"\u2018", "'"},  {"\u2019", "'"}, {"\u201c", "\""}, {"\u201d", "\""}};
   std::string decoded;

@@ -30,8 +30,7 @@ std::optional<int32_t> Draft::add(Call call) {
     reference_.run(program_);  // it may have grown a storage, which rewinding would not undo
     return std::nullopt;
   }
-  if (outcome.status == Status::Skipped ||
-      (call.op->is_declaration() && outcome.status == Status::Refused)) {
+  if (outcome.status == Status::Skipped || (call.op->is_declaration() && outcome.status == Status::Refused)) {
     reference_.rewind(position);
     return std::nullopt;
   }
