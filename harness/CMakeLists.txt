@@ -9,12 +9,17 @@ endfunction()
 # Reading, writing and making programs: no libtorch.
 stridefuzz_sources(sources tests cases/*.cpp generate/*.cpp system/*.cpp)
 add_harness_library(stridefuzz_programs ${sources})
+include(system/embed.cmake)
+file(GLOB_RECURSE embedded CONFIGURE_DEPENDS python/*.py report/page/*)
+list(FILTER embedded EXCLUDE REGEX "_test\\.py$")
+embed_files(stridefuzz_programs ${embedded})
 stridefuzz_test(programs_test SOURCES ${tests} LIBRARIES stridefuzz_programs stridefuzz::reference)
 
 if(NOT STRIDEFUZZ_LIBTORCH)
   return()
 endif()
 
+find_package(Python3 REQUIRED COMPONENTS Interpreter)
 find_package(CLI11 REQUIRED)
 find_package(nlohmann_json REQUIRED)
 
@@ -35,11 +40,12 @@ target_link_libraries(stridefuzz_libtorch PRIVATE stridefuzz_torch ${CMAKE_DL_LI
 stridefuzz_precompile(stridefuzz_libtorch <ATen/core/Tensor.h> <ATen/core/dispatch/Dispatcher.h>)
 
 stridefuzz_sources(sources tests campaign/*.cpp compare/*.cpp identify/*.cpp minimize/*.cpp report/*.cpp save/*.cpp
-                   supervise/*.cpp targets/*.cpp)
+                   supervise/*.cpp targets/*.cpp targets/python/*.cpp)
 add_harness_library(stridefuzz_harness ${sources})
 target_link_libraries(stridefuzz_harness PUBLIC stridefuzz_programs PRIVATE stridefuzz_libtorch
                                                                             nlohmann_json::nlohmann_json)
-target_compile_definitions(stridefuzz_harness PRIVATE STRIDEFUZZ_SOURCE_DIR="${PROJECT_SOURCE_DIR}")
+target_compile_definitions(stridefuzz_harness PRIVATE STRIDEFUZZ_SOURCE_DIR="${PROJECT_SOURCE_DIR}"
+                                                      STRIDEFUZZ_PYTHON="${Python3_EXECUTABLE}")
 stridefuzz_test(harness_test SOURCES ${tests} ${libtorch_tests} LIBRARIES stridefuzz_harness stridefuzz::reference)
 
 add_executable(stridefuzz cli/main.cpp cli/listings.cpp)
@@ -64,7 +70,6 @@ if(STRIDEFUZZ_TESTS)
   add_test(NAME regressions COMMAND stridefuzz replay --corpus ${CMAKE_CURRENT_BINARY_DIR}/scratch-corpus
                                     --out ${CMAKE_CURRENT_BINARY_DIR}/scratch-run)
 
-  find_package(Python3 REQUIRED COMPONENTS Interpreter)
   file(GLOB command_line_tests CONFIGURE_DEPENDS cli/*_test.py)
   foreach(path IN LISTS command_line_tests)
     cmake_path(GET path STEM name)

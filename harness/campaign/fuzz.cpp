@@ -48,10 +48,11 @@ class FuzzWork final : public Work {
     FuzzerSettings settings{
         std::string(trial_.setup().target->name), trial_.setup().libraries, {}, options_.ops, fuzzing_.blind};
     settings.job = {trial_.board().fd(), slot.fd(), supervisor.fd(),
-                    fuzzing_.runs ? share_of(*fuzzing_.runs, job) : -1};
+                    fuzzing_.runs ? share_of(*fuzzing_.runs, job) : -1, trial_.setup().hub_fd, trial_.run().options().timeout_seconds};
     Random seeds(fuzzing_.seed.value_or(0) ^ stable_hash(fmt::format("{} {} {}", options_.shard, job, state.starts)));
     std::vector<std::string> command = fuzzer_command();
     command.push_back(fmt::format("-seed={}", 1 + seeds.pick(INT32_MAX - 1)));
+    settings.job.seed = seeds.next();
     command.push_back(fs::absolute(state.folder));
     if (state.reads_corpus) command.insert(command.end(), {fs::absolute(evolving_.inputs()), fs::absolute(seeds_)});
     execute(command, settings.to_environment(), supervisor);
@@ -127,11 +128,8 @@ ExitCode fuzz(const RunOptions& options, JobOptions jobs, const FuzzOptions& fuz
 
   const std::vector<Program> seeds = load_seeds(options.corpus);
   const Evolving evolving(options.corpus, false);
-  for (const Target* target : targets) {
-    if (!run.summary().complete) break;
-    Trial trial(run, *target, Budget::small());
-    run.console().line(fmt::format("fuzzing {} on PyTorch {}: seed {}, jobs: {}, starting inputs: {}", target->name,
-                                   torch_release(), run.summary().seed, jobs.jobs,
+  for_each_trial(run, Budget::small(), [&](Trial& trial) {
+    run.console().line(fmt::format("fuzzing {} on PyTorch {}: seed {}, jobs: {}, starting inputs: {}", trial.setup().target->name, trial.setup().release, run.summary().seed, jobs.jobs,
                                    grouped(static_cast<int64_t>(count_files(evolving.inputs()) + seeds.size()))));
     trial.review_findings();
     const fs::path seed_folder = write_seeds(run, seeds, evolving);
@@ -139,7 +137,7 @@ ExitCode fuzz(const RunOptions& options, JobOptions jobs, const FuzzOptions& fuz
     supervise(trial, work, {jobs.jobs, settled.seconds, jobs.fail_fast});
     evolving.discard(seed_folder);
     trial.close();
-  }
+  });
   return run.finish();
 }
 

@@ -7,6 +7,7 @@
 #include "harness/cases/printer.h"
 #include "harness/save/regressions.h"
 #include "harness/save/releases.h"
+#include "harness/targets/libtorch/libtorch.h"
 
 namespace stridefuzz {
 namespace {
@@ -51,7 +52,18 @@ FuzzJob::FuzzJob(const FuzzerSettings& settings, std::span<uint8_t, kGuidanceCou
     judge_ = std::make_unique<ReferenceAlone>();
     return;
   }
-  judge_ = start_target({&target_of(settings), settings.libraries}, Budget::small());
+  const Setup setup{&target_of(settings), settings.libraries, settings.job.hub_fd};
+  if (!setup.runs_in_callback()) {
+    if (!supervised()) throw InputError("only eager and autograd run without `stridefuzz fuzz`");
+    // What the reference alone runs counts for nothing, and is steered around nothing.
+    static const Shared<Board> no_board;
+    static const Shared<Slot> no_slot;
+    recorder_ = std::make_unique<GuidingRecorder>(*no_board, *no_slot, counters);
+    judge_ = std::make_unique<ReferenceAlone>();
+    feeder_ = std::make_unique<Feeder>(setup, settings, **board_, **slot_, supervisor_);
+    return;
+  }
+  judge_ = start_target(setup, Budget::small());
   if (!supervised()) post_known_findings();
 }
 
@@ -67,8 +79,8 @@ FuzzJob* FuzzJob::start(std::span<uint8_t, kGuidanceCounters> counters) {
 void FuzzJob::post_known_findings() {
   std::vector<std::filesystem::path> folders(settings_.known.begin(), settings_.known.end());
   if (folders.empty()) folders.push_back(shipped_findings());
-  for (const Finding& finding : load_findings(folders, target_of(settings_))) {
-    if (!Releases(finding.head().saved.labels.releases).contains(torch_release())) continue;
+  for (const Finding& finding : load_findings(folders, std::array<std::string_view, 1>{target_of(settings_).name})) {
+    if (!Releases(finding.head().saved.labels.releases).contains(libtorch_version())) continue;
     for (const Witness& witness : finding.witnesses) (*board_)->post(witness.signature);
   }
 }
@@ -90,14 +102,20 @@ int FuzzJob::test(std::span<const uint8_t> input) {
   const Program* program = mutator_.just_written(input);
   const bool generated = program != nullptr;
   // Leaving from here, never in the middle of a write, keeps libFuzzer's files whole.
-  if (slot.must_stop.load(std::memory_order_relaxed) || (generated && slot.runs == settings_.job.runs)) _exit(0);
+  if (slot.must_stop.load(std::memory_order_relaxed) || (generated && slot.runs == settings_.job.runs)) {
+    if (feeder_) feeder_->finish();
+    _exit(0);
+  }
   if (generated) {
-    ++slot.runs;
+    slot.runs += feeder_ ? 0 : 1;
   } else if (read_input(input, decoded_)) {
     program = &decoded_;
   }
   if (program == nullptr || program->calls.empty()) return kKeepOutOfCorpus;
-  if (supervised()) {
+  if (feeder_) {
+    recorder_->check(*judge_, *program);
+    feeder_->feed(*program);
+  } else if (supervised()) {
     slot.input_size = std::min(input.size(), slot.input.size());
     std::copy_n(input.begin(), slot.input_size, slot.input.begin());
     judge_and_report(*judge_, *recorder_, *program, slot, supervisor_);

@@ -6,6 +6,7 @@
 #include "harness/generate/fuzz_callbacks.h"
 #include "harness/system/channel.h"
 #include "harness/system/shared_memory.h"
+#include "harness/campaign/feeder.h"
 
 namespace stridefuzz {
 
@@ -33,6 +34,7 @@ class FuzzJob final {
   std::unique_ptr<Judge> judge_;
   std::unique_ptr<GuidingRecorder> recorder_;
   Program decoded_;
+  std::unique_ptr<Feeder> feeder_;  // for a target that does not run in the callback
 };
 
 }  // namespace stridefuzz

@@ -4,6 +4,7 @@
 #include <map>
 #include <string>
 #include <vector>
+#include <cstdint>
 
 namespace stridefuzz {
 
@@ -22,6 +23,9 @@ struct FuzzerSettings {
     int slot_fd = -1;
     int channel_fd = -1;
     int64_t runs = -1;  // the job ends when it has generated this many inputs
+    int hub_fd = -1;
+    double timeout_seconds = 2;
+    uint64_t seed = 0;
   } job;
 
   static FuzzerSettings from_environment();

@@ -3,6 +3,7 @@
 
 #include "harness/supervise/recorder.h"
 #include "harness/system/channel.h"
+#include "harness/identify/diagnosis.h"
 
 namespace stridefuzz {
 
@@ -11,10 +12,18 @@ namespace stridefuzz {
 void judge_and_report(Judge& judge, Recorder& recorder, const Program& program, const Slot& slot,
                       const Channel& supervisor);
 
+// The 16th hit of a signature, the 256th, the 4096th and so on, which are minimized although they are recognized.
+bool is_sampled(int64_t hits);
+
+// Hands over what the job has made of a hit, and waits until the board has it.
+void report_diagnosis(const Diagnosis& diagnosis, const Signature& hit, const Channel& supervisor);
+
 struct Report {
   Program program;
   Divergence divergence;
   bool recognized = false;
+  std::optional<Diagnosis> diagnosis;  // then the rest is empty
+  Signature hit;                       // that it was made of
 };
 
 // The supervisor's reading of such a message.

@@ -55,23 +55,43 @@ std::vector<Loaded> load_all(const std::vector<fs::path>& paths) {
 }
 
 // Without --target, a case runs on the target that it names.
-bool runs_on(const Run& run, const Loaded& loaded, const Target& target) {
-  const std::string& own = loaded.parsed.labels.target;
-  if (run.options().targets.empty() && !own.empty()) return &target_named(own) == &target;
+std::vector<const Target*> targets_for(const Run& run, const Labels& labels) {
+  return run.options().targets.empty() && !labels.target.empty() ? std::vector{&target_named(labels.target)} : run.targets();
+}
+
+// A new finding counts whatever its target, since it has to keep failing.
+std::vector<Loaded> regressions_for_targets(const Run& run) {
+  std::vector<Loaded> cases = load_all(regressions_of(run));
   const std::vector<const Target*> targets = run.targets();
-  return std::find(targets.begin(), targets.end(), &target) != targets.end();
+  std::erase_if(cases, [&](const Loaded& loaded) {
+    const std::string& own = loaded.parsed.labels.target;
+    const bool is_new = run.options().targets.empty() && loaded.path.parent_path() == new_folder(run.options().corpus);
+    return !is_new && std::find(targets.begin(), targets.end(), &target_named(own.empty() ? "eager" : own)) == targets.end();
+  });
+  return cases;
 }
 
 template <typename OnDivergence>
-void run_cases(Run& run, const std::vector<Loaded>& cases, bool always_minimize, OnDivergence on_divergence) {
-  for (const Target& target : all_targets()) {
-    std::optional<Trial> trial;
-    for (const Loaded& loaded : cases) {
-      if (!runs_on(run, loaded, target) || interrupted()) continue;
-      if (!trial) trial.emplace(run, target, Budget{});
-      if (const auto result = trial->replay(loaded.parsed, loaded.path, always_minimize)) on_divergence(*result);
+void run_cases(Run& run, const std::vector<Loaded>& cases, bool on_own_targets, bool always_minimize, OnDivergence on_divergence) {
+  std::map<std::pair<std::string, bool>, std::vector<const Loaded*>> by_target;  // and by whether it needs Python
+  for (const Loaded& loaded : cases) {
+    const Labels& labels = loaded.parsed.labels;
+    const auto own = [&] { return std::vector{&target_named(labels.target.empty() ? "eager" : labels.target)}; };
+    for (const Target* target : on_own_targets ? own() : targets_for(run, labels))
+      by_target[{target->name, run.options().python.empty() && labels.host == "python" && labels.target == target->name}].push_back(&loaded);
+  }
+  for (const auto& [where, own_cases] : by_target) {
+    try {
+      Trial trial(run, target_named(where.first), Budget{}, where.second);
+      for (const Loaded* loaded : own_cases) {
+        if (interrupted()) break;
+        const auto result = trial.replay(loaded->parsed, loaded->path, always_minimize);
+        if (result && result->finding != nullptr) on_divergence(*result);
+      }
+      trial.close();
+    } catch (const TargetError& error) {
+      run.could_not(error.what());
     }
-    if (trial) trial->close();
   }
 }
 
@@ -79,7 +99,7 @@ void run_cases(Run& run, const std::vector<Loaded>& cases, bool always_minimize,
 
 ExitCode replay(const RunOptions& options, const std::vector<fs::path>& paths) {
   Run run("replay", options);
-  run_cases(run, load_all(paths.empty() ? regressions_of(run) : paths), false, [](const Triage::Result&) {});
+  run_cases(run, paths.empty() ? regressions_for_targets(run) : load_all(paths), paths.empty(), false, [](const Triage::Result&) {});
   return run.finish();
 }
 
@@ -88,10 +108,12 @@ ExitCode minimize_case(const RunOptions& options, const fs::path& path) {
   run.console().leave_stdout_alone();
   if (fs::is_directory(path)) throw InputError(path.string() + ": expected one case, but this is a folder");
   bool diverged = false;
-  run_cases(run, load_all({path}), true, [&](const Triage::Result& result) {
+  run_cases(run, load_all({path}), false, true, [&](const Triage::Result& result) {
     if (result.minimized.calls.empty() || std::exchange(diverged, true)) return;
     Case printed = case_with_expectations(result.minimized);
     printed.labels.target = result.finding->target->name;
+    printed.labels.host = result.finding->head().saved.labels.host;
+    if (!result.finding->target->layers.empty()) printed.labels.layer = result.layer;
     fmt::print("{}", print_case(printed));
     std::fflush(stdout);
   });

@@ -9,6 +9,7 @@
 
 #include "harness/save/regressions.h"
 #include "harness/system/interrupt.h"
+#include "harness/targets/python/python.h"
 
 namespace stridefuzz {
 
@@ -44,7 +45,8 @@ void require_folder_or_nothing(const fs::path& path, std::string_view option) {
 Run::Run(std::string command, RunOptions options) : options_(std::move(options)) {
   if (all_ops().size() > kMaxOps) throw std::logic_error("the op table has outgrown kMaxOps");
   summary_.command = std::move(command);
-  for (const std::string& name : options_.targets) target_named(name);
+  targets();
+  if (!options_.python.empty()) options_.python = find_python(options_.python);
   for (std::string& library : options_.libraries) {
     if (!fs::is_regular_file(library)) throw InputError(fmt::format("--load {}: there is no such file", library));
     library = fs::absolute(library).lexically_normal();
@@ -67,9 +69,14 @@ Run::Run(std::string command, RunOptions options) : options_(std::move(options))
 
 std::vector<const Target*> Run::targets() const {
   std::vector<const Target*> targets;
+  const auto add = [&](const Target& target) {
+    if (std::find(targets.begin(), targets.end(), &target) == targets.end()) targets.push_back(&target);
+  };
   for (const std::string& name : options_.targets) {
-    if (std::find(targets.begin(), targets.end(), &target_named(name)) == targets.end())
-      targets.push_back(&target_named(name));
+    if (name != "all") add(target_named(name));
+    for (const Target& target : all_targets()) {
+      if (name == "all" && target.comes_with_torch()) add(target);
+    }
   }
   if (targets.empty()) targets.push_back(&target_named("eager"));
   return targets;

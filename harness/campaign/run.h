@@ -13,6 +13,7 @@ enum ExitCode : uint8_t { kNothingNew = 0, kNewError = 1, kBadInput = 2, kCouldN
 struct RunOptions {
   std::vector<std::string> targets;
   std::vector<std::string> libraries;
+  std::string python;  // if given, every target that can runs in it
   std::filesystem::path corpus = "corpus";
   std::vector<std::string> known;  // folders, or "none"; empty for the shipped findings and the corpus's own
   std::filesystem::path out;       // empty for a new folder under reports/runs

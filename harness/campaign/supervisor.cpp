@@ -82,6 +82,10 @@ class Supervisor {
     if (!wait_for(job.child->channel(), 0)) return watch(job);
     if (const std::optional<std::string> message = job.child->channel().receive()) {
       const Report report = unpack_report(*message);
+      if (report.diagnosis) {
+        if (!cut_short()) trial_.report(*report.diagnosis, report.hit);
+        return job.child->channel().send("");
+      }
       if (!cut_short()) trial_.report(report.program, report.divergence, report.recognized);
       stopping();
       if (report.divergence.kind != Kind::OutOfBounds || report.divergence.half_done)
@@ -116,7 +120,7 @@ class Supervisor {
       return recover(job, runaway_memory_at(slot.position));
     }
     // A job that is stuck in the target is given its time, unless the user wants out: it may be a finding.
-    if (stop_asked_ && seconds_since(*stop_asked_) > kSecondsToStop && (!slot.in_target || cut_short())) end(job);
+    if (stop_asked_ && seconds_since(*stop_asked_) > kSecondsToStop && (!(slot.in_target || slot.watches_itself) || cut_short())) end(job);
   }
 
   void recover(Job& job, Divergence divergence) {

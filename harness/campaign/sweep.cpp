@@ -5,6 +5,7 @@
 #include "harness/campaign/job_link.h"
 #include "harness/campaign/supervisor.h"
 #include "harness/generate/scope.h"
+#include "harness/campaign/examiner.h"
 
 namespace stridefuzz {
 namespace {
@@ -18,11 +19,12 @@ struct Queue {
 
 class SweepWork final : public Work {
  public:
-  SweepWork(const Trial& trial, OpPool ops, SweepScope scope)
-      : trial_(trial), ops_(std::move(ops)), calls_(calls_per_op(scope)) {}
+  SweepWork(Trial& trial, OpPool ops, SweepScope scope)
+      : trial_(trial), ops_(std::move(ops)), calls_(calls_per_op(scope) / (trial.setup().runs_in_callback() ? 1 : trial.setup().target->pace.sweep_share)) {}
 
   void perform(size_t /*job*/, const Shared<Slot>& shared, Channel& supervisor) override {
     Slot& slot = *shared;
+    if (!trial_.setup().runs_in_callback()) return perform_in_batches(slot, supervisor);
     const std::unique_ptr<Judge> judge = start_target(trial_.setup(), Budget::small());
     Recorder recorder(*trial_.board(), slot);
     // After a crash the slot still names the unit, and the sweep goes on behind the program that caused it.
@@ -57,6 +59,30 @@ class SweepWork final : public Work {
   }
 
  private:
+  // Even the lowest level may hold more programs than a slow target can afford. Then they are taken evenly.
+  void perform_in_batches(Slot& slot, const Channel& supervisor) {
+    const Setup& setup = trial_.setup();
+    Examiner examiner(setup, trial_.run().options().timeout_seconds, *trial_.board(), slot, supervisor);
+    std::vector<Program> batch;
+    while (!slot.must_stop && (slot.unit = ++queue_->taken) <= ops_.size()) {
+      int64_t total = 0;
+      visit_from(slot.unit, 0, [&](const Program&) { return ++total > 0; });
+      const int64_t every = total > 2 * calls_ ? total / calls_ : 1;
+      int64_t count = 0;
+      visit_from(slot.unit, 0, [&](const Program& program) {
+        if (count++ % every != every / 2) {
+          slot.tally.count_skips("in the scope, but more than this target can afford", count_op_calls(program));
+        } else if (!examiner.avoids(signature_of_calls(program, Kind::Crash, Budget::small()))) {
+          batch.push_back(program);
+        }
+        if (batch.size() == setup.target->pace.batch) examiner.examine(std::exchange(batch, {}));
+        return !slot.must_stop;
+      });
+    }
+    examiner.examine(batch);
+    examiner.finish();
+  }
+
   bool visit_from(size_t unit, int64_t first, const std::function<bool(const Program&)>& visit) const {
     const Op& op = *ops_[unit - 1];
     const std::vector<Block> blocks = plan_scope(op, calls_);
@@ -68,7 +94,7 @@ class SweepWork final : public Work {
     });
   }
 
-  const Trial& trial_;
+  Trial& trial_;
   OpPool ops_;
   int64_t calls_;
   Shared<Queue> queue_;
@@ -86,14 +112,12 @@ ExitCode sweep(const RunOptions& options, const JobOptions& jobs, SweepScope sco
   Run run("sweep", options);
   for (const Target* target : run.targets()) op_pool(*target, jobs.ops);
   run.console().line(scope_legend());
-  for (const Target* target : run.targets()) {
-    if (!run.summary().complete) break;
-    Trial trial(run, *target, Budget::small());
+  for_each_trial(run, Budget::small(), [&](Trial& trial) {
     trial.review_findings();
-    SweepWork work(trial, shard_of(op_pool(*target, jobs.ops), jobs), scope);
+    SweepWork work(trial, shard_of(op_pool(*trial.setup().target, jobs.ops), jobs), scope);
     supervise(trial, work, {job_count(jobs), std::nullopt, jobs.fail_fast});
     trial.close().scopes = work.scopes();
-  }
+  });
   return run.finish();
 }
 

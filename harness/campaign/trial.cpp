@@ -5,12 +5,26 @@
 #include "harness/cases/printer.h"
 #include "harness/save/regressions.h"
 #include "harness/save/releases.h"
+#include "harness/targets/libtorch/libtorch.h"
+#include "harness/system/interrupt.h"
 
 namespace stridefuzz {
 
-Trial::Trial(Run& run, const Target& target, Budget budget)
+namespace {
+
+std::unique_ptr<Hub> hub_for(const Target& target, const RunOptions& options, bool needs_python) {
+  const auto is_python = [](const std::string& library) { return library.ends_with(".py"); };
+  needs_python = needs_python || !target.in_libtorch || !options.python.empty() || std::any_of(options.libraries.begin(), options.libraries.end(), is_python);
+  if (!needs_python || !target.in_python()) return nullptr;
+  return std::make_unique<Hub>(options.python.empty() ? default_python() : options.python, target, options.libraries);
+}
+
+}  // namespace
+
+Trial::Trial(Run& run, const Target& target, Budget budget, bool needs_python)
     : run_(run),
-      setup_{&target, run.options().libraries},
+      hub_(hub_for(target, run.options(), needs_python)),
+      setup_{&target, run.options().libraries, hub_ ? hub_->fd() : -1, hub_ ? hub_->release() : libtorch_version()},
       triage_(setup_, budget, run.options().timeout_seconds, ledger_,
               [this](const Finding& finding) { announce(finding); }) {
   load();
@@ -18,12 +32,16 @@ Trial::Trial(Run& run, const Target& target, Budget budget)
 }
 
 void Trial::load() {
-  for (Finding& finding : load_findings(run_.known_folders(), *setup_.target)) {
-    finding.accepted = Releases(finding.head().saved.labels.releases).contains(torch_release());
+  // What a lower layer is known to get wrong shows on the target too.
+  std::vector<std::string_view> names{setup_.target->name};
+  names.insert(names.end(), setup_.target->layers.begin(), setup_.target->layers.end());
+  for (Finding& finding : load_findings(run_.known_folders(), names)) {
+    finding.accepted = Releases(finding.head().saved.labels.releases).contains(setup_.release);
     finding.came_back = !finding.accepted;
-    ledger_.add(std::move(finding));
+    finding.borrowed = std::exchange(finding.target, setup_.target) != setup_.target;
+    if (finding.accepted || !finding.borrowed) ledger_.add(std::move(finding));
   }
-  for (Finding& finding : load_findings(std::array{new_folder(run_.options().corpus)}, *setup_.target)) {
+  for (Finding& finding : load_findings(std::array{new_folder(run_.options().corpus)}, std::span(names).first(1))) {
     // Its twin was accepted, or ships with a later version of the tool.
     const Finding* twin = ledger_.find(finding.id);
     if (twin == nullptr) ledger_.add(std::move(finding));
@@ -46,6 +64,10 @@ void Trial::review_findings() {
   std::vector<std::pair<Program, Divergence>> others;
   for (Finding& finding : ledger_.findings()) {
     const bool was_accepted = finding.accepted || finding.came_back;
+    if (was_accepted && !setup_.runs_in_callback()) {
+      ledger_.expect(finding);
+      continue;
+    }
     finding.status = FindingStatus::Fixed;
     finding.listed = was_accepted;
     for (const Witness& witness : finding.witnesses) {
@@ -77,8 +99,12 @@ std::optional<Triage::Result> Trial::replay(const Case& replayed, const std::fil
   tally_->add(counted);
   if (verdict) {
     Triage::Result result = triage_.identify(replayed.program, *verdict, always_minimize);
-    ++result.finding->hits;
     triage_.sandbox().reset();
+    if (result.finding == nullptr) {
+      run_.could_not(fmt::format("{}: eager diverges too, so {} is not blamed; try --target eager", path.string(), setup_.target->name));
+      return result;
+    }
+    ++result.finding->hits;
     run_.console().line(fmt::format("{}: {} {} [{}] {}", path.string(), name_of(result.finding->status),
                                     result.finding->id, name_of(verdict->kind), verdict->detail));
     return result;
@@ -88,7 +114,8 @@ std::optional<Triage::Result> Trial::replay(const Case& replayed, const std::fil
     return std::nullopt;
   }
   std::optional<Witness> witness = as_witness(replayed, path);
-  const bool was_a_finding = witness && witness->saved.labels.target == setup_.target->name;
+  const std::string& host = replayed.labels.host;
+  const bool was_a_finding = witness && witness->saved.labels.target == setup_.target->name && (host.empty() || host == setup_.host());
   if (was_a_finding) {
     Finding* finding = ledger_.find(replayed.labels.finding);
     if (finding == nullptr) {
@@ -102,8 +129,13 @@ std::optional<Triage::Result> Trial::replay(const Case& replayed, const std::fil
 }
 
 void Trial::report(const Program& program, const Divergence& divergence, bool recognized) {
-  Finding& finding = *triage_.identify(program, divergence, recognized).finding;
-  if (!recognized || finding.hits == 0) ++finding.hits;
+  Finding* finding = triage_.identify(program, divergence, recognized).finding;
+  if (finding != nullptr && (!recognized || finding->hits == 0)) ++finding->hits;
+}
+
+void Trial::report(const Diagnosis& diagnosis, const Signature& hit) {
+  Finding& finding = triage_.adopt(diagnosis, hit);
+  if (finding.status == FindingStatus::Flaky) ++finding.hits;  // the job counts the others, once the board has them
 }
 
 void Trial::collect(Slot& slot) {
@@ -125,11 +157,23 @@ int Trial::count(FindingStatus status) const {
 
 TargetSummary& Trial::close() {
   triage_.sandbox().reset();
-  TargetSummary& summary = run_.summary().targets.emplace_back(TargetSummary{setup_.target, *tally_});
+  TargetSummary& summary = run_.summary().targets.emplace_back(TargetSummary{setup_.target, setup_.release, std::string(setup_.host()), *tally_});
   for (const Finding& finding : ledger_.findings()) {
     if (finding.listed) summary.findings.push_back(finding);
   }
   return summary;
+}
+
+void for_each_trial(Run& run, Budget budget, const std::function<void(Trial&)>& body) {
+  for (const Target* target : run.targets()) {
+    if (!run.summary().complete || interrupted()) break;
+    try {
+      Trial trial(run, *target, budget);
+      body(trial);
+    } catch (const TargetError& error) {
+      run.could_not(error.what());
+    }
+  }
 }
 
 }  // namespace stridefuzz

@@ -3,16 +3,18 @@
 
 #include "harness/campaign/run.h"
 #include "harness/identify/triage.h"
+#include "harness/targets/python/python.h"
 
 namespace stridefuzz {
 
 class Trial {
  public:
-  // Loads the findings, and makes sure that the target starts.
-  Trial(Run& run, const Target& target, Budget budget);
+  // Loads the findings, and makes sure that the target starts: if not, throws a TargetError.
+  Trial(Run& run, const Target& target, Budget budget, bool needs_python = false);
 
   // Replays each loaded finding, which tells the known from the fixed and sets up steering.
-  // A saved new finding that reproduces is new again.
+  // A saved new finding that reproduces is new again. On a slow target, accepted ones are not replayed but listed
+  // when the run meets them.
   void review_findings();
 
   // Runs a case, counts its calls, and identifies a divergence. Nothing if there is none.
@@ -20,6 +22,7 @@ class Trial {
 
   // Identifies a divergence that a job met. `recognized` if the job has counted it as a hit of some signature.
   void report(const Program& program, const Divergence& divergence, bool recognized);
+  void report(const Diagnosis& diagnosis, const Signature& hit);
 
   // Takes a job's counts when it has ended for good.
   void collect(Slot& slot);
@@ -31,6 +34,7 @@ class Trial {
   TargetSummary& close();
 
   Run& run() { return run_; }
+  Triage& triage() { return triage_; }
   const Setup& setup() const { return setup_; }
   const Shared<Board>& board() const { return ledger_.board(); }
 
@@ -39,10 +43,14 @@ class Trial {
   void announce(const Finding& finding);
 
   Run& run_;
+  std::unique_ptr<Hub> hub_;
   Setup setup_;
   Ledger ledger_;
   Triage triage_;
   std::unique_ptr<Tally> tally_ = std::make_unique<Tally>();
 };
+
+// Gives each of the run's targets a trial, in which `body` works. One that cannot run is reported, and passed over.
+void for_each_trial(Run& run, Budget budget, const std::function<void(Trial&)>& body);
 
 }  // namespace stridefuzz

@@ -52,8 +52,11 @@ struct Expectation {
 struct Labels {
   std::string finding;
   std::string target;
+  std::string host;   // "libtorch" or "python", for a target that differs between them
+  std::string layer;  // the lowest one that diverges, for a target that has layers
   std::string signature;
   std::string observed;
+  std::string seen;  // the release on which it was found
   std::string releases;
   std::string reason;
   std::string upstream;
@@ -61,8 +64,8 @@ struct Labels {
 };
 
 inline constexpr std::pair<std::string_view, std::string Labels::*> kLabelKeys[] = {
-    {"finding", &Labels::finding},   {"target", &Labels::target},     {"signature", &Labels::signature},
-    {"observed", &Labels::observed}, {"releases", &Labels::releases}, {"reason", &Labels::reason},
+    {"finding", &Labels::finding},   {"target", &Labels::target},     {"host", &Labels::host}, {"layer", &Labels::layer}, {"signature", &Labels::signature},
+    {"observed", &Labels::observed}, {"seen", &Labels::seen}, {"releases", &Labels::releases}, {"reason", &Labels::reason},
     {"upstream", &Labels::upstream}};
 
 struct Case {

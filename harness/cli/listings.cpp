@@ -6,6 +6,9 @@
 #include "harness/targets/excluded_ops.h"
 #include "harness/targets/libtorch/libtorch.h"
 #include "harness/targets/targets.h"
+#include "harness/cases/parser.h"
+#include "harness/supervise/sandbox.h"
+#include "harness/targets/python/python.h"
 
 namespace stridefuzz {
 
@@ -19,22 +22,61 @@ std::string ops_listing() {
     params.reserve(op->params.size());
     for (const Param& param : op->params) params.push_back(param.name);
     text += fmt::format("{:<40} {:<16} ({}){}\n", op->name, name_of(op->family), fmt::join(params, ", "),
-                        libtorch_has(*op) ? "" : fmt::format("  skipped: PyTorch {} lacks it", torch_release()));
+                        libtorch_has(*op) ? "" : fmt::format("  skipped: PyTorch {} lacks it", libtorch_version()));
   }
   text += fmt::format("\n{} ops are covered. Left out:\n", ops.size());
   for (const ExcludedOps& excluded : kExcludedOps) text += fmt::format("  {}: {}\n", excluded.reason, excluded.names);
   return text;
 }
 
-std::string targets_listing() {
+namespace {
+
+// Tries a call on each target. One worker serves for all.
+class Prober {
+ public:
+  explicit Prober(const std::string& python) : python_(python.empty() ? default_python() : find_python(python)), forced_(!python.empty()) {}
+
+  std::string state_of(const Target& target, bool in_python = false) {
+    try {
+      Setup setup{&target, {}, -1, libtorch_version()};
+      if (target.in_python() && (forced_ || in_python || !target.in_libtorch)) {
+        if (!hub_) hub_.emplace(python_, target_named("eager"), std::span<const std::string>{});
+        setup = {&target, {}, hub_->fd(), hub_->release()};
+      }
+      Sandbox sandbox(setup, Budget::small(), *board_);
+      const Program program = parse_case("stridefuzz 1\ns = storage(float32, 2)\nx = input(s, [2], [1])\nneg(x)\n").program;
+      const Verdict verdict = sandbox.check(program, {kSecondsToStart});
+      if (verdict) return "cannot run here: " + verdict->detail;
+      return fmt::format("runs in {}, PyTorch {}", setup.in_python() ? "Python" : "libtorch", setup.release);
+    } catch (const TargetError& error) {
+      const std::string_view message = error.what();
+      return fmt::format("cannot run here: {}", message.substr(message.find(": ") + 2));
+    }
+  }
+
+ private:
+  static constexpr double kSecondsToStart = 300;
+
+  std::string python_;
+  bool forced_;
+  std::optional<Hub> hub_;
+  Shared<Board> board_;
+};
+
+}  // namespace
+
+std::string targets_listing(const std::string& python) {
+  Prober prober(python);
   std::string text;
   for (const Target& target : all_targets()) {
-    std::vector<std::string_view> errors;
+    text += fmt::format("{:<17} {}\n", target.name, target.summary);
+    if (!target.is_pattern()) text += fmt::format("{:<17} {}\n", "", prober.state_of(target));
+    if (target.name == "device:NAME") text += fmt::format("{:<17} device:cuda {}\n", "", prober.state_of(target_named("device:cuda"), true));
+    std::vector<std::string_view> notes;
     for (size_t kind = 0; kind < kKindCount; ++kind) {
-      if (target.contract[kind] == 'E') errors.push_back(kKindNames[kind]);
+      if (target.severity(static_cast<Kind>(kind)) == Severity::Note) notes.push_back(kKindNames[kind]);
     }
-    text += fmt::format("{:<10} PyTorch {}: {}\n{:<10} errors: {}\n", target.name, torch_release(), target.summary, "",
-                        fmt::join(errors, ", "));
+    if (!notes.empty()) text += fmt::format("{:<17} only notes: {}\n", "", fmt::join(notes, ", "));
   }
   return text;
 }

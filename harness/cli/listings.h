@@ -6,6 +6,6 @@
 namespace stridefuzz {
 
 std::string ops_listing();
-std::string targets_listing();
+std::string targets_listing(const std::string& python);
 
 }  // namespace stridefuzz

@@ -9,6 +9,7 @@
 #include "harness/campaign/sweep.h"
 #include "harness/cli/listings.h"
 #include "harness/save/regressions.h"
+#include "harness/targets/libtorch/libtorch.h"
 
 namespace stridefuzz {
 namespace {
@@ -42,8 +43,9 @@ CLI::App* add_run_command(CLI::App& app, const std::string& name, const std::str
   const auto repeatable = [&](const char* flag, std::vector<std::string>& values, const char* type, const char* help) {
     return command->add_option(flag, values, help)->type_name(type)->allow_extra_args(false);
   };
-  repeatable("--target", run.targets, "NAME", "What to judge; repeatable (default: eager)")->delimiter(',');
-  repeatable("--load", run.libraries, "LIB", "A shared library that registers kernels; repeatable");
+  repeatable("--target", run.targets, "NAME", "What to judge, or all; repeatable (default: eager)")->delimiter(',');
+  repeatable("--load", run.libraries, "LIB", "A shared library or a Python file that registers kernels or a back end; repeatable");
+  command->add_option("--python", run.python, "Run the targets in this Python's PyTorch")->type_name("EXE");
   repeatable("--known", run.known, "DIR|none", "The known findings (default: the shipped ones and the corpus's)");
   add_corpus_option(*command, run);
   command->add_option("--out", run.out, "Receives summary.json (default: a new folder in reports/runs)")
@@ -129,13 +131,15 @@ void add_commands(CLI::App& app, Arguments& given, ExitCode& code) {
   app.add_subcommand("ops", "List the ops that the reference covers")->callback([] {
     fmt::print("{}", ops_listing());
   });
-  app.add_subcommand("targets", "List the targets")->callback([] { fmt::print("{}", targets_listing()); });
+  command = app.add_subcommand("targets", "List the targets, and why any cannot run here");
+  command->add_option("--python", given.run.python, "Try them in this Python")->type_name("EXE");
+  command->callback([&] { fmt::print("{}", targets_listing(given.run.python)); });
 }
 
 int run_command_line(int argc, char** argv) {
   CLI::App app("Judges PyTorch's strides and views by a reference implementation.", "stridefuzz");
   app.footer("Exit codes: 0 nothing new, 1 a new error, 2 bad usage or input, 3 could not run or judge.");
-  app.set_version_flag("--version", fmt::format("stridefuzz {} (PyTorch {})", STRIDEFUZZ_VERSION, torch_release()));
+  app.set_version_flag("--version", fmt::format("stridefuzz {} (PyTorch {})", STRIDEFUZZ_VERSION, libtorch_version()));
   app.require_subcommand(0, 1);
   Arguments given;
   ExitCode code = kNothingNew;

@@ -10,7 +10,7 @@ namespace {
 Verdict compare_gradient(Session& session, const GradientProbe& probe, bool reversed) {
   const auto position = static_cast<size_t>(probe.result.call);
   const std::optional<std::vector<double>> found = session.gradient(probe.result, probe.leaf, probe.upstream, reversed);
-  if (!found) return Divergence{position, Kind::Refuses, "the backward pass is refused: " + session.refusal_message()};
+  if (!found) return Divergence{position, Kind::Refuses, "the backward pass is refused: " + session.refusal().message};
   if (found->size() != probe.expected.size()) {
     return Divergence{position, Kind::Shape,
                       fmt::format("the gradient has {} numbers; expected {}", found->size(), probe.expected.size())};

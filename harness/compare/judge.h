@@ -14,6 +14,7 @@ struct Divergence {
   Kind kind = Kind::Crash;
   std::string detail;
   bool half_done = false;  // the target refused the call, but had changed its operand by then
+  std::string origin;      // of a refusal: see Raised
 };
 
 using Verdict = std::optional<Divergence>;
@@ -36,6 +37,12 @@ class Judge {
 
   // The program must be well formed.
   virtual Verdict check(const Program& program, Watcher& watcher) = 0;
+
+  virtual std::vector<Verdict> check_all(std::span<const Program> programs, Watcher& watcher) {
+    std::vector<Verdict> verdicts;
+    for (const Program& program : programs) verdicts.push_back(check(program, watcher));
+    return verdicts;
+  }
 
   // Runs the program, and reports the calls that the kernel of its last call makes.
   virtual void trace(const Program& /*program*/, const std::function<void(const Program&)>& /*report*/) {}

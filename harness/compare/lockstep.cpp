@@ -2,6 +2,8 @@
 
 #include <fmt/format.h>
 
+#include "harness/targets/unsupported.h"
+
 namespace stridefuzz {
 namespace {
 
@@ -42,7 +44,7 @@ void LockstepJudge::declare(const Call& call) {
   if (call.op == &storage_op()) {
     session_->declare_storage(call, reference_.find(ref)->storage->bytes);
   } else if (session_->run(call).refused) {
-    throw std::runtime_error("the target cannot make an input: " + session_->refusal_message());
+    throw TargetError("the target cannot make an input: " + session_->refusal().message);
   }
   comparison_.pair(ref);
 }
@@ -96,14 +98,14 @@ LockstepJudge::Next LockstepJudge::compare_refused(const Call& call, const Outco
   const bool any_refusal_is_right = outcome.overflowed || outcome.dangling;
   const std::optional<size_t> written = call.op->written_param();
   if (outcome.status == Status::Done) {
-    if (!any_refusal_is_right) comparison_.report(Kind::Refuses, "the call is refused: " + session_->refusal_message());
+    if (!any_refusal_is_right) comparison_.report(Kind::Refuses, "the call is refused: " + session_->refusal().message);
     reference_.drop_results();
     return written ? Next::Stop : Next::Continue;
   }
   if (reply.error != outcome.error && !any_refusal_is_right) {
     comparison_.report(Kind::ErrorClass,
                        fmt::format("the call raises {} ({}); expected {} ({})", name_of(reply.error),
-                                   session_->refusal_message(), name_of(outcome.error), outcome.reason));
+                                   session_->refusal().message, name_of(outcome.error), outcome.reason));
   }
   if (written && outcome.overflowed) return Next::Stop;
   try {
@@ -118,13 +120,18 @@ LockstepJudge::Next LockstepJudge::compare_refused(const Call& call, const Outco
   return Next::Continue;
 }
 
+std::string_view LockstepJudge::excuse_for(const Call& call, const Outcome& outcome, Watcher& watcher) {
+  if (outcome.status == Status::Skipped) return outcome.reason;
+  if (!session_->has(*call.op)) return "this release lacks the op";
+  if (!contract_.is_exact() && (outcome.dangling || outcome.reason == kFixedStorage || call.op->family == Family::Storage))
+    return "shrunk and fixed storages are judged on eager alone";
+  return watcher.veto(call, reference_);
+}
+
 LockstepJudge::Next LockstepJudge::step(const Call& call, Watcher& watcher) {
   watcher.before(call, reference_);
   const Outcome& outcome = reference_.step(call);
-  std::string_view excuse = outcome.reason;
-  if (outcome.status != Status::Skipped) {
-    excuse = session_->has(*call.op) ? watcher.veto(call, reference_) : "this release lacks the op";
-  }
+  std::string_view excuse = excuse_for(call, outcome, watcher);
   if (!excuse.empty()) {
     watcher.skipped(excuse, 1);
     session_->skip();
@@ -132,8 +139,10 @@ LockstepJudge::Next LockstepJudge::step(const Call& call, Watcher& watcher) {
     return outcome.status == Status::Done && call.op->written_param() ? Next::Stop : Next::Continue;
   }
   const Reply reply = session_->run(call);
-  if (reply.out_of_memory) {
-    watcher.skipped("the target needs more than the memory budget", 1);
+  if (reply.refused && !contract_.is_exact()) excuse = unsupported_reason(session_->refusal());
+  if (reply.out_of_memory) excuse = "the target needs more than the memory budget";
+  if (!excuse.empty()) {
+    watcher.skipped(excuse, 1);
     reference_.drop_results();
     return call.op->written_param() ? Next::Stop : Next::Continue;
   }
@@ -144,6 +153,7 @@ LockstepJudge::Next LockstepJudge::step(const Call& call, Watcher& watcher) {
 Verdict LockstepJudge::run(const Program& program, Watcher& watcher, bool compare_everything) {
   bool in_step = true;
   int op_calls = 0;
+  Verdict first_note;
   for (size_t position = rewind_to_shared_start(program); position < program.calls.size() && in_step; ++position) {
     const Call& call = program.calls[position];
     if (call.op->is_declaration()) {
@@ -161,13 +171,18 @@ Verdict LockstepJudge::run(const Program& program, Watcher& watcher, bool compar
     if (in_step && compare_everything) compare_all_tensors();
     if (const auto& worst = comparison_.worst()) {
       reusable_count_ = 0;
-      skip_rest(program, position + 1, "follows a divergence", watcher);
-      return Divergence{position, worst->first, worst->second, half_done_};
+      const bool was_refused = worst->first == Kind::Refuses || worst->first == Kind::ErrorClass;
+      const Divergence divergence{position, worst->first, worst->second, half_done_, was_refused ? session_->refusal().origin : ""};
+      if (contract_.demands(worst->first)) {
+        skip_rest(program, position + 1, "follows a divergence", watcher);
+        return divergence;
+      }
+      if (!first_note) first_note = divergence;  // an error further on would matter more
     }
     if (!in_step) skip_rest(program, position + 1, "follows a write that was not compared exactly", watcher);
   }
   // Each call was compared on its own operands. If anything else has changed, run again to see which call did it.
-  if (!in_step || op_calls < 2 || compare_everything) return std::nullopt;
+  if (!in_step || op_calls < 2 || compare_everything || first_note) return first_note;
   comparison_.begin_call();
   compare_all_tensors();
   if (!comparison_.worst()) return std::nullopt;

@@ -2,6 +2,7 @@
 
 #include "harness/generate/calls.h"
 #include "harness/generate/random_layouts.h"
+#include "reference/model/dense_strides.h"
 
 namespace stridefuzz {
 namespace {
@@ -98,6 +99,12 @@ std::optional<Operand> Draft::input_sharing(const Operand& other, Layout layout,
 }
 
 Operand Draft::new_input(const Ints& sizes, DType dtype, const Wants& wants) {
+  const int64_t numel = exact_product(sizes);
+  if (plain_ && random_.percent(80) && numel != kOverflow && numel <= Budget::small().elements && !has_overflowed(contiguous_layout(sizes))) {
+    const Layout packed = contiguous_layout(sizes);
+    const Ref storage = declare(storage_call(dtype, cells_needed(packed))).ref;
+    return declare(input_call(storage, packed));
+  }
   Layout layout = random_layout(random_, sizes);
   if (wants.pairs && sizes.back() == 2 && random_.percent(85)) {
     for (int64_t d = 0; d < layout.dim(); ++d) layout.strides[d] *= layout.sizes[d] > 1 ? 2 : 1;
@@ -125,7 +132,7 @@ Operand Draft::subject(const Wants& wants) {
       return *found;
   }
   Ints sizes = random_sizes(random_, wanted.min_rank, wanted.max_rank);
-  DType chosen = random_.percent(55) ? DType::Float32 : static_cast<DType>(random_.pick(kDTypeCount));
+  DType chosen = plain_ || random_.percent(55) ? DType::Float32 : static_cast<DType>(random_.pick(kDTypeCount));
   if (wanted.complex) chosen = random_.flip() ? DType::Complex64 : DType::Complex128;
   if (wanted.pairs) {
     chosen = random_.flip() ? DType::Float32 : DType::Float64;
@@ -135,7 +142,7 @@ Operand Draft::subject(const Wants& wants) {
 }
 
 Operand Draft::partner(const Ints& sizes, DType dtype, const Operand* beside, bool exact_dtype) {
-  if (!exact_dtype && random_.percent(beside != nullptr ? 14 : 45))
+  if (!exact_dtype && !plain_ && random_.percent(beside != nullptr ? 14 : 45))
     dtype = static_cast<DType>(random_.pick(kDTypeCount));
   if (random_.percent(35)) {
     if (auto found = existing([&](const Tensor& t) { return t.sizes == sizes && t.dtype == dtype; })) return *found;

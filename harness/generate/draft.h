@@ -15,6 +15,9 @@ class Draft final : public Supply {
 
   void clear();
 
+  // New inputs are then mostly contiguous float32 tensors.
+  void prefer_plain_inputs(bool plain) { plain_ = plain; }
+
   // Appends a call, unless the reference skips it. Gives its position.
   std::optional<int32_t> add(Call call);
   // Takes back the last call, which must have changed nothing.
@@ -65,6 +68,7 @@ class Draft final : public Supply {
   std::vector<Ref> storages_;
   std::optional<Ref> forced_subject_;
   int op_calls_ = 0;
+  bool plain_ = false;
 };
 
 }  // namespace stridefuzz

@@ -11,7 +11,7 @@ void for_each_use(Program& program, size_t first_call, Visit visit) {
 
 }  // namespace
 
-void remove_calls(Program& program, std::vector<bool> removed) {
+std::vector<bool> remove_calls(Program& program, std::vector<bool> removed) {
   SmallVector<int32_t, 64> new_position;
   int32_t kept = 0;
   for (size_t i = 0; i < program.calls.size(); ++i) {
@@ -30,6 +30,7 @@ void remove_calls(Program& program, std::vector<bool> removed) {
     if (!removed[ref.call]) returned.push_back({new_position[ref.call], ref.result});
   }
   program.returned = returned;
+  return removed;
 }
 
 void remove_unused_declarations(Program& program) {
@@ -42,6 +43,19 @@ void remove_unused_declarations(Program& program) {
   remove_calls(program, std::move(unused));
 }
 
+std::vector<bool> calls_leading_to(const Program& program, size_t last) {
+  // Writes to the operands count too, since they may have changed their layout.
+  std::vector<bool> needed(last + 1);
+  needed[last] = true;
+  for (size_t i = last + 1; i-- > 0;) {
+    const Call& call = program.calls[i];
+    const std::optional<size_t> written = call.op->written_param();
+    if (written && needed[std::get<Ref>(call.args[*written]).call]) needed[i] = true;
+    if (needed[i]) for_each_operand(call, [&](Ref ref) { needed[ref.call] = true; });
+  }
+  return needed;
+}
+
 void insert_calls(Program& program, int32_t position, std::vector<Call> calls) {
   for_each_use(program, position,
                [&](Ref& ref) { ref.call += ref.call >= position ? static_cast<int32_t>(calls.size()) : 0; });
@@ -51,6 +65,34 @@ void insert_calls(Program& program, int32_t position, std::vector<Call> calls) {
 
 void replace_uses(Program& program, Ref from, Ref to, int32_t after) {
   for_each_use(program, after + 1, [&](Ref& ref) { ref = ref == from ? to : ref; });
+}
+
+void fit_storages(Program& program, bool only_grow) {
+  std::vector<int64_t> bytes(program.calls.size());
+  for (const Call& call : program.calls) {
+    if (call.op != &input_op()) continue;
+    const int32_t storage = std::get<Ref>(call.args[0]).call;
+    const Layout layout = input_layout(call);
+    const auto negative = [](int64_t size) { return size < 0; };
+    if (program.calls[storage].op != &storage_op() || layout.sizes.size() != layout.strides.size() ||
+        std::any_of(layout.sizes.begin(), layout.sizes.end(), negative)) {
+      continue;
+    }
+    const Arg& own = call.args[InputArg::kDType];
+    const auto dtype =
+        std::get<DType>(type_of(own) == ArgType::DType ? own : program.calls[storage].args[StorageArg::kDType]);
+    bytes[storage] = std::max(bytes[storage], exact_mul(cells_needed(layout), itemsize(dtype)));
+  }
+  for (size_t i = 0; i < program.calls.size(); ++i) {
+    std::vector<Arg>& args = program.calls[i].args;
+    if (program.calls[i].op != &storage_op()) continue;
+    auto& cells = std::get<int64_t>(args[StorageArg::kCells]);
+    cells = std::max(ceil_div(bytes[i], itemsize(std::get<DType>(args[StorageArg::kDType]))), only_grow ? cells : 0);
+    if (auto* values = std::get_if<Scalars>(&args[StorageArg::kValues]);
+        values != nullptr && cells <= std::ssize(*values)) {
+      values->resize(cells);
+    }
+  }
 }
 
 }  // namespace stridefuzz

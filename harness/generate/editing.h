@@ -5,16 +5,22 @@
 
 namespace stridefuzz {
 
-// Removes the marked calls and all that depend on them.
-void remove_calls(Program& program, std::vector<bool> removed);
+// Removes the marked calls and all that depend on them, and says which those were.
+std::vector<bool> remove_calls(Program& program, std::vector<bool> removed);
 
 // Removes the storages and inputs that nothing uses.
 void remove_unused_declarations(Program& program);
+
+// Marks, among the calls up to `last`, that one and those on which it depends.
+std::vector<bool> calls_leading_to(const Program& program, size_t last);
 
 // Inserts calls before `position`. Their own Refs must already be right for where they end up.
 void insert_calls(Program& program, int32_t position, std::vector<Call> calls);
 
 // Makes every use of `from` after the call at `after` a use of `to`.
 void replace_uses(Program& program, Ref from, Ref to, int32_t after);
+
+// Gives each storage just the cells that its inputs need, or with `only_grow` at least those.
+void fit_storages(Program& program, bool only_grow);
 
 }  // namespace stridefuzz

@@ -178,15 +178,7 @@ void Mutator::add_variation(Call call) {
 }
 
 void Mutator::explore_around(const Program& parent, size_t focus) {
-  // Writes to the operands count too, since they may have changed their layout.
-  std::vector<bool> needed(focus + 1);
-  needed[focus] = true;
-  for (size_t i = focus + 1; i-- > 0;) {
-    const Call& call = parent.calls[i];
-    const std::optional<size_t> written = call.op->written_param();
-    if (written && needed[std::get<Ref>(call.args[*written]).call]) needed[i] = true;
-    if (needed[i]) for_each_operand(call, [&](Ref ref) { needed[ref.call] = true; });
-  }
+  const std::vector<bool> needed = calls_leading_to(parent, focus);
   copy(
       parent, focus + 1,
       [&](size_t position, Call call) -> std::optional<Ref> {

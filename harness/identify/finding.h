@@ -4,6 +4,7 @@
 #include "harness/cases/case.h"
 #include "harness/identify/signature.h"
 #include "harness/targets/targets.h"
+#include <set>
 
 namespace stridefuzz {
 
@@ -30,6 +31,8 @@ struct Finding {
   bool came_back = false;              // it was accepted for other releases only
   std::vector<std::string> libraries;  // those loaded, if it does not show without them
   std::vector<std::string> callers;    // ops that fail because they call this one
+  std::set<std::string> causes;        // what its signatures of this run were grouped by, besides their ops
+  bool borrowed = false;               // from a lower layer of the target
 
   const Witness& head() const { return witnesses.front(); }
   Severity severity() const { return came_back ? Severity::Error : target->severity(head().signature.kind); }

@@ -1,6 +1,26 @@
 #include "harness/identify/ledger.h"
 
+#include "harness/minimize/plainer_ops.h"
+
 namespace stridefuzz {
+namespace {
+
+// The ops that are to blame: not those that stand for a class, unless there are no others.
+std::set<std::string> stems_of(const Signature& signature) {
+  std::set<std::string> stems;
+  std::set<std::string> classes;
+  for (size_t i = 0; i < signature.call_count(); ++i) {
+    const Pattern& call = signature.call(i);
+    if (call.op() != nullptr && (elaborateness(*call.op()) > 0 || signature.earlier_count == 0)) {
+      stems.insert(stem_of(*call.op()));
+    } else {
+      classes.insert(to_text({{call.op() != nullptr ? call.generalized().op_index : call.op_index, {}}}) + ((call.needs.bits[0] & bit(Feature::Bits)) != 0 ? " bits" : ""));
+    }
+  }
+  return stems.empty() ? classes : stems;
+}
+
+}  // namespace
 
 Finding& Ledger::add(Finding finding) {
   Finding& added = findings_.emplace_back(std::move(finding));
@@ -19,6 +39,10 @@ void Ledger::learn(Finding& finding, const Signature& signature) {
 void Ledger::publish(Finding& finding) {
   finding.listed = true;
   finding.status = finding.accepted ? FindingStatus::Known : FindingStatus::New;
+  expect(finding);
+}
+
+void Ledger::expect(Finding& finding) {
   for (Entry& entry : entries_) {
     if (entry.match.finding == &finding && !std::exchange(entry.posted, true)) post(finding, entry.match.signature);
   }
@@ -50,15 +74,17 @@ Finding* Ledger::find(std::string_view id) {
   return found == findings_.end() ? nullptr : &*found;
 }
 
-Finding* Ledger::relative_of(const Signature& signature, bool needs_libraries) {
+Finding* Ledger::relative_of(const Signature& signature, bool needs_libraries, bool across_twins, const std::string& cause) {
   const Features marks = signature.needs.marks();
   for (Finding& finding : findings_) {
     if (!finding.listed || finding.status != FindingStatus::New || finding.came_back ||
         finding.libraries.empty() == needs_libraries)
       continue;
+    if (!cause.empty() && finding.causes.contains(cause)) return &finding;
     for (const Witness& witness : finding.witnesses) {
       const Features others = witness.signature.needs.marks();
-      if (witness.signature.op_index != signature.op_index ||
+      const bool same_ops = across_twins ? cause.empty() && witness.signature.kind != Kind::Accepts && witness.signature.kind != Kind::Refuses && witness.signature.kind != Kind::ErrorClass && stems_of(witness.signature) == stems_of(signature) : witness.signature.op_index == signature.op_index;
+      if (!same_ops ||
           witness.signature.is_half_done() != signature.is_half_done())
         continue;
       if (witness.signature.kind == signature.kind || marks.includes(others) || others.includes(marks)) return &finding;
@@ -68,7 +94,11 @@ Finding* Ledger::relative_of(const Signature& signature, bool needs_libraries) {
 }
 
 void Ledger::collect_hits(Slot& slot) {
-  for (size_t i = 0; i < posted_for_.size(); ++i) posted_for_[i]->hits += std::exchange(slot.hits[i], 0);
+  for (size_t i = 0; i < posted_for_.size(); ++i) {
+    Finding& finding = *posted_for_[i];
+    if (slot.hits[i] > 0 && !finding.listed) publish(finding);
+    finding.hits += std::exchange(slot.hits[i], 0);
+  }
 }
 
 }  // namespace stridefuzz

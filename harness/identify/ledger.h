@@ -19,6 +19,9 @@ class Ledger {
   // Lists the finding, and lets jobs recognize it by themselves.
   void publish(Finding& finding);
 
+  // Lets jobs recognize it, but lists it only if they do.
+  void expect(Finding& finding);
+
   // Its signatures, which must not be published, no longer match anything.
   void retire(const Finding& finding);
 
@@ -34,8 +37,9 @@ class Ledger {
   Finding* find(std::string_view id);
 
   // The new finding that a further signature belongs to: one on the same op and in the same layer, which shows the
-  // same kind of divergence, or whose marks contain this one's or are contained in them.
-  Finding* relative_of(const Signature& signature, bool needs_libraries);
+  // same kind of divergence, or whose marks contain this one's or are contained in them. With `across_twins`, the
+  // twins of an op count as that op, and an equal `cause` is enough.
+  Finding* relative_of(const Signature& signature, bool needs_libraries, bool across_twins, const std::string& cause);
 
   // Moves a job's counts of hits to the findings.
   void collect_hits(Slot& slot);

@@ -13,64 +13,148 @@ namespace {
 
 constexpr std::string_view kRefused = "refused";
 
+constexpr std::string_view kAfter = "after";
+constexpr std::string_view kClassNames[] = {"*", "*view", "*write", "*copy"};  // by -1 - op_index
+
 // The names of Features::bits.
-std::vector<std::string_view> slot_names(const Op* op) {
+std::vector<std::string_view> slot_names(const Pattern& pattern) {
   std::vector<std::string_view> names(Features::kResult + 1);
-  for (size_t i = 0; op != nullptr && i < op->params.size(); ++i) names[i] = op->params[i].name;
+  for (size_t i = 0; pattern.op() != nullptr && i < pattern.op()->params.size(); ++i) names[i] = pattern.op()->params[i].name;
+  if (pattern.op_index < Pattern::kAnyOp) names[0] = "self";
   names.back() = "result";
   return names;
 }
 
-}  // namespace
-
-std::string to_text(const Signature& signature) {
-  std::string text = fmt::format("{} {}", signature.op_name(), name_of(signature.kind));
-  const std::vector<std::string_view> slots = slot_names(signature.op());
+std::string features_text(const Pattern& pattern) {
+  std::string text;
+  const std::vector<std::string_view> slots = slot_names(pattern);
   for (size_t slot = 0; slot < slots.size(); ++slot) {
     for (size_t f = 0; f < std::size(kFeatureNames); ++f) {
-      if ((signature.needs.bits[slot] >> f & 1) != 0) text += fmt::format(" {}:{}", slots[slot], kFeatureNames[f]);
+      if ((pattern.needs.bits[slot] >> f & 1) != 0) text += fmt::format(" {}:{}", slots[slot], kFeatureNames[f]);
     }
   }
-  if (!signature.needs.reason().empty()) text += fmt::format(" {}:{}", kRefused, signature.needs.reason());
+  if (!pattern.needs.reason().empty()) text += fmt::format(" {}:{}", kRefused, pattern.needs.reason());
+  return text;
+}
+
+InputError unknown(std::string_view what, std::string_view word) {
+  return InputError(fmt::format("expected {} in the signature, but found '{}'", what, word));
+}
+
+int32_t read_op(std::istream& words) {
+  std::string name;
+  words >> name;
+  if (const auto which = enum_named<int32_t>(kClassNames, name)) return -1 - *which;
+  if (find_op(name) == nullptr) throw unknown("an op", name);
+  return static_cast<int32_t>(find_op(name)->index);
+}
+
+void add_feature(Pattern& pattern, const std::string& word) {
+  const std::string slot_name = word.substr(0, word.find(':'));
+  const std::string feature_name = word.substr(std::min(slot_name.size() + 1, word.size()));
+  const auto slot = enum_named<size_t>(slot_names(pattern), slot_name);
+  const auto feature = enum_named<Feature>(kFeatureNames, feature_name);
+  if (slot_name == kRefused) return pattern.needs.set_reason(feature_name);
+  if (!slot || !feature) throw unknown("argument:feature", word);
+  pattern.needs.bits[*slot] |= bit(*feature);
+}
+
+}  // namespace
+
+int32_t class_of(const Op& op) {
+  if (op.family == Family::View || op.family == Family::UncheckedView) return Pattern::kAnyView;
+  if (op.family == Family::InPlaceLayout || op.family >= Family::Storage) return Pattern::kAnyOp;
+  return op.written_param() ? Pattern::kAnyWrite : Pattern::kAnyCopy;
+}
+
+std::string_view Pattern::op_name() const { return op_index < 0 ? kClassNames[-1 - op_index] : std::string_view(op()->name); }
+
+Pattern Pattern::generalized() const {
+  const Op& own = *op();
+  Pattern general{class_of(own), needs};
+  std::fill_n(general.needs.bits.begin(), kMaxParams, 0);
+  for (size_t p = 0; p < own.params.size(); ++p) {
+    const bool counts = general.op_index == kAnyCopy ? type_of(own.params[p].role) <= ArgType::Refs : p == own.written_param().value_or(0);
+    if (counts) general.needs.bits[0] |= needs.bits[p];
+  }
+  return general;
+}
+
+bool Pattern::applies_to(const Op& called, const Features& features) const {
+  if (op_index >= kAnyOp) return (op_index == kAnyOp || std::cmp_equal(op_index, called.index)) && features.includes(needs);
+  return op_index == class_of(called) && Pattern{static_cast<int32_t>(called.index), features}.generalized().needs.includes(needs);
+}
+
+bool Signature::occurs_in(const Signature& hit) const {
+  size_t found = 0;
+  for (size_t i = 0; i < hit.call_count() && found < call_count(); ++i) {
+    const Pattern& made = hit.call(i);
+    if (made.op() != nullptr ? call(found).applies_to(*made.op(), made.needs) : call(found) == made) ++found;
+  }
+  return found == call_count();
+}
+
+Signature signature_of_calls(const Program& program, Kind kind, Budget budget) {
+  Interpreter reference(budget, Tracking::LayoutsOnly);
+  SmallVector<Pattern, 8> calls;
+  for (const Call& call : program.calls) {
+    if (!call.op->is_declaration()) calls.push_back({static_cast<int32_t>(call.op->index), operand_features(call, reference)});
+    reference.step(call);
+    if (!call.op->is_declaration()) add_outcome_features(calls.back().needs, *call.op, reference);
+  }
+  Signature signature{{}, kind};
+  if (calls.empty()) return signature;
+  signature.earlier_count = std::min(calls.size() - 1, Signature::kMostEarlier);
+  for (size_t i = 0; i < signature.call_count(); ++i) signature.call(i) = calls[calls.size() - signature.call_count() + i];
+  return signature;
+}
+
+Signature signature_of_hit(Program program, const Divergence& divergence, Style style, Budget budget) {
+  program.calls.resize(divergence.position + 1);
+  if (style == Style::Whole) return signature_of_calls(program, divergence.kind, budget);
+  return signature_of(*program.calls.back().op, divergence, features_of(program, divergence.position, budget));
+}
+
+std::string to_text(const Signature& signature) {
+  std::string text = fmt::format("{} {}{}", signature.op_name(), name_of(signature.kind), features_text(signature));
+  for (size_t i = signature.earlier_count; i-- > 0;)
+    text += fmt::format(" {} {}{}", kAfter, signature.earlier[i].op_name(), features_text(signature.earlier[i]));
   return text;
 }
 
 Signature parse_signature(std::string_view text) {
-  const auto unknown = [](std::string_view what, std::string_view word) {
-    return InputError(fmt::format("expected {} in the signature, but found '{}'", what, word));
-  };
   std::istringstream words{std::string(text)};
-  std::string op_name;
-  std::string kind_name;
-  words >> op_name >> kind_name;
-  const Op* op = find_op(op_name);
-  if (op == nullptr && op_name != "*") throw unknown("an op", op_name);
-  const auto kind = enum_named<Kind>(kKindNames, kind_name);
-  if (!kind) throw unknown("a kind of finding", kind_name);
-  Signature signature{op != nullptr ? static_cast<int32_t>(op->index) : Signature::kAnyOp, *kind, {}};
-  for (std::string word; words >> word;) {
-    const std::string slot_name = word.substr(0, word.find(':'));
-    const std::string feature_name = word.substr(std::min(slot_name.size() + 1, word.size()));
-    const auto slot = enum_named<size_t>(slot_names(op), slot_name);
-    const auto feature = enum_named<Feature>(kFeatureNames, feature_name);
-    if (slot_name == kRefused) {
-      signature.needs.set_reason(feature_name);
-    } else if (slot && feature) {
-      signature.needs.bits[*slot] |= bit(*feature);
-    } else {
-      throw unknown("argument:feature", word);
+  Signature signature{{read_op(words), {}}};
+  std::string word;
+  words >> word;
+  const auto kind = enum_named<Kind>(kKindNames, word);
+  if (!kind) throw unknown("a kind of finding", word);
+  signature.kind = *kind;
+  for (Pattern* pattern = &signature; words >> word;) {
+    if (word != kAfter) {
+      add_feature(*pattern, word);
+      continue;
     }
+    if (signature.earlier_count == Signature::kMostEarlier) throw unknown("at most four calls", word);
+    pattern = &signature.earlier[signature.earlier_count++];
+    pattern->op_index = read_op(words);
   }
+  std::reverse(signature.earlier.begin(), signature.earlier.begin() + static_cast<std::ptrdiff_t>(signature.earlier_count));
   return signature;
 }
 
 std::string finding_id(std::string_view target, const Signature& signature) {
-  Signature essential{signature.op_index, signature.kind, signature.needs.marks()};
+  Signature essential = signature;
+  for (size_t i = 0; i < essential.call_count(); ++i) essential.call(i).needs = essential.call(i).needs.marks();
   // Of the cause that all ops share, any refusal is as typical as another.
-  if (signature.op() == nullptr && signature.is_half_done()) essential.needs = {};
+  if (signature.op_index == Pattern::kAnyOp && signature.is_half_done()) essential.needs = {};
   const std::string essence = to_text(essential);
-  std::string id = fmt::format("{}-{}-{:06x}", target, signature.op() != nullptr ? signature.op_name() : "any",
-                               stable_hash(essence) >> 8);
+  // A class of ops says little, so the id names the last op that is no class.
+  std::string_view op_name = "any";
+  for (size_t i = 0; i < signature.call_count(); ++i) {
+    if (signature.call(i).op() != nullptr) op_name = signature.call(i).op_name();
+  }
+  std::string id = fmt::format("{}-{}-{:06x}", target, op_name, stable_hash(essence) >> 8);
   std::replace(id.begin(), id.end(), ':', '-');
   return id;
 }

@@ -3,28 +3,55 @@
 
 #include "harness/compare/judge.h"
 #include "harness/identify/features.h"
+#include "harness/targets/targets.h"
 
 namespace stridefuzz {
 
-// Plain data, since it is shared between processes.
-struct Signature {
+// One call: its op or its class of ops, and features.
+struct Pattern {
   static constexpr int32_t kAnyOp = -1;
+  // For these three, all features stand in the first slot: those of the operand that is viewed, that is written, or
+  // of all operands.
+  static constexpr int32_t kAnyView = -2;
+  static constexpr int32_t kAnyWrite = -3;
+  static constexpr int32_t kAnyCopy = -4;
 
   int32_t op_index = kAnyOp;
-  Kind kind = Kind::Crash;
   Features needs;
 
-  const Op* op() const { return op_index == kAnyOp ? nullptr : &all_ops()[op_index]; }
-  std::string_view op_name() const { return op_index == kAnyOp ? "*" : std::string_view(op()->name); }
+  const Op* op() const { return op_index < 0 ? nullptr : &all_ops()[op_index]; }
+  std::string_view op_name() const;
 
-  bool applies_to(const Op& called, const Features& features) const {
-    return (op_index == kAnyOp || op() == &called) && features.includes(needs);
-  }
-  // `hit` is the signature of one divergence, with all of its call's features.
+  bool applies_to(const Op& called, const Features& features) const;
+  // The same call, as one of its class.
+  Pattern generalized() const;
+
+  bool operator==(const Pattern&) const = default;
+};
+
+// One of Pattern's three classes, or kAnyOp.
+int32_t class_of(const Op& op);
+
+// Plain data, since it is shared between processes.
+struct Signature : Pattern {
+  static constexpr size_t kMostEarlier = 3;
+
+  Kind kind = Kind::Crash;
+  // Where a target shows only its end state: the calls that the failure needs before the last, in order.
+  std::array<Pattern, kMostEarlier> earlier{};
+  size_t earlier_count = 0;
+
+  // All calls in order; this is the last.
+  const Pattern& call(size_t i) const { return i < earlier_count ? earlier[i] : *this; }
+  Pattern& call(size_t i) { return i < earlier_count ? earlier[i] : *this; }
+  size_t call_count() const { return earlier_count + 1; }
+
+  // `hit` is the signature of one divergence, with all of its calls' features.
+  bool occurs_in(const Signature& hit) const;
   bool matches(const Signature& hit) const {
     // Whether touching missing bytes also crashes is chance.
-    const bool same_kind = kind == hit.kind || (needs.reason() == kTouchesMissingBytes && hit.kind == Kind::Crash);
-    return same_kind && applies_to(*hit.op(), hit.needs);
+    const bool same_kind = kind == hit.kind || (hit.kind == Kind::Crash && needs.reason() == kTouchesMissingBytes);
+    return same_kind && occurs_in(hit);
   }
 
   bool is_half_done() const { return (needs.bits[Features::kResult] & bit(Feature::HalfDone)) != 0; }
@@ -37,7 +64,7 @@ struct Signature {
 };
 
 inline Signature signature_of(const Op& op, Kind kind, const Features& features) {
-  return {static_cast<int32_t>(op.index), kind, features};
+  return {{static_cast<int32_t>(op.index), features}, kind};
 }
 
 // The signature of one divergence, with all of its call's features.
@@ -46,7 +73,13 @@ inline Signature signature_of(const Op& op, const Divergence& divergence, Featur
   return signature_of(op, divergence.kind, features);
 }
 
-// "slice.Tensor shape step:huge"
+// Of the program's last calls, with all of their features.
+Signature signature_of_calls(const Program& program, Kind kind, Budget budget);
+
+// Of the call that diverges or, on a target that shows only its end state, of the calls up to it.
+Signature signature_of_hit(Program program, const Divergence& divergence, Style style, Budget budget);
+
+// "slice.Tensor shape step:huge", "*write values after unfold"
 std::string to_text(const Signature& signature);
 
 // Throws an InputError that names the word which it does not know.

@@ -33,14 +33,11 @@ std::optional<Signature> shared_cause(const Signature& minimized) {
   return std::nullopt;
 }
 
-Witness witness_of(const Program& program, const std::string& detail, const Signature& signature,
-                   const Finding& finding) {
-  Witness witness{signature, case_with_expectations(program)};
-  witness.saved.labels = {.finding = finding.id,
-                          .target = std::string(finding.target->name),
-                          .signature = to_text(signature),
-                          .observed = detail};
-  return witness;
+// Where a target's ops share their code, the same missing check or the same raising function means the same cause.
+std::string cause_of(const Signature& signature, const Divergence& divergence) {
+  if (signature.kind == Kind::Accepts) return fmt::format("accepts {}", signature.needs.reason());
+  if (signature.kind == Kind::ErrorClass) return "error-class " + divergence.origin;
+  return signature.kind == Kind::Refuses ? divergence.origin + first_words(divergence.detail.substr(divergence.detail.find(':') + 1)) : "";
 }
 
 }  // namespace
@@ -53,21 +50,17 @@ Triage::Triage(const Setup& setup, Budget budget, double timeout_seconds, Ledger
       on_witness_(std::move(on_witness)),
       sandbox_(setup, budget, *ledger.board()) {}
 
-// Both grow with the work that the program asks for. While shrinking a hang, every step that keeps it costs the whole
-// wait, so that wait is brief; the result is confirmed with the full one.
+Witness Triage::witness_of(const Failure& failure, const Signature& signature, const Finding& finding) const {
+  const Target& target = *setup_.target;
+  const bool hosts_differ = target.in_libtorch && !target.recipes.empty();
+  Witness witness{signature, case_with_expectations(failure.program)};
+  witness.saved.labels = {.finding = finding.id, .target = target.name, .host = std::string(hosts_differ ? setup_.host() : ""),
+                          .layer = target.layers.empty() ? "" : failure.layer, .signature = to_text(signature), .observed = failure.divergence.detail, .seen = setup_.release};
+  return witness;
+}
+
 Patience Triage::patience_for(const Program& program, bool brief) const {
-  Interpreter reference(budget_, Tracking::LayoutsOnly);
-  double elements = 0;
-  for (int32_t i = 0; std::cmp_less(i, program.calls.size()); ++i) {
-    reference.step(program.calls[i]);
-    if (const Tensor* result = reference.find({i, 0}))
-      elements += static_cast<double>(std::min(result->numel(), budget_.elements));
-  }
-  const int64_t bytes = reference.memory().bytes_in_use();
-  const double work =
-      (1e-6 * (elements + static_cast<double>(bytes))) + (1e-4 * static_cast<double>(program.calls.size()));
-  if (brief) return {(timeout_seconds_ / 200) + work, (int64_t{32} << 20) + (16 * bytes)};
-  return {timeout_seconds_ + work, Patience{}.bytes + (16 * bytes)};
+  return stridefuzz::patience_for(program, budget_, timeout_seconds_ * (setup_.runs_in_callback() ? 1 : setup_.target->pace.patience), brief);
 }
 
 Verdict Triage::check(const Program& program) { return sandbox_.check(program, patience_for(program, false)); }
@@ -83,25 +76,55 @@ std::optional<Triage::Failure> Triage::confirm(Program program) {
   sandbox_.reset();
   const Verdict verdict = check(program);
   if (!verdict) return std::nullopt;
-  end_at(program, verdict->position);
+  if (setup_.target->style != Style::Whole) end_at(program, verdict->position);
   return Failure{std::move(program), *verdict};
 }
 
 Signature Triage::signature_of_hit(const Program& program, const Divergence& divergence) const {
-  return signature_of(*program.calls[divergence.position].op, divergence,
-                      features_of(program, divergence.position, budget_));
+  return stridefuzz::signature_of_hit(program, divergence, setup_.target->style, budget_);
 }
 
 bool Triage::needs_libraries(const Program& program, Kind kind) {
   if (setup_.libraries.empty()) return false;
+  if (!setup_.runs_in_callback()) return true;  // the target itself may come from them
   const Verdict without =
       Sandbox({setup_.target, {}}, budget_, *ledger_.board()).check(program, patience_for(program, false));
   return !without || without->kind != kind;
 }
 
 Triage::Result Triage::identify(Program program, const Divergence& divergence, bool always_minimize) {
-  end_at(program, divergence.position);
+  if (setup_.target->style != Style::Whole) end_at(program, divergence.position);
+  if (!setup_.runs_in_callback()) return identify_frugally(program, divergence, always_minimize);
   return identify({std::move(program), divergence}, always_minimize, 0);
+}
+
+Triage::Result Triage::identify_frugally(const Program& program, const Divergence& divergence, bool always_minimize) {
+  const Signature hit = signature_of_hit(program, divergence);
+  const std::optional<Ledger::Match> recognized = ledger_.match(hit);
+  if (recognized && !always_minimize) {
+    ledger_.publish(*recognized->finding);
+    return {recognized->finding, {}};
+  }
+  if (diagnostician_.is_eagers(program)) return {nullptr, {}};
+  const std::optional<Diagnosis> diagnosis = diagnostician_.diagnose(program);
+  if (!diagnosis) return {&file_flaky({program, divergence}), {}};
+  return {&adopt(*diagnosis, hit), diagnosis->program, diagnosis->layer};
+}
+
+Finding& Triage::adopt(const Diagnosis& diagnosis, const Signature& hit) {
+  const Signature minimized = signature_of_hit(diagnosis.program, diagnosis.divergence);
+  Finding* finding = nullptr;
+  if (const std::optional<Ledger::Match> match = ledger_.match(minimized)) {
+    finding = match->finding;
+    ledger_.publish(*finding);
+  } else {
+    const std::optional<Failure> confirmed = confirm(diagnosis.program);
+    if (!confirmed || confirmed->divergence.kind != diagnosis.divergence.kind) return file_flaky({diagnosis.program, diagnosis.divergence});
+    finding = &file({diagnosis.program, confirmed->divergence, diagnosis.seconds, diagnosis.layer}, shared_cause(minimized).value_or(diagnosis.signature));
+  }
+  // The hit had other ops than its minimized case. The next one like it need not be minimized again.
+  if (!ledger_.match(hit)) ledger_.learn(*finding, essence_of(hit));
+  return *finding;
 }
 
 Triage::Result Triage::identify(Failure failure, bool always_minimize, int depth) {
@@ -188,7 +211,8 @@ std::optional<Triage::Failure> Triage::nested_failure(const Failure& failure) {
 
 Finding& Triage::file(const Failure& failure, const Signature& signature) {
   const bool in_libraries = needs_libraries(failure.program, failure.divergence.kind);
-  Finding* finding = ledger_.relative_of(signature, in_libraries);
+  const std::string cause = setup_.runs_in_callback() ? "" : cause_of(signature, failure.divergence);
+  Finding* finding = ledger_.relative_of(signature, in_libraries, !setup_.runs_in_callback(), cause);
   if (finding == nullptr) {
     // An id is taken if its finding needs a detail that this one lacks, which makes this another finding.
     const std::string stem = finding_id(setup_.target->name, signature);
@@ -199,16 +223,17 @@ Finding& Triage::file(const Failure& failure, const Signature& signature) {
                             .seconds_to_minimize = failure.seconds_to_minimize,
                             .libraries = in_libraries ? setup_.libraries : std::vector<std::string>{}});
   }
-  finding->witnesses.push_back(witness_of(failure.program, failure.divergence.detail, signature, *finding));
+  finding->causes.insert(cause);
+  finding->witnesses.push_back(witness_of(failure, signature, *finding));
   ledger_.learn(*finding, signature);
   on_witness_(*finding);
-  if (signature.kind < finding->head().signature.kind) std::swap(finding->witnesses.front(), finding->witnesses.back());
+  if (setup_.target->contract.is_worse(signature.kind, finding->head().signature.kind)) std::swap(finding->witnesses.front(), finding->witnesses.back());
   return *finding;
 }
 
 Finding& Triage::file_flaky(const Failure& failure) {
   const Signature hit = signature_of_hit(failure.program, failure.divergence);
-  const Signature bare{hit.op_index, hit.kind, {}};
+  const Signature bare{{hit.op_index, {}}, hit.kind};
   const std::string id = finding_id(setup_.target->name, bare) + "-flaky";
   Finding* finding = ledger_.find(id);
   if (finding == nullptr) {
@@ -217,7 +242,7 @@ Finding& Triage::file_flaky(const Failure& failure) {
                             .status = FindingStatus::Flaky,
                             .listed = true,
                             .libraries = setup_.libraries});
-    finding->witnesses.push_back(witness_of(failure.program, failure.divergence.detail, bare, *finding));
+    finding->witnesses.push_back(witness_of(failure, bare, *finding));
     on_witness_(*finding);
   }
   // Only calls just like this one are passed over, so that a real bug of the same kind still shows.

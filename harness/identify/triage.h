@@ -2,7 +2,7 @@
 #pragma once
 
 #include "harness/identify/ledger.h"
-#include "harness/supervise/sandbox.h"
+#include "harness/identify/diagnosis.h"
 
 namespace stridefuzz {
 
@@ -14,13 +14,17 @@ class Triage {
   Triage(const Setup& setup, Budget budget, double timeout_seconds, Ledger& ledger, OnWitness on_witness);
 
   struct Result {
-    Finding* finding;
+    Finding* finding;   // null if eager diverges too
     Program minimized;  // empty if the divergence was recognized without minimizing
+    std::string layer;
   };
 
   // With `always_minimize`, also a divergence that matches a signature, in case another bug hides behind it.
   // It counts no hit.
   Result identify(Program program, const Divergence& divergence, bool always_minimize);
+
+  // Confirms and files what a job has made of a hit.
+  Finding& adopt(const Diagnosis& diagnosis, const Signature& hit);
 
   // Runs a whole program with full patience.
   Verdict check(const Program& program);
@@ -30,15 +34,19 @@ class Triage {
   bool needs_libraries(const Program& program, Kind kind);
 
   Sandbox& sandbox() { return sandbox_; }
+  Diagnostician& diagnostician() { return diagnostician_; }
 
  private:
   struct Failure {
     Program program;  // ends with the call that diverges
     Divergence divergence;
     double seconds_to_minimize = 0;
+    std::string layer;
   };
 
   Result identify(Failure failure, bool always_minimize, int depth);
+  Result identify_frugally(const Program& program, const Divergence& divergence, bool always_minimize);
+  Witness witness_of(const Failure& failure, const Signature& signature, const Finding& finding) const;
   Finding& attribute(const Failure& minimized, const Signature& hit, int depth);
   std::optional<Failure> nested_failure(const Failure& failure);
   Finding& file(const Failure& failure, const Signature& signature);
@@ -54,6 +62,7 @@ class Triage {
   Ledger& ledger_;
   OnWitness on_witness_;
   Sandbox sandbox_;
+  Diagnostician diagnostician_{setup_, budget_, timeout_seconds_, sandbox_};
 };
 
 }  // namespace stridefuzz

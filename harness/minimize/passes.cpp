@@ -277,32 +277,4 @@ std::span<const Pass> shrinking_passes() {
   return kPasses;
 }
 
-void fit_storages(Program& program, bool only_grow) {
-  std::vector<int64_t> bytes(program.calls.size());
-  for (const Call& call : program.calls) {
-    if (!is_input(call)) continue;
-    const int32_t storage = std::get<Ref>(call.args[0]).call;
-    const Layout layout = input_layout(call);
-    const auto negative = [](int64_t size) { return size < 0; };
-    if (program.calls[storage].op != &storage_op() || layout.sizes.size() != layout.strides.size() ||
-        std::any_of(layout.sizes.begin(), layout.sizes.end(), negative)) {
-      continue;
-    }
-    const Arg& own = call.args[InputArg::kDType];
-    const auto dtype =
-        std::get<DType>(type_of(own) == ArgType::DType ? own : program.calls[storage].args[StorageArg::kDType]);
-    bytes[storage] = std::max(bytes[storage], exact_mul(cells_needed(layout), itemsize(dtype)));
-  }
-  for (size_t i = 0; i < program.calls.size(); ++i) {
-    std::vector<Arg>& args = program.calls[i].args;
-    if (program.calls[i].op != &storage_op()) continue;
-    auto& cells = std::get<int64_t>(args[StorageArg::kCells]);
-    cells = std::max(ceil_div(bytes[i], itemsize(std::get<DType>(args[StorageArg::kDType]))), only_grow ? cells : 0);
-    if (auto* values = std::get_if<Scalars>(&args[StorageArg::kValues]);
-        values != nullptr && cells <= std::ssize(*values)) {
-      values->resize(cells);
-    }
-  }
-}
-
 }  // namespace stridefuzz

@@ -16,7 +16,4 @@ using Pass = bool (*)(const Program&, const Offer&);
 // The boldest first.
 std::span<const Pass> shrinking_passes();
 
-// Gives each storage just the cells that its inputs need, or with `only_grow` at least those.
-void fit_storages(Program& program, bool only_grow);
-
 }  // namespace stridefuzz

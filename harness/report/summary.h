@@ -12,6 +12,8 @@ inline constexpr int kSummaryFormat = 1;
 
 struct TargetSummary {
   const Target* target = nullptr;
+  std::string release;
+  std::string host;
   Tally tally{};
   std::vector<Finding> findings;              // those listed
   std::map<std::string, std::string> scopes;  // of a sweep, by op

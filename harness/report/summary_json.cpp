@@ -13,7 +13,7 @@ using Json = nlohmann::ordered_json;
 
 Json target_json(const TargetSummary& summary) {
   const Tally& tally = summary.tally;
-  Json json{{"name", summary.target->name}, {"torch", torch_release()}, {"programs", tally.programs},
+  Json json{{"name", summary.target->name}, {"torch", summary.release}, {"host", summary.host}, {"programs", tally.programs},
             {"calls", tally.calls},         {"skipped", tally.skipped}, {"skips", Json::object()},
             {"reached", Json::object()},    {"ops", Json::object()}};
   for (const Tally::Skips& skips : tally.skips) {
@@ -51,6 +51,8 @@ Json finding_json(const Finding& finding, const fs::path& folder) {
           {"case", signatures[0]["case"]},
           {"python", signatures[0]["python"]},
           {"observed", head.saved.labels.observed},
+          {"layer", head.saved.labels.layer.empty() ? head.saved.labels.target : head.saved.labels.layer},
+          {"upstream", head.saved.labels.upstream},
           {"reason", head.saved.labels.reason},
           {"seconds_to_minimize", finding.seconds_to_minimize},
           {"callers", finding.callers},

@@ -37,8 +37,8 @@ std::string reach_table(const Tally& tally) {
 }  // namespace
 
 std::string headline(const Finding& finding, const Witness& witness) {
-  return fmt::format("{:<5} {} [{}] {}", name_of(finding.status), finding.id, name_of(witness.signature.kind),
-                     witness.saved.labels.observed);
+  return fmt::format("{:<5} {} [{}] {}{}", name_of(finding.status), finding.id, name_of(witness.signature.kind),
+                     witness.saved.labels.observed, witness.saved.labels.layer.empty() ? "" : " (first layer: " + witness.saved.labels.layer + ")");
 }
 
 std::string counts_text(const TargetSummary& summary) {
@@ -46,7 +46,7 @@ std::string counts_text(const TargetSummary& summary) {
   const Tally& tally = summary.tally;
   std::string text = summary.scopes.empty() ? "" : op_table(summary);
   text += fmt::format("\n{} on PyTorch {}: {} programs, {} calls compared, {} skipped\n", summary.target->name,
-                      torch_release(), grouped(tally.programs), grouped(tally.calls), grouped(tally.skipped));
+                      summary.release, grouped(tally.programs), grouped(tally.calls), grouped(tally.skipped));
   if (tally.calls >= kCallsWorthATable) text += reach_table(tally);
   for (const Tally::Skips& skips : tally.skips) {
     if (skips.calls > 0) text += fmt::format("  skipped {:>11}  {}\n", grouped(skips.calls), skips.reason.data());
@@ -66,8 +66,8 @@ std::string findings_text(const Summary& summary) {
   std::array<int, std::size(kStatusNames)> counts{};
   for (const Finding* finding : findings) {
     ++counts[static_cast<size_t>(finding->status)];
-    text += fmt::format("{:<5} {:<52} {:<13} hits: {}\n", name_of(finding->status), finding->id,
-                        name_of(finding->head().signature.kind), grouped(finding->hits));
+    text += fmt::format("{:<5} {:<52} {:<13} {:<5} hits: {}\n", name_of(finding->status), finding->id,
+                        name_of(finding->head().signature.kind), finding->severity() == Severity::Error ? "error" : "note", grouped(finding->hits));
     if (finding->came_back)
       text += fmt::format("      accepted only for releases {}\n", finding->head().saved.labels.releases);
   }

@@ -5,7 +5,7 @@
 
 namespace stridefuzz {
 
-// The script runs the program, loading the libraries first, and checks the last call against the reference.
-std::string python_script(const Case& reproduced, std::span<const std::string> libraries);
+// The script runs the program on the case's target, loading the libraries first, and checks it against the reference.
+std::string python_script(const Case& reproduced, std::span<const std::string> libraries, bool as_people_write = false);
 
 }  // namespace stridefuzz

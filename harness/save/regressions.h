@@ -16,8 +16,8 @@ std::filesystem::path shipped_findings();
 // The witness that a saved case is, or nothing if it names no finding. Throws an InputError for a damaged label.
 std::optional<Witness> as_witness(Case saved, const std::filesystem::path& path);
 
-// The findings for a target in these folders, each with all of its cases. A case found twice counts once.
-std::vector<Finding> load_findings(std::span<const std::filesystem::path> folders, const Target& target);
+// The findings for these targets in these folders, each with all of its cases. A case found twice counts once.
+std::vector<Finding> load_findings(std::span<const std::filesystem::path> folders, std::span<const std::string_view> targets);
 
 // Writes ID.case and ID.py into the folder, or ID.2.case and so on for a further witness, and gives the first.
 // Another case under that name is never replaced.

@@ -5,6 +5,7 @@
 #include <charconv>
 
 #include "harness/cases/case.h"
+#include <fmt/ranges.h>
 
 namespace stridefuzz {
 namespace {
@@ -45,5 +46,7 @@ bool Releases::contains(std::string_view release) const {
   const std::vector<int> numbers = take_numbers(release);
   return compare_to_bound(numbers, first_) >= 0 && compare_to_bound(numbers, last_) <= 0;
 }
+
+std::string from_release(std::string_view release) { return fmt::format("{}..", fmt::join(take_numbers(release), ".")); }
 
 }  // namespace stridefuzz

@@ -19,4 +19,7 @@ class Releases {
   std::vector<int> last_;
 };
 
+// "2.1.0.." for "2.1.0.post103".
+std::string from_release(std::string_view release);
+
 }  // namespace stridefuzz

@@ -9,12 +9,16 @@
 namespace stridefuzz {
 
 inline constexpr size_t kMaxSignatures = 8192;
+inline constexpr size_t kTraitCounters = size_t{1} << 18;
 inline constexpr size_t kMaxInputBytes = 8192;
 
 // Written by the supervisor: the signatures that need no triage any more. It only grows.
 struct Board {
   std::atomic<size_t> size;
   std::array<Signature, kMaxSignatures> signatures;
+
+  // Written by all jobs: how often each trait of a program has been tried on a slow target.
+  std::array<std::atomic<uint32_t>, kTraitCounters> tried;
 
   void post(const Signature& signature) {
     signatures.at(size) = signature;
@@ -29,6 +33,7 @@ struct Slot {
   std::atomic<int64_t> heartbeat;
   std::atomic<bool> in_target;  // a program is being judged
   std::atomic<bool> must_stop;  // set by the supervisor
+  std::atomic<bool> watches_itself;  // it runs the target in a sandbox, and stops when it has finished with its hits
   size_t position;              // of the call that the target was given last
 
   // A fuzzing job: its current input, and how many it has generated.

@@ -1,29 +1,60 @@
-// A divergence as a message between processes.
+// Messages between processes.
 #pragma once
 
 #include <cstring>
 
 #include "harness/compare/judge.h"
+#include "harness/cases/encoding.h"
 
 namespace stridefuzz {
 
-// Agreement is the empty message. `rest` travels behind the divergence.
-inline std::string pack_verdict(const Verdict& verdict, std::string_view rest = {}) {
-  if (!verdict) return {};
-  const std::array<size_t, 4> header{verdict->position, static_cast<size_t>(verdict->kind), verdict->detail.size(),
-                                     verdict->half_done};
-  return std::string(reinterpret_cast<const char*>(header.data()), sizeof header) + verdict->detail + std::string(rest);
+// Parts of any length, one after another.
+inline void pack_part(std::string& message, std::string_view part) {
+  const size_t size = part.size();
+  message.append(reinterpret_cast<const char*>(&size), sizeof size).append(part);
 }
 
-// Leaves `rest` in the message.
-inline Verdict unpack_verdict(std::string_view& message) {
-  std::array<size_t, 4> header{};
-  if (message.size() < sizeof header) return std::nullopt;
-  std::memcpy(header.data(), message.data(), sizeof header);
-  Divergence divergence{header[0], static_cast<Kind>(header[1]), std::string(message.substr(sizeof header, header[2])),
-                        header[3] != 0};
-  message.remove_prefix(sizeof header + divergence.detail.size());
-  return divergence;
+inline std::string_view take_part(std::string_view& message) {
+  size_t size = 0;
+  std::memcpy(&size, message.data(), sizeof size);
+  const std::string_view part = message.substr(sizeof size, size);
+  message.remove_prefix(sizeof size + size);
+  return part;
+}
+
+template <typename Plain>
+void pack_plain(std::string& message, const Plain& value) {
+  static_assert(std::is_trivially_copyable_v<Plain>);
+  pack_part(message, {reinterpret_cast<const char*>(&value), sizeof value});
+}
+
+template <typename Plain>
+Plain take_plain(std::string_view& message) {
+  Plain value;
+  take_part(message).copy(reinterpret_cast<char*>(&value), sizeof value);
+  return value;
+}
+
+inline void pack_verdict(std::string& message, const Verdict& verdict) {
+  pack_plain(message, verdict.has_value());
+  if (!verdict) return;
+  pack_plain(message, verdict->position);
+  pack_plain(message, verdict->kind);
+  pack_part(message, verdict->detail);
+  pack_plain(message, verdict->half_done);
+  pack_part(message, verdict->origin);
+}
+
+inline Verdict take_verdict(std::string_view& message) {
+  if (!take_plain<bool>(message)) return std::nullopt;
+  return Divergence{take_plain<size_t>(message), take_plain<Kind>(message), std::string(take_part(message)),
+                    take_plain<bool>(message), std::string(take_part(message))};
+}
+
+inline Program take_program(std::string_view& message) {
+  Program program;
+  if (!decode_program(take_part(message), program)) throw std::logic_error("a malformed program was sent");
+  return program;
 }
 
 }  // namespace stridefuzz

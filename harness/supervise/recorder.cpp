@@ -5,7 +5,7 @@ namespace stridefuzz {
 void Recorder::read_board() {
   for (; signatures_read_ < board_.size.load(std::memory_order_acquire); ++signatures_read_) {
     const Signature& signature = board_.signatures[signatures_read_];
-    if (!signature.is_dangerous()) continue;
+    if (!signature.is_dangerous() || signature.earlier_count > 0) continue;
     for (const Op& op : all_ops()) {
       if (signature.op() == nullptr || signature.op() == &op) dangers_[op.index].push_back(signatures_read_);
     }
@@ -22,6 +22,11 @@ Verdict Recorder::check(Judge& judge, const Program& program, bool spare_last) {
   Verdict verdict = judge.check(program, *this);
   slot_.in_target.store(false, std::memory_order_relaxed);
   return verdict;
+}
+
+std::vector<Verdict> Recorder::check_together(Judge& judge, std::span<const Program> programs) {
+  slot_.tally.programs += std::ssize(programs);
+  return judge.check_all(programs, *this);
 }
 
 std::optional<size_t> Recorder::recognize(const Program& program, const Divergence& divergence) {

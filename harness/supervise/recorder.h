@@ -13,6 +13,9 @@ class Recorder : public Watcher {
   // With `spare_last`, the program's last call runs even if it is known to crash.
   Verdict check(Judge& judge, const Program& program, bool spare_last = false);
 
+  // For a judge that runs programs together, and so asks for no vetoes.
+  std::vector<Verdict> check_together(Judge& judge, std::span<const Program> programs);
+
   // The position on the board of a signature that the last divergence matches. Counts the hit.
   std::optional<size_t> recognize(const Program& program, const Divergence& divergence);
 

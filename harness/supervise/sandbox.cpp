@@ -13,9 +13,28 @@ namespace {
 
 constexpr char kCheck = 'c';
 constexpr char kTrace = 't';
+// How a reply begins.
+constexpr char kAnswer = 'a';
+constexpr char kBadInput = 'i';
+constexpr char kBroken = 'b';
 constexpr Patience kStartPatience{120, int64_t{16} << 30};
 
 }  // namespace
+
+Patience patience_for(const Program& program, Budget budget, double timeout_seconds, bool brief) {
+  Interpreter reference(budget, Tracking::LayoutsOnly);
+  double elements = 0;
+  for (int32_t i = 0; std::cmp_less(i, program.calls.size()); ++i) {
+    reference.step(program.calls[i]);
+    if (const Tensor* result = reference.find({i, 0}))
+      elements += static_cast<double>(std::min(result->numel(), budget.elements));
+  }
+  const int64_t bytes = reference.memory().bytes_in_use();
+  const double work =
+      (1e-6 * (elements + static_cast<double>(bytes))) + (1e-4 * static_cast<double>(program.calls.size()));
+  if (brief) return {(timeout_seconds / 200) + work, (int64_t{32} << 20) + (16 * bytes)};
+  return {timeout_seconds + work, Patience{}.bytes + (16 * bytes)};
+}
 
 Divergence death_by(const Ending& ending, size_t position) {
   return {position, Kind::Crash, "the process ends with " + ending.description};
@@ -25,25 +44,32 @@ Divergence hang_at(size_t position) { return {position, Kind::Hang, "the call do
 
 Divergence runaway_memory_at(size_t position) { return {position, Kind::Crash, "the process takes ever more memory"}; }
 
-void Sandbox::serve(Channel& channel) {
-  std::unique_ptr<Judge> judge;
-  try {
-    judge = start_target(setup_, budget_);
-  } catch (const InputError& error) {
-    return channel.send(error.what());
-  }
-  channel.send("");
+void Sandbox::answer(Judge& judge, Channel& channel) {
   Recorder recorder(board_, *slot_);
-  Program program;
   while (const std::optional<std::string> request = channel.receive()) {
-    if (!decode_program(std::string_view(*request).substr(1), program))
-      throw std::logic_error("a malformed program was sent");
-    if (request->front() == kCheck) {
-      channel.send(pack_verdict(recorder.check(*judge, program, /*spare_last=*/true)));
+    std::vector<Program> programs;
+    for (std::string_view rest = std::string_view(*request).substr(1); !rest.empty();) programs.push_back(take_program(rest));
+    std::string reply{kAnswer};
+    if (request->front() == kTrace) {
+      judge.trace(programs.front(), [&](const Program& nested) { channel.send(kAnswer + encode_program(nested)); });
+    } else if (setup_.target->style == Style::Whole) {
+      for (const Verdict& verdict : recorder.check_together(judge, programs)) pack_verdict(reply, verdict);
     } else {
-      judge->trace(program, [&](const Program& nested) { channel.send(encode_program(nested)); });
-      channel.send("");
+      for (const Program& program : programs) pack_verdict(reply, recorder.check(judge, program, /*spare_last=*/true));
     }
+    channel.send(reply);
+  }
+}
+
+void Sandbox::serve(Channel& channel) {
+  try {
+    const std::unique_ptr<Judge> judge = start_target(setup_, budget_);
+    channel.send(std::string{kAnswer});
+    answer(*judge, channel);
+  } catch (const InputError& error) {
+    channel.send(kBadInput + std::string(error.what()));
+  } catch (const TargetError& error) {
+    channel.send(kBroken + std::string(error.what()));
   }
 }
 
@@ -51,13 +77,10 @@ void Sandbox::start() {
   if (child_) return;
   child_.emplace([this](Channel& channel) { serve(channel); });
   Verdict death;
-  const std::optional<std::string> complaint = await(kStartPatience, death);
-  if (complaint && complaint->empty()) return;
+  if (await(kStartPatience, death)) return;
   const std::string output = child_->output_tail();
   reset();
-  if (complaint) throw InputError(*complaint);
-  throw TargetError(
-      fmt::format("the target {} does not start: {}\n{}", setup_.target->name, death.value().detail, output));
+  throw TargetError(fmt::format("the target {} does not start: {}\n{}", setup_.target->name, death.value().detail, output));
 }
 
 std::optional<std::string> Sandbox::await(Patience patience, Verdict& death) {
@@ -71,28 +94,44 @@ std::optional<std::string> Sandbox::await(Patience patience, Verdict& death) {
     if (death) return std::nullopt;
   }
   std::optional<std::string> message = child.channel().receive();
-  if (!message) death = death_by(child.wait(), slot_->position);
-  return message;
+  if (!message) {
+    death = death_by(child.wait(), slot_->position);
+    return std::nullopt;
+  }
+  if (message->front() == kAnswer) return message->substr(1);
+  reset();
+  if (message->front() == kBadInput) throw InputError(message->substr(1));
+  throw TargetError(fmt::format("the target {} cannot run: {}", setup_.target->name, message->substr(1)));
 }
 
-Verdict Sandbox::check(const Program& program, Patience patience) {
-  if (program.calls.empty()) return std::nullopt;
+std::vector<Verdict> Sandbox::check_all(std::span<const Program> programs, Patience patience) {
+  if (programs.empty() || (programs.size() == 1 && programs[0].calls.empty())) return std::vector<Verdict>(programs.size());
   start();
-  slot_->position = program.calls.size() - 1;
-  child_->channel().send(kCheck + encode_program(program));
-  Verdict verdict;
-  if (const std::optional<std::string> reply = await(patience, verdict)) {
-    std::string_view rest = *reply;
-    verdict = unpack_verdict(rest);
+  slot_->position = programs.back().calls.size() - 1;
+  std::string request{kCheck};
+  for (const Program& program : programs) pack_part(request, encode_program(program));
+  const std::unique_ptr<Tally> before = programs.size() > 1 ? std::make_unique<Tally>(slot_->tally) : nullptr;
+  child_->channel().send(request);
+  std::vector<Verdict> verdicts;
+  Verdict death;
+  if (const std::optional<std::string> reply = await(patience, death)) {
+    for (std::string_view rest = *reply; !rest.empty();) verdicts.push_back(take_verdict(rest));
+    return verdicts;
   }
-  if (verdict && is_lethal(verdict->kind)) reset();
-  return verdict;
+  reset();
+  if (programs.size() == 1) return {death};
+  slot_->tally = *before;
+  verdicts = check_all(programs.first(programs.size() / 2), patience);
+  for (Verdict& verdict : check_all(programs.subspan(programs.size() / 2), patience)) verdicts.push_back(std::move(verdict));
+  return verdicts;
 }
 
 std::vector<Program> Sandbox::nested_calls(const Program& program, Patience patience) {
   constexpr size_t kMostCalls = 200;
   start();
-  child_->channel().send(kTrace + encode_program(program));
+  std::string request{kTrace};
+  pack_part(request, encode_program(program));
+  child_->channel().send(request);
   std::vector<Program> calls;
   Verdict death;
   while (calls.size() < kMostCalls) {

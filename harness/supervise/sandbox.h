@@ -4,7 +4,8 @@
 #include "harness/supervise/board.h"
 #include "harness/system/child.h"
 #include "harness/system/shared_memory.h"
-#include "harness/targets/targets.h"
+#include "harness/targets/setup.h"
+#include "harness/targets/observer.h"
 
 namespace stridefuzz {
 
@@ -14,11 +15,9 @@ struct Patience {
   int64_t bytes = int64_t{768} << 20;
 };
 
-// The target cannot be run at all, which exit code 3 stands for.
-class TargetError : public std::runtime_error {
- public:
-  using std::runtime_error::runtime_error;
-};
+// Both grow with the work that the program asks for. While shrinking a hang, every step that keeps it costs the whole
+// wait, so that wait is brief; the result is confirmed with the full one.
+Patience patience_for(const Program& program, Budget budget, double timeout_seconds, bool brief);
 
 Divergence death_by(const Ending& ending, size_t position);
 Divergence hang_at(size_t position);
@@ -34,7 +33,10 @@ class Sandbox {
   // The next program runs in a fresh process.
   void reset() { child_.reset(); }
 
-  Verdict check(const Program& program, Patience patience);
+  // Both throw a TargetError if the target breaks down for a reason that lies in no program.
+  Verdict check(const Program& program, Patience patience) { return check_all({&program, 1}, patience).front(); }
+  // If the process dies, the halves are run again, until one program is to blame.
+  std::vector<Verdict> check_all(std::span<const Program> programs, Patience patience);
 
   // The calls that the kernel of the last call makes, up to a crash.
   std::vector<Program> nested_calls(const Program& program, Patience patience);
@@ -44,6 +46,7 @@ class Sandbox {
 
  private:
   void serve(Channel& channel);
+  void answer(Judge& judge, Channel& channel);
   // The next message; or nothing, with what happened instead in `death`.
   std::optional<std::string> await(Patience patience, Verdict& death);
 

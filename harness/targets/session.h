@@ -5,7 +5,7 @@
 #include <span>
 #include <string>
 
-#include "reference/program/program.h"
+#include "harness/targets/observer.h"
 
 namespace stridefuzz {
 
@@ -18,18 +18,8 @@ struct Reply {
   bool out_of_memory = false;
 };
 
-struct Observed : Layout {
-  std::optional<DType> dtype;  // nothing if the reference does not know it
-  bool conj = false;
-  bool neg = false;
-  int storage = 0;                 // equal for tensors that share one
-  const void* identity = nullptr;  // equal for two names of one tensor
-};
-
-class Session {
+class Session : public Observer {
  public:
-  virtual ~Session() = default;
-
   virtual bool has(const Op& op) = 0;
 
   // Forgets all calls but the first `count`.
@@ -40,25 +30,18 @@ class Session {
   virtual Reply run(const Call& call) = 0;
   virtual void skip() = 0;
 
-  // The first line of the last refusal's message.
-  virtual std::string refusal_message() = 0;
-
-  virtual void observe(Ref ref, Observed& observed) = 0;
-  virtual std::span<const uint8_t> storage_bytes(int storage) = 0;
-
-  // Whether memory beside this storage, or beside one that has been freed since the last question, was written to.
-  virtual bool has_stray_write(int storage) = 0;
+  // The last one.
+  virtual Raised refusal() = 0;
 
   // Floating inputs declared from now on are leaves that require a gradient.
-  virtual void track_gradients() = 0;
+  virtual void track_gradients() {}
   // The gradient of `leaf` for this gradient of `result`, or nothing if it is refused. Both are in row-major order,
   // with two numbers for a complex element. With `reversed`, the upstream tensor has its strides in reverse order.
-  virtual std::optional<std::vector<double>> gradient(Ref result, Ref leaf, std::span<const double> upstream,
-                                                      bool reversed) = 0;
+  virtual std::optional<std::vector<double>> gradient(Ref /*result*/, Ref /*leaf*/, std::span<const double> /*upstream*/, bool /*reversed*/) { return std::nullopt; }
 
   // Runs the next call, and reports each call that its kernel makes in turn, as a program of its own, just before
   // that one starts.
-  virtual void trace(const Call& call, const std::function<void(const Program&)>& report) = 0;
+  virtual void trace(const Call& /*call*/, const std::function<void(const Program&)>& /*report*/) {}
 };
 
 }  // namespace stridefuzz

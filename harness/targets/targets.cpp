@@ -1,36 +1,114 @@
 #include "harness/targets/targets.h"
 
 #include <fmt/format.h>
-
 #include "harness/cases/case.h"
 #include "harness/cases/spelling.h"
-#include "harness/compare/gradients.h"
 #include "harness/compare/scatter_add.h"
-#include "harness/targets/libtorch/libtorch.h"
+#include "harness/system/embedded.h"
 
 namespace stridefuzz {
 namespace {
 
-template <typename SomeJudge>
-std::unique_ptr<Judge> on_libtorch(Budget budget) {
-  return std::make_unique<SomeJudge>(make_libtorch_session(budget), budget);
-}
-
 bool any_op(const Op& /*op*/) { return true; }
 
-constexpr Target kTargets[] = {
-    {"eager", "libtorch's CPU kernels, observed after every call", "EEEEEEEEEEE", any_op, on_libtorch<LockstepJudge>},
-    {"autograd", "the gradients of chains of views", "EEEEE-E----", is_differentiable_view,
-     on_libtorch<GradientJudge>}};
+// What a shrunk storage does is eager's business.
+bool tensor_op(const Op& op) { return op.family != Family::Storage; }
+
+// A traced function gives tensors and takes no storages. The schemas of unchecked views hide that they alias, so a
+// compiler is free to copy.
+bool traceable_op(const Op& op) {
+  return tensor_op(op) && op.family != Family::Query && op.family != Family::UncheckedView && !op.find(Role::Storage);
+}
+
+constexpr Pace kFast{.candidates = 4, .batch = 64, .tries = 12, .polish = 200, .sweep_share = 50, .patience = 10};
+constexpr Pace kQuick{.candidates = 24, .batch = 32, .tries = 4, .polish = 30, .sweep_share = 800, .patience = 10};
+constexpr Pace kSlow{.candidates = 400, .batch = 8, .tries = 2, .polish = 5, .sweep_share = 16000, .patience = 60};
+constexpr Pace kBatched{.candidates = 400, .batch = 48, .tries = 2, .polish = 8, .sweep_share = 16000, .patience = 60};
+
+// The letters stand for: crash, hang, out-of-bounds, values, shape, aliasing, refuses, accepts, strides, error-class,
+// cosmetic.
+constexpr Contract kLayoutsOnly{"EEE-EEEnEnn"};
+constexpr Contract kFunctional{"EEEEEnEnnnn"};
+constexpr Contract kCompiled{"EEEEEEEnEnn", true};
+constexpr Contract kValuesOnly{"EEEEE-En---"};
+
+std::vector<Target> make_table() {
+  using enum Style;
+  const std::vector<std::string_view> below_inductor{"fake", "functionalize", "aot-eager"};
+  // clang-format off
+  return {
+      {.name = "eager", .summary = "the CPU kernels", .takes = any_op, .in_libtorch = true, .pace = kFast},
+      {.name = "device:NAME", .summary = "another device, such as device:cuda or one that --load brings",
+       .contract = {"EEEEEEEEEnn"}, .takes = tensor_op, .in_libtorch = true, .recipes = {"device"}, .pace = kFast},
+      {.name = "autograd", .summary = "the gradients of chains of views", .contract = {"EEEEE-E----"},
+       .style = Gradients, .takes = is_differentiable_view, .in_libtorch = true},
+      {.name = "meta", .summary = "the meta device", .contract = kLayoutsOnly, .takes = tensor_op, .in_libtorch = true,
+       .recipes = {"device"}, .argument = "meta", .pace = kFast},
+      {.name = "fake", .summary = "fake tensors", .contract = kLayoutsOnly, .takes = tensor_op, .recipes = {"fake"},
+       .pace = kQuick},
+      {.name = "symbolic", .summary = "the layouts that symbolic shapes predict, on several shapes",
+       .contract = kLayoutsOnly, .style = Whole, .takes = traceable_op, .recipes = {"dynamic", "symbolic"},
+       .layers = {"fake"}, .pace = kSlow, .compiles = true, .reshapes = true},
+      {.name = "decomp", .summary = "the Python decompositions, on real tensors", .contract = {"EEEEEEEnnnn"},
+       .takes = tensor_op, .recipes = {"decomp"}, .pace = kQuick},
+      {.name = "functionalize", .summary = "functionalization", .contract = kFunctional, .style = Whole,
+       .takes = traceable_op, .in_libtorch = true, .recipes = {"functionalize"}, .pace = kQuick,
+       .rebuilt = Rebuilt::Sharing},
+      {.name = "export", .summary = "torch.export, lowered to core ATen", .contract = kFunctional, .style = Whole,
+       .takes = traceable_op, .recipes = {"export"}, .layers = {"fake", "functionalize"}, .pace = kSlow,
+       .rebuilt = Rebuilt::Sharing, .compiles = true},
+      {.name = "aot-eager", .summary = "torch.compile with AOTAutograd alone", .contract = {kCompiled.letters},
+       .style = Whole, .takes = traceable_op, .recipes = {"compile"}, .argument = "aot_eager",
+       .layers = {"fake", "functionalize"}, .pace = kSlow, .compiles = true},
+      {.name = "inductor", .summary = "torch.compile", .contract = kCompiled, .style = Whole, .takes = traceable_op,
+       .recipes = {"compile"}, .argument = "inductor", .layers = below_inductor, .pace = kBatched, .compiles = true,
+       .batches = true},
+      {.name = "inductor-dynamic", .summary = "torch.compile with dynamic shapes, on several shapes",
+       .contract = kCompiled, .style = Whole, .takes = traceable_op, .recipes = {"dynamic"},
+       .layers = {"fake", "functionalize", "aot-eager", "inductor"}, .pace = kSlow, .compiles = true, .reshapes = true},
+      {.name = "compile:NAME", .summary = "torch.compile with a back end that --load registers", .contract = kCompiled,
+       .style = Whole, .takes = traceable_op, .recipes = {"compile"}, .layers = below_inductor, .pace = kSlow,
+       .compiles = true},
+      {.name = "lazy", .summary = "lazy tensors on the TorchScript back end", .contract = kValuesOnly, .style = Whole,
+       .takes = traceable_op, .in_libtorch = true, .recipes = {"lazy", "moved"}, .pace = kSlow,
+       .rebuilt = Rebuilt::AllButPlain},
+      {.name = "xla", .summary = "torch_xla", .contract = kValuesOnly, .style = Whole, .takes = traceable_op,
+       .recipes = {"xla", "moved"}, .pace = kSlow, .rebuilt = Rebuilt::AllButPlain},
+      {.name = "storage-hash", .summary = "hash_storage on the storages of a program", .contract = {"EEEEE-E----"},
+       .style = Whole, .takes = traceable_op, .recipes = {"storage_hash"}, .pace = kSlow}};
+  // clang-format on
+}
+
+constexpr std::string_view kPlaceholder = "NAME";
+
+// "device:cuda" from "device:NAME". Findings keep pointers to it.
+const Target& instance_of(const Target& pattern, std::string_view name) {
+  static std::map<std::string, Target, std::less<>> instances;
+  const std::string argument(name.substr(name.find(':') + 1));
+  const auto is_plain = [](unsigned char c) { return std::isalnum(c) != 0 || c == '_' || c == ':' || c == '-'; };
+  if (argument.empty() || argument == kPlaceholder || !std::all_of(argument.begin(), argument.end(), is_plain))
+    throw InputError(fmt::format("target '{}': expected a name of letters and digits after the colon", name));
+  Target& made = instances.try_emplace(std::string(name), pattern).first->second;
+  made.name = name;
+  made.argument = argument;
+  return made;
+}
 
 }  // namespace
 
-std::span<const Target> all_targets() { return kTargets; }
+std::span<const Target> all_targets() {
+  static const std::vector<Target> table = make_table();
+  return table;
+}
 
 const Target& target_named(std::string_view name) {
+  std::string dashed(name);  // torch.compile's spelling, aot_eager, is the one that people know
+  std::replace(dashed.begin(), dashed.end(), '_', '-');
   std::vector<std::string_view> names;
-  for (const Target& target : kTargets) {
-    if (target.name == name) return target;
+  for (const Target& target : all_targets()) {
+    const size_t colon = target.name.find(':');
+    if (colon != std::string::npos && name.starts_with(target.name.substr(0, colon + 1))) return instance_of(target, name);
+    if (target.name == dashed) return target;
     names.push_back(target.name);
   }
   const std::string hint = suggestion(name, names);
@@ -38,9 +116,12 @@ const Target& target_named(std::string_view name) {
       fmt::format("unknown target '{}'{}", name, hint.empty() ? "; `stridefuzz targets` lists them" : hint));
 }
 
-std::unique_ptr<Judge> start_target(const Setup& setup, Budget budget) {
-  for (const std::string& library : setup.libraries) load_kernel_library(library);
-  return setup.target->make_judge(budget);
+std::string recipe_of(const Target& target) {
+  std::string text;
+  for (const std::string_view name : target.recipes)
+    text += fmt::format("{}{}", text.empty() ? "" : "\n\n", embedded_file(fmt::format("python/recipes/{}.py", name)));
+  const size_t at = text.find(fmt::format("\"{}\"", kPlaceholder));
+  return at == std::string::npos ? text : text.replace(at + 1, kPlaceholder.size(), target.argument);
 }
 
 OpPool op_pool(const Target& target, std::span<const std::string> names) {
@@ -56,6 +137,5 @@ OpPool op_pool(const Target& target, std::span<const std::string> names) {
   return pool;
 }
 
-std::string torch_release() { return libtorch_version(); }
 
 }  // namespace stridefuzz

@@ -26,7 +26,7 @@ Storage& Memory::allocate(int64_t nbytes) {
 }
 
 void Memory::resize(Storage& storage, int64_t nbytes) {
-  require(storage.resizable, "storage-cannot-be-resized");
+  require(storage.resizable, kFixedStorage);
   const int64_t growth = nbytes - storage.nbytes;
   skip_unless(growth <= budget_.bytes - bytes_in_use_, "over the memory budget");
   bytes_in_use_ += growth;

@@ -28,6 +28,8 @@ struct Skip {
 // The reason for any call that would read or write bytes which its operand's storage does not have.
 inline constexpr std::string_view kTouchesMissingBytes = "touches-missing-bytes";
 
+inline constexpr std::string_view kFixedStorage = "storage-cannot-be-resized";
+
 // Inlined, because unwinding costs by the frame.
 [[gnu::always_inline]] inline void require(bool holds, std::string_view reason,
                                            ErrorClass error = ErrorClass::Runtime) {

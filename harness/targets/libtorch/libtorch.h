@@ -3,6 +3,7 @@
 
 #include <memory>
 
+#include "harness/targets/runner.h"
 #include "harness/targets/session.h"
 
 namespace stridefuzz {
@@ -14,7 +15,10 @@ void load_kernel_library(const std::string& path);
 
 // The first one sets libtorch up for the whole process: one thread, no warnings, guarded memory.
 // Without a budget, as for a benchmark of bare libtorch, it keeps its own allocator.
-std::unique_ptr<Session> make_libtorch_session(std::optional<Budget> budget);
+std::unique_ptr<Session> make_libtorch_session(std::optional<Budget> budget, const std::string& device = "");
+
+// For the target `functionalize` or `lazy`.
+std::unique_ptr<Runner> make_libtorch_runner(std::string_view target, Budget budget);
 
 // The ATen overloads whose schema says that a result aliases an argument, or that are tagged as changing a layout in
 // place or as the copying twin of a view.

@@ -1,0 +1,120 @@
+#include "harness/campaign/examiner.h"
+
+#include "harness/campaign/job_link.h"
+#include "harness/campaign/selector.h"
+#include "harness/minimize/plainer_ops.h"
+
+namespace stridefuzz {
+namespace {
+
+constexpr double kSecondsOfGrace = 30;
+constexpr size_t kMostWaitingNotes = 4096;
+constexpr std::string_view kOutOfTime = "diverges, but the time ran out before it was minimized";
+
+int intricacy(const Signature& hit) {
+  const Signature essence = essence_of(hit);
+  int total = 3 * exoticness(hit);
+  for (size_t i = 0; i < essence.call_count(); ++i) total += 2 + essence.call(i).needs.count() + (2 * elaborateness(*essence.call(i).op()));
+  return total;
+}
+
+}  // namespace
+
+Examiner::Examiner(const Setup& setup, double timeout_seconds, const Board& board, Slot& slot, const Channel& supervisor)
+    : target_(*setup.target), board_(board), slot_(slot), supervisor_(supervisor), sandbox_(setup, Budget::small(), board),
+      diagnostician_(setup, Budget::small(), timeout_seconds, sandbox_) {
+  slot.watches_itself = true;
+}
+
+bool Examiner::avoids(const Signature& calls) {
+  for (size_t i = 0; i < board_.size.load(std::memory_order_acquire); ++i) {
+    const Signature& known = board_.signatures[i];
+    // A finding that has not shown yet may be fixed, and a note could hide an error.
+    if (slot_.hits[i] == 0 || !target_.contract.demands(known.kind) || !known.occurs_in(calls)) continue;
+    // Some run all the same, in case another bug hides behind this one.
+    constexpr int64_t kOneIn = 64;
+    if (++avoided_ % kOneIn == 0 && !is_lethal(known.kind)) return false;
+    slot_.tally.count_skips("steered around a finding", static_cast<int64_t>(calls.call_count()));
+    return true;
+  }
+  return false;
+}
+
+std::optional<size_t> Examiner::count_if_recognized(const Signature& hit) {
+  for (size_t i = 0; i < board_.size.load(std::memory_order_acquire); ++i) {
+    if (!board_.signatures[i].matches(hit)) continue;
+    ++slot_.hits[i];
+    return i;
+  }
+  return std::nullopt;
+}
+
+// They were counted as compared when they ran.
+void Examiner::leave_out(const Program& program, std::string_view reason) {
+  const Op& op = *program.calls.back().op;
+  if (slot_.tally.ops[op.index].calls > 0) {
+    --slot_.tally.calls;
+    --slot_.tally.ops[op.index].calls;
+  }
+  slot_.tally.count_skips(reason, 1);
+}
+
+bool Examiner::is_out_of_time() {
+  if (!stop_seen_ && slot_.must_stop) stop_seen_ = Clock::now();
+  return stop_seen_ && seconds_since(*stop_seen_) > kSecondsOfGrace;
+}
+
+void Examiner::diagnose(const Hit& hit) {
+  if (!hit.counted && count_if_recognized(hit.signature)) return;
+  if (diagnostician_.is_eagers(hit.program)) return leave_out(hit.program, "eager diverges too, so the target is not blamed");
+  if (is_out_of_time()) return leave_out(hit.program, kOutOfTime);
+  const std::optional<Diagnosis> diagnosis = diagnostician_.diagnose(hit.program);
+  sandbox_.take_tally();
+  if (!diagnosis) return leave_out(hit.program, "diverges in a batch, but not alone in a fresh process");
+  report_diagnosis(*diagnosis, hit.signature, supervisor_);
+  if (!hit.counted) count_if_recognized(hit.signature);
+}
+
+void Examiner::diagnose_notes(bool all) {
+  while (!notes_.empty() && !slot_.must_stop && (all || tries_for_notes_ <= slot_.tally.programs)) {
+    const int64_t before = diagnostician_.tries();
+    diagnose(notes_.extract(notes_.begin()).mapped());
+    tries_for_notes_ += diagnostician_.tries() - before;
+  }
+}
+
+void Examiner::examine(const std::vector<Program>& programs) {
+  const std::vector<Verdict> verdicts = diagnostician_.check_all(programs);
+  slot_.tally.add(sandbox_.take_tally());
+  std::multimap<std::pair<Kind, int>, Hit> errors;
+  for (size_t i = 0; i < programs.size(); ++i) {
+    const Verdict& verdict = verdicts[i];
+    if (!verdict) continue;
+    if (is_lethal(verdict->kind)) slot_.tally.count_call(*programs[i].calls[verdict->position].op, 0);
+    Hit hit{programs[i], signature_of_hit(programs[i], *verdict, target_.style, Budget::small())};
+    if (target_.style != Style::Whole) hit.program = {{programs[i].calls.begin(), programs[i].calls.begin() + static_cast<std::ptrdiff_t>(verdict->position) + 1}, {}};
+    const std::optional<size_t> known = count_if_recognized(hit.signature);
+    hit.counted = known.has_value();
+    if (known && !is_sampled(slot_.hits[*known])) continue;
+    const int rank = intricacy(hit.signature);
+    if (target_.contract.demands(verdict->kind)) {
+      errors.emplace(std::pair(verdict->kind, rank), std::move(hit));
+    } else if (notes_.size() < kMostWaitingNotes) {
+      notes_.emplace(rank, std::move(hit));
+    } else {
+      leave_out(hit.program, kOutOfTime);
+    }
+  }
+  for (const auto& entry : errors) diagnose(entry.second);
+  diagnose_notes(false);
+}
+
+void Examiner::finish() {
+  diagnose_notes(true);
+  for (const auto& entry : notes_) {
+    if (!entry.second.counted && !count_if_recognized(entry.second.signature)) leave_out(entry.second.program, kOutOfTime);
+  }
+  notes_.clear();
+}
+
+}  // namespace stridefuzz

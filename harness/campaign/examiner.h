@@ -1,0 +1,50 @@
+// A job's dealings with a target that runs in a sandbox: batches, steering and diagnoses.
+#pragma once
+
+#include <map>
+#include "harness/identify/diagnosis.h"
+#include "harness/system/channel.h"
+#include "harness/system/watchdog.h"
+
+namespace stridefuzz {
+
+// It diagnoses in the job, so that all cores share the dearest part of a campaign. The supervisor confirms and files.
+class Examiner {
+ public:
+  Examiner(const Setup& setup, double timeout_seconds, const Board& board, Slot& slot, const Channel& supervisor);
+
+  // Whether these calls lead to an error that this job has seen already. If so, they are counted as skipped.
+  bool avoids(const Signature& calls);
+
+  // Errors are diagnosed at once. Notes wait until enough programs have run to pay for them.
+  void examine(const std::vector<Program>& programs);
+
+  // Diagnoses the notes that are left or, if the job has to stop, counts them as skipped.
+  void finish();
+
+ private:
+  struct Hit {
+    Program program;
+    Signature signature;
+    bool counted = false;  // as a hit of a signature on the board
+  };
+
+  std::optional<size_t> count_if_recognized(const Signature& hit);
+  void diagnose(const Hit& hit);
+  void diagnose_notes(bool all);
+  bool is_out_of_time();
+  void leave_out(const Program& program, std::string_view reason);
+
+  const Target& target_;
+  const Board& board_;
+  Slot& slot_;
+  const Channel& supervisor_;
+  Sandbox sandbox_;
+  Diagnostician diagnostician_;
+  std::multimap<int, Hit> notes_;  // the plainest first
+  int64_t avoided_ = 0;
+  int64_t tries_for_notes_ = 0;
+  std::optional<Clock::time_point> stop_seen_;
+};
+
+}  // namespace stridefuzz

@@ -1,0 +1,119 @@
+#include "harness/minimize/plainer_ops.h"
+
+#include "harness/generate/editing.h"
+#include "harness/identify/signature.h"
+
+namespace stridefuzz {
+namespace {
+
+bool is_among(const Op& op, std::initializer_list<std::string_view> names) {
+  return std::find(names.begin(), names.end(), op.name) != names.end();
+}
+
+std::optional<Ref> subject_of(const Call& call) {
+  std::optional<Ref> subject;
+  for_each_operand(call, [&](Ref ref) { subject = subject.value_or(ref); });
+  const std::optional<size_t> written = call.op->written_param();
+  return written ? std::get<Ref>(call.args[*written]) : subject;
+}
+
+std::optional<Call> class_call(const Call& call, bool second_choice) {
+  const std::optional<Ref> subject = subject_of(call);
+  const int32_t kind = class_of(*call.op);
+  if (!subject || kind == Pattern::kAnyOp) return std::nullopt;
+  const auto make = [](std::string_view name, std::vector<Arg> args) { return make_call(op_named(name), std::move(args)); };
+  if (kind == Pattern::kAnyView) return second_choice ? make("expand_as", {*subject, *subject}) : make("alias", {*subject});
+  if (kind == Pattern::kAnyCopy) return second_choice ? make("add.Scalar", {*subject, Scalar::of_int(1)}) : make("clone", {*subject});
+  return second_choice ? make("fill_.Scalar", {*subject, Scalar::of_int(0)}) : make("add_.Scalar", {*subject, Scalar::of_int(1)});
+}
+
+// With the arguments of the same names; a tensor gives way to a 1.
+std::optional<Call> as_call_of(const Op& op, const Call& call) {
+  Call twin{&op, {}};
+  for (const Param& param : op.params) {
+    const auto same = std::find_if(call.op->params.begin(), call.op->params.end(), [&](const Param& p) { return p.name == param.name; });
+    std::optional<Arg> arg = param.fallback;
+    if (same != call.op->params.end()) arg = call.args[same - call.op->params.begin()];
+    if (arg && !param.accepts(*arg) && type_of(param.role) == ArgType::Scalar) arg = Scalar::of_int(1);
+    if (!arg || !param.accepts(*arg)) return std::nullopt;
+    twin.args.push_back(*arg);
+  }
+  return twin;
+}
+
+// Basic views that may turn `from` into `to`.
+std::vector<Call> likely_views(Ref ref, const Tensor& from, const Tensor& to) {
+  std::vector<Call> calls{make_call(op_named("view"), {ref, to.sizes}), make_call(op_named("expand"), {ref, to.sizes})};
+  for (int64_t d = 0; d < from.dim(); ++d) {
+    const int64_t stride = std::max<int64_t>(from.strides[d], 1);
+    const int64_t start = std::clamp<int64_t>((to.storage_offset - from.storage_offset) / stride, 0, from.sizes[d]);
+    calls.push_back(make_call(op_named("select.int"), {ref, d, start}));
+    for (int64_t other = 0; other < d; ++other) calls.push_back(make_call(op_named("transpose.int"), {ref, other, d}));
+    if (to.dim() == from.dim()) calls.push_back(make_call(op_named("slice.Tensor"), {ref, d, start, exact_add(start, to.sizes[d])}));
+  }
+  return calls;
+}
+
+void offer_basic_views(const Program& program, int32_t position, Budget budget, const Offer& offer) {
+  Interpreter reference(budget, Tracking::LayoutsOnly);
+  reference.run(program, position + 1);
+  const Ref subject = std::get<Ref>(program.calls[position].args[0]);
+  for (int32_t i = 0; i < std::min(reference.outcome(position).result_count, 4); ++i) {
+    const Tensor result = *reference.find({position, i});
+    if (has_overflowed(result)) continue;
+    Interpreter trying(budget, Tracking::LayoutsOnly);
+    trying.run(program, position);
+    for (Call& call : likely_views(subject, *reference.find(subject), result)) {
+      trying.rewind(position);
+      if (trying.step(call).status != Status::Done || !address_same_cells(*trying.find({position, 0}), result)) continue;
+      Program variant = program;
+      variant.calls[position] = std::move(call);
+      for (int32_t k = 1; k < reference.outcome(position).result_count; ++k) replace_uses(variant, {position, k}, {position, 0}, position);
+      offer(std::move(variant));
+    }
+  }
+}
+
+}  // namespace
+
+int elaborateness(const Op& op) {
+  if (is_among(op, {"alias", "clone", "add_.Scalar"})) return 0;
+  if (is_among(op, {"view", "expand", "select.int", "transpose.int", "slice.Tensor"})) return 1;
+  return op.family == Family::ViewCopy || op.find(Role::Out) ? 3 : 2;
+}
+
+std::string stem_of(const Op& op) {
+  std::string_view stem = op.base_name();
+  if (stem.ends_with('_')) stem.remove_suffix(1);
+  if (op.family == Family::ViewCopy) stem.remove_suffix(std::string_view("_copy").size());
+  if (stem.starts_with("unsafe_")) stem.remove_prefix(std::string_view("unsafe_").size());
+  return std::string(stem);
+}
+
+void offer_plainer_ops(const Program& program, Budget budget, size_t first_fixed, const Offer& offer) {
+  for (int32_t i = 0; std::cmp_less(i, program.calls.size()); ++i) {
+    const Call& call = program.calls[i];
+    if (call.op->is_declaration()) continue;
+    const auto offer_with = [&](std::optional<Call> other) {
+      if (!other || elaborateness(*other->op) >= elaborateness(*call.op)) return;
+      Program variant = program;
+      variant.calls[i] = std::move(*other);
+      offer(std::move(variant));
+    };
+    if (std::cmp_less(i, first_fixed)) offer_with(class_call(call, false));
+    const std::string stem = stem_of(*call.op);
+    for (const Op& op : all_ops()) {
+      if (op.base_name().starts_with(stem) && stem_of(op) == stem) offer_with(as_call_of(op, call));
+    }
+    if (call.op->family == Family::View && elaborateness(*call.op) > 1) offer_basic_views(program, i, budget, offer);
+  }
+}
+
+std::optional<Program> with_classmate(const Program& program, size_t position) {
+  if (elaborateness(*program.calls[position].op) != 0) return std::nullopt;
+  Program variant = program;
+  variant.calls[position] = class_call(program.calls[position], true).value();
+  return variant;
+}
+
+}  // namespace stridefuzz

@@ -1,0 +1,22 @@
+"""Each op's Python decomposition, on real tensors."""
+
+from typing import Any
+
+from torch._decomp import decomposition_table
+from torch.utils._python_dispatch import TorchDispatchMode
+
+
+class Decomposing(TorchDispatchMode):
+    used = False
+
+    def __torch_dispatch__(self, op: Any, types: Any, args: Any = (), kwargs: Any = None) -> Any:
+        self.used |= op in decomposition_table
+        return decomposition_table.get(op, op)(*args, **(kwargs or {}))
+
+
+def call(op: Any, *args: Any, **kwargs: Any) -> Any:
+    with Decomposing() as mode:  # type: ignore[no-untyped-call]
+        result = op(*args, **kwargs)
+    if not mode.used:
+        raise NotImplementedError("the op has no decomposition")
+    return result

@@ -1,0 +1,6 @@
+"""The TorchScript back end of lazy tensors."""
+
+import torch._lazy.ts_backend
+
+torch._lazy.ts_backend.init()  # type: ignore[no-untyped-call]
+DEVICE = "lazy"

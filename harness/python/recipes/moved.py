@@ -1,0 +1,18 @@
+"""The inputs go to the device, and they and the results come back."""
+
+from typing import Any
+
+import torch
+
+DEVICE: Any
+
+
+def prepare(f: Any) -> Any:
+    def run(*inputs: torch.Tensor) -> Any:
+        moved = [x.to(DEVICE) for x in inputs]
+        results = [result.cpu() for result in f(*moved)]
+        for x, there in zip(inputs, moved):
+            x.copy_(there.cpu())
+        return results
+
+    return run

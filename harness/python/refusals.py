@@ -1,0 +1,29 @@
+"""Describes an exception by the one that began it, since compilers wrap theirs several times over."""
+
+from __future__ import annotations
+
+import os
+import traceback
+
+from wire import Json
+
+
+def causes_of(error: BaseException) -> list[BaseException]:
+    chain = [error]
+    while (inner := getattr(chain[-1], "inner_exception", None) or chain[-1].__cause__ or chain[-1].__context__) and (
+        inner not in chain
+    ):
+        chain.append(inner)
+    return chain
+
+
+def describe_error(error: BaseException) -> Json:
+    root = causes_of(error)[-1]
+    frames = traceback.StackSummary.extract(traceback.walk_tb(root.__traceback__), lookup_lines=False)
+    site = f"{os.path.basename(frames[-1].filename)}:{frames[-1].name}" if frames else ""
+    return {
+        "raised": type(error).__name__,
+        "class": type(root).__name__,
+        "message": " ".join(str(root).split("\nException raised from")[0].split())[:300],
+        "site": site,
+    }

@@ -1,0 +1,66 @@
+"""Sets PyTorch up, and answers the requests of one connection. It runs programs and observes; it never judges."""
+
+from __future__ import annotations
+
+import faulthandler
+import functools
+import logging
+import runpy
+import traceback
+import warnings
+
+import torch
+from batches import run_jobs
+from sources import run_source
+from stepping import Stepper
+from wire import Json, Wire
+
+missing_ops: list[str] = []
+
+
+def load_library(path: str) -> None:
+    if path.endswith(".py"):
+        runpy.run_path(path)
+    else:
+        torch.ops.load_library(path)  # type: ignore[no-untyped-call]
+
+
+def has_op(name: str) -> bool:
+    base, _, overload = name.partition(".")
+    return hasattr(torch.ops.aten, base) and hasattr(getattr(torch.ops.aten, base), overload or "default")
+
+
+@functools.lru_cache(maxsize=None)
+def recipe_from(text: str) -> Json:
+    return run_source("import torch\naten = torch.ops.aten\n" + text, {})
+
+
+def start(request: Json) -> Json:
+    """In the hub, before any fork."""
+    warnings.simplefilter("ignore")
+    logging.disable(logging.CRITICAL)
+    faulthandler.disable()
+    torch.set_num_threads(1)
+    for path in request["libraries"]:
+        load_library(path)
+    if request["warm_up"]:
+        # The first compile costs seconds. It also shows a broken compiler before any program is blamed for it.
+        recipe_from(request["warm_up"])["prepare"](lambda x: [x + 1])(torch.ones(2))
+    missing_ops.extend(name for name in request["ops"] if not has_op(name))
+    return {"torch": str(torch.__version__)}
+
+
+def serve(wire: Wire) -> None:
+    try:
+        recipe = recipe_from(wire.receive()["recipe"])
+        stepper = Stepper(recipe, wire)
+        wire.send({"missing": missing_ops})
+        while True:
+            request = wire.receive()
+            wire.send(run_jobs(recipe, request, wire) if "jobs" in request else stepper.answer(request))
+    except EOFError:
+        pass
+    except ImportError as error:
+        wire.send({"broken": str(error)})
+    except Exception:
+        wire.send({"broken": traceback.format_exc(limit=-3).strip()})

@@ -1,0 +1,28 @@
+// Calls as Python source, for the worker and for reproducers alike.
+#pragma once
+
+#include "harness/cases/printer.h"
+
+namespace stridefuzz {
+
+struct Spelling {
+  // What the target's recipe defines is used: DEVICE, and `call` to run an op.
+  std::string_view recipe;
+  // x.unfold(0, 1, 2) in place of aten.unfold.default(x, 0, 1, 2). PyTorch does not always treat them alike.
+  bool as_people_write = false;
+
+  bool defines(std::string_view start) const { return recipe.find(start) != std::string_view::npos; }
+};
+
+std::string python_number(const Scalar& scalar);
+
+// Each name stands for a tensor; a storage's, for an empty tensor over it.
+std::string python_call(const Call& call, const Names& names, const Spelling& spelling);
+
+// `def f(inputs…)`, which returns a list.
+std::string python_function(const Program& program, const Spelling& spelling);
+
+// As names_for, with a name for every declaration.
+Names python_names(const Program& program);
+
+}  // namespace stridefuzz
