@@ -53,6 +53,7 @@ bool Selector::portray(Candidate& candidate) {
     const float share = elaborateness(*call.op) == 3 ? 0.25F : 1;
     const auto add = [&](float weight, std::initializer_list<uint64_t> parts) { candidate.traits.push_back({key_of(parts), weight * share}); };
     const bool refused = outcome.status == Status::Refused;
+    if (refused && target_.style == Style::Whole) candidate.traits.clear();  // nothing else of the program will be seen
     if (refused) add(1, {0, op, stable_hash(outcome.reason)});
     for (size_t slot = 0; slot < call.args.size() && !refused; ++slot) {
       for_each_bit(features.bits[slot], [&](uint64_t feature) { add((kLayoutClass >> feature & 1) != 0 ? 1 : 0.25F, {1, op, slot, feature}); });

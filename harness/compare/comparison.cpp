@@ -137,7 +137,7 @@ void Comparison::check_dtype(const Tensor& expected, std::string_view what) {
 
 // No write can show which storage an empty tensor is in.
 void Comparison::aliasing_differs(const Tensor& expected, std::string_view what) {
-  report(expected.is_empty() && !contract_.is_exact() ? Kind::Cosmetic : Kind::Aliasing,
+  report(expected.is_empty() && !contract_.is_exact() && contract_.demands(Kind::Aliasing) ? Kind::Cosmetic : Kind::Aliasing,
          fmt::format("{} is not in the storage that it should be in", what));
 }
 

@@ -11,6 +11,8 @@
 namespace stridefuzz {
 namespace {
 
+constexpr std::string_view kCannotBeHanded = "the target cannot be handed such an input";
+
 // Whether the call's result depends on where its operand's elements lie, not only on what they are.
 bool looks_at_layout(const Op& op) {
   return op.find(Role::Strides) || op.base_name().starts_with("resize_") || op.name.starts_with("view.dtype");
@@ -55,19 +57,20 @@ class Stager {
     bool has_free_layout;    // another order of its elements would be as right, where strides are not promised
   };
 
-  std::string_view excuse_input(int32_t position) const {
+  std::string_view excuse_input(int32_t position) {
     const Tensor& input = *reference_.find({position, 0});
     const Call& over = program_.calls[std::get<Ref>(program_.calls[position].args[InputArg::kStorage]).call];
     if (over.op != &storage_op() || !fits(input, itemsize(input.dtype), storages_[input.storage->index].declared_bytes))
       return "an input lies in memory that a call made";
-    if (is_rebuilt(program_, position, input, target_.rebuilt) && (input.neg || over.args[StorageArg::kDType] != Arg(input.dtype)))
-      return "the target cannot be handed such an input";
-    return {};
+    if (!is_rebuilt(program_, position, input, target_.rebuilt)) return {};
+    rebuilt_.push_back(input.identity);
+    return input.neg || over.args[StorageArg::kDType] != Arg(input.dtype) ? kCannotBeHanded : "";
   }
 
   std::string_view excuse_operands(const Call& call) const {
     if (!target_.takes(*call.op)) return "the op cannot be part of a traced function";
     const Tensor* self = type_of(call.args[0]) == ArgType::Ref ? reference_.find(std::get<Ref>(call.args[0])) : nullptr;
+    if (self != nullptr && call.op->name == "detach_" && rebuilt_.contains(self->identity)) return kCannotBeHanded;  // it is a view there
     const bool keeps_layouts = target_.contract.demands(Kind::Strides);
     if (self != nullptr && !keeps_layouts && looks_at_layout(*call.op) && storages_[self->storage->index].has_free_layout)
       return "the result depends on strides that the target does not promise";
@@ -78,6 +81,7 @@ class Stager {
   const Target& target_;
   Interpreter reference_;
   std::vector<Origin> storages_;
+  SmallVector<int, 8> rebuilt_;  // identities
 };
 
 // Copying values back cannot show that an input's layout or storage has changed.

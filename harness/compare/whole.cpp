@@ -44,10 +44,18 @@ std::string circumstances(const Task& task, size_t turn) {
 
 void count_as_compared(const Program& program, Budget budget, Watcher& watcher) {
   Interpreter reference(budget, Tracking::LayoutsOnly);
+  reference.run(program);
+  const bool is_refused = reference.outcome(program.calls.size() - 1).status == Status::Refused;
+  reference.rewind(0);
   for (const Call& call : program.calls) {
     if (!call.op->is_declaration()) watcher.before(call, reference);
     const Outcome& outcome = reference.step(call);
-    if (!call.op->is_declaration()) watcher.compared(call, outcome);
+    if (call.op->is_declaration()) continue;
+    if (is_refused && outcome.status == Status::Done) {
+      watcher.skipped("leads up to a refused call, so its result is not seen", 1);
+    } else {
+      watcher.compared(call, outcome);
+    }
   }
 }
 

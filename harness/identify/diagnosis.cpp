@@ -4,6 +4,8 @@
 #include "harness/minimize/frugal_minimizer.h"
 #include "harness/minimize/plainer_ops.h"
 #include "harness/system/watchdog.h"
+#include "harness/generate/editing.h"
+#include "harness/minimize/inline_operands.h"
 
 namespace stridefuzz {
 namespace {
@@ -11,7 +13,10 @@ namespace {
 bool is_same(Kind a, Kind b) { return a == b || (is_lethal(a) && is_lethal(b)); }
 
 // Each op has its own code for layouts and checks; values and aliasing go wrong in what all ops share.
-bool is_ops_own(Kind kind) { return kind >= Kind::Accepts || kind == Kind::Shape; }
+bool is_last_ops_own(Kind kind, const Program& program) {
+  if (kind == Kind::Accepts || kind == Kind::Shape) return true;
+  return kind >= Kind::Strides && !program.calls.back().op->written_param() && count_op_calls(program) == 1;
+}
 
 // A check that is missing or raises another class does so whatever the operands are like. Some checks are made for all
 // ops in one place.
@@ -58,7 +63,35 @@ std::vector<Verdict> Diagnostician::check_all(const Target& target, std::span<co
     patience = {std::max(patience.seconds, own.seconds), std::max(patience.bytes, own.bytes)};
   }
   if (&target == setup_.target) tries_ += std::ssize(programs);
-  return sandbox_for(target).check_all(programs, patience);
+  if (!target.batches || programs.size() == 1) return sandbox_for(target).check_all(programs, patience);
+
+  std::vector<Verdict> verdicts(programs.size());
+  std::vector<Program> batch;
+  std::vector<size_t> positions;
+  for (size_t i = 0; i < programs.size(); ++i) {
+    if (would_spoil_batch(programs[i])) {
+      verdicts[i] = sandbox_for(target).check(programs[i], patience);
+    } else {
+      batch.push_back(programs[i]);
+      positions.push_back(i);
+    }
+  }
+  const std::vector<Verdict> found = sandbox_for(target).check_all(batch, patience);
+  for (size_t i = 0; i < found.size(); ++i) verdicts[positions[i]] = found[i];
+  return verdicts;
+}
+
+// One program that raises costs its whole batch. The cheap layers tell most of those beforehand.
+bool Diagnostician::would_spoil_batch(const Program& program) {
+  for (const std::string_view name : {"fake", "functionalize"}) {
+    Sandbox& sandbox = sandbox_for(target_named(name));
+    sandbox.take_tally();
+    const Verdict verdict = check_on(name, program);
+    const Tally counted = sandbox.take_tally();
+    const bool is_invalid = counted.reached[static_cast<size_t>(Reach::Invalid)] > 0;
+    if (verdict ? is_lethal(verdict->kind) || verdict->kind == Kind::Refuses || is_invalid : is_invalid || counted.calls == 0) return true;
+  }
+  return false;
 }
 
 Verdict Diagnostician::check_on(std::string_view layer, const Program& program) { return check(target_named(layer), program); }
@@ -71,7 +104,12 @@ bool Diagnostician::is_eagers(const Program& program) {
 }
 
 Program Diagnostician::minimize_on(const Target& target, Program program, const Divergence& divergence) {
-  return minimize_frugally(up_to(std::move(program), divergence, target, budget_), target, budget_, is_ops_own(divergence.kind),
+  program = up_to(std::move(program), divergence, target, budget_);
+  // Each variant that ends the compile costs its batch another one.
+  const bool ends_compile = is_lethal(divergence.kind) || divergence.kind == Kind::Refuses;
+  const size_t width = ends_compile ? 3 : 16;
+  const Shrinking shrinking{is_last_ops_own(divergence.kind, program), target.batches ? width : 1};
+  return minimize_frugally(program, target, budget_, shrinking,
                            [&](const std::vector<Program>& programs) {
     const std::vector<Verdict> verdicts = check_all(target, programs, divergence.kind == Kind::Hang);
     std::vector<bool> fails;
@@ -84,6 +122,27 @@ Program Diagnostician::minimize_on(const Target& target, Program program, const 
   });
 }
 
+// A wrong layout is handed on by every later call, none of which is to blame.
+void Diagnostician::go_to_first_wrong_layout(Program& program, Divergence& divergence) {
+  const Target& target = *setup_.target;
+  const Program staged = up_to(program, divergence, target, budget_);
+  std::vector<Program> parts;
+  for (int32_t i = 0; std::cmp_less(i + 1, staged.calls.size()); ++i) {
+    if (staged.calls[i].op->is_declaration()) continue;
+    parts.push_back({{staged.calls.begin(), staged.calls.begin() + i + 1}, {{i, 0}}});
+    remove_unused_declarations(parts.back());
+  }
+  if (!parts.empty()) parts.push_back(inline_operands(staged, budget_, false).value_or(staged));
+  const std::vector<Verdict> verdicts = check_all(parts);
+  for (size_t i = 0; i < parts.size(); ++i) {
+    const Verdict& verdict = verdicts[i];
+    if (!verdict || (verdict->kind < Kind::Strides && verdict->kind != Kind::Aliasing) || target.severity(verdict->kind) > target.severity(divergence.kind)) continue;
+    program = std::move(parts[i]);
+    divergence = *verdict;
+    return;
+  }
+}
+
 // A call stands for its class if another op of that class fails in its place.
 void Diagnostician::generalize(Diagnosis& diagnosis, const Target& cheapest) {
   const Program& program = diagnosis.program;
@@ -92,7 +151,12 @@ void Diagnostician::generalize(Diagnosis& diagnosis, const Target& cheapest) {
   for (size_t position = program.calls.size(); position-- > 0 && call > 0;) {
     if (program.calls[position].op->is_declaration()) continue;
     Pattern& pattern = signature.call(--call);
-    if (call == signature.earlier_count && is_ops_own(signature.kind)) continue;
+    if (call == signature.earlier_count && is_last_ops_own(signature.kind, program)) continue;
+    // What it made was right until a later call touched it, so any other maker would do.
+    if (signature.kind >= Kind::Strides && call < signature.earlier_count && class_of(*pattern.op()) == Pattern::kAnyCopy) {
+      pattern = {Pattern::kAnyCopy, {}};
+      continue;
+    }
     const std::optional<Program> other = with_classmate(program, position);
     const Verdict verdict = other ? check(cheapest, *other) : std::nullopt;
     if (verdict && is_same(verdict->kind, signature.kind)) pattern = pattern.generalized();
@@ -103,8 +167,9 @@ std::optional<Diagnosis> Diagnostician::diagnose(Program program) {
   const Clock::time_point start = Clock::now();
   const Target& target = *setup_.target;
   sandbox_.reset();
-  const Verdict first = check(target, program);
+  Verdict first = check(target, program);
   if (!first) return std::nullopt;
+  if (target.style == Style::Whole && first->kind >= Kind::Strides) go_to_first_wrong_layout(program, *first);
 
   // Tries are far cheaper on a lower layer, if that shows the same.
   const Target* cheapest = &target;

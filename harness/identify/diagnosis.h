@@ -39,7 +39,9 @@ class Diagnostician {
   Sandbox& sandbox_for(const Target& target);
   std::vector<Verdict> check_all(const Target& target, std::span<const Program> programs, bool brief = false);
   Verdict check(const Target& target, const Program& program) { return check_all(target, {&program, 1}).front(); }
+  bool would_spoil_batch(const Program& program);
   Program minimize_on(const Target& target, Program program, const Divergence& divergence);
+  void go_to_first_wrong_layout(Program& program, Divergence& divergence);
   void generalize(Diagnosis& diagnosis, const Target& cheapest);
 
   Setup setup_;

@@ -5,19 +5,30 @@
 namespace stridefuzz {
 namespace {
 
-// The ops that are to blame: not those that stand for a class, unless there are no others.
+// The ops that are to blame: one that changes a layout in place, or else the most elaborate. A class stands for them
+// only if there is nothing else.
 std::set<std::string> stems_of(const Signature& signature) {
-  std::set<std::string> stems;
-  std::set<std::string> classes;
+  std::map<int, std::set<std::string>> by_suspicion;
   for (size_t i = 0; i < signature.call_count(); ++i) {
     const Pattern& call = signature.call(i);
-    if (call.op() != nullptr && (elaborateness(*call.op()) > 0 || signature.earlier_count == 0)) {
-      stems.insert(stem_of(*call.op()));
+    const Op* op = call.op();
+    if (call.op_index == Pattern::kAnyRelayout || (op != nullptr && signature.earlier_count > 0 && class_of(*op) == Pattern::kAnyRelayout)) {
+      by_suspicion[4].insert("*relayout");
+    } else if (op == nullptr || (signature.earlier_count > 0 && signature.kind >= Kind::Strides && class_of(*op) == Pattern::kAnyWrite)) {
+      by_suspicion[0].insert(std::string((op != nullptr ? call.generalized() : call).op_name()) + ((call.needs.bits[0] & bit(Feature::Bits)) != 0 ? " bits" : ""));
     } else {
-      classes.insert(to_text({{call.op() != nullptr ? call.generalized().op_index : call.op_index, {}}}) + ((call.needs.bits[0] & bit(Feature::Bits)) != 0 ? " bits" : ""));
+      by_suspicion[op->family == Family::InPlaceLayout ? 4 : 1 + std::min(elaborateness(*op), 2)].insert(stem_of(*op));
     }
   }
-  return stems.empty() ? classes : stems;
+  return by_suspicion.rbegin()->second;
+}
+
+// A single refused call is told from another by its cause alone.
+bool have_same_culprits(const Signature& a, const Signature& b) {
+  const auto has_own_cause = [](const Signature& s) {
+    return s.kind == Kind::Accepts || s.kind == Kind::ErrorClass || (s.kind == Kind::Refuses && s.earlier_count == 0);
+  };
+  return !has_own_cause(a) && !has_own_cause(b) && stems_of(a) == stems_of(b);
 }
 
 }  // namespace
@@ -83,10 +94,12 @@ Finding* Ledger::relative_of(const Signature& signature, bool needs_libraries, b
     if (!cause.empty() && finding.causes.contains(cause)) return &finding;
     for (const Witness& witness : finding.witnesses) {
       const Features others = witness.signature.needs.marks();
-      const bool same_ops = across_twins ? cause.empty() && witness.signature.kind != Kind::Accepts && witness.signature.kind != Kind::Refuses && witness.signature.kind != Kind::ErrorClass && stems_of(witness.signature) == stems_of(signature) : witness.signature.op_index == signature.op_index;
+      const bool same_ops = across_twins ? have_same_culprits(witness.signature, signature) : witness.signature.op_index == signature.op_index;
       if (!same_ops ||
           witness.signature.is_half_done() != signature.is_half_done())
         continue;
+      const Contract& contract = finding.target->contract;
+      if (contract.severity(witness.signature.kind) != contract.severity(signature.kind)) continue;
       if (witness.signature.kind == signature.kind || marks.includes(others) || others.includes(marks)) return &finding;
     }
   }

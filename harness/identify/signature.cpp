@@ -14,7 +14,7 @@ namespace {
 constexpr std::string_view kRefused = "refused";
 
 constexpr std::string_view kAfter = "after";
-constexpr std::string_view kClassNames[] = {"*", "*view", "*write", "*copy"};  // by -1 - op_index
+constexpr std::string_view kClassNames[] = {"*", "*view", "*write", "*copy", "*relayout"};  // by -1 - op_index
 
 // The names of Features::bits.
 std::vector<std::string_view> slot_names(const Pattern& pattern) {
@@ -63,6 +63,7 @@ void add_feature(Pattern& pattern, const std::string& word) {
 
 int32_t class_of(const Op& op) {
   if (op.family == Family::View || op.family == Family::UncheckedView) return Pattern::kAnyView;
+  if (op.family == Family::InPlaceLayout && (op.find(Role::Dim) || op.find(Role::NewDim) || op.find(Role::Dims) || op.name == "t_" || op.name == "squeeze_")) return Pattern::kAnyRelayout;
   if (op.family == Family::InPlaceLayout || op.family >= Family::Storage) return Pattern::kAnyOp;
   return op.written_param() ? Pattern::kAnyWrite : Pattern::kAnyCopy;
 }

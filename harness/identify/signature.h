@@ -10,11 +10,12 @@ namespace stridefuzz {
 // One call: its op or its class of ops, and features.
 struct Pattern {
   static constexpr int32_t kAnyOp = -1;
-  // For these three, all features stand in the first slot: those of the operand that is viewed, that is written, or
+  // For these, all features stand in the first slot: those of the operand that is viewed, that is written, or
   // of all operands.
   static constexpr int32_t kAnyView = -2;
   static constexpr int32_t kAnyWrite = -3;
   static constexpr int32_t kAnyCopy = -4;
+  static constexpr int32_t kAnyRelayout = -5;  // in-place twins of views, such as t_
 
   int32_t op_index = kAnyOp;
   Features needs;
@@ -29,7 +30,7 @@ struct Pattern {
   bool operator==(const Pattern&) const = default;
 };
 
-// One of Pattern's three classes, or kAnyOp.
+// One of Pattern's classes, or kAnyOp.
 int32_t class_of(const Op& op);
 
 // Plain data, since it is shared between processes.

@@ -27,8 +27,8 @@ struct Candidate {
 
 class FrugalMinimizer {
  public:
-  FrugalMinimizer(const Target& target, Budget budget, bool keeps_last_op, const WhichFail& which_fail)
-      : target_(target), budget_(budget), keeps_last_op_(keeps_last_op), which_fail_(which_fail), polish_left_(target.pace.polish) {}
+  FrugalMinimizer(const Target& target, Budget budget, Shrinking shrinking, const WhichFail& which_fail)
+      : target_(target), budget_(budget), shrinking_(shrinking), which_fail_(which_fail), polish_left_(target.pace.polish) {}
 
   Program run(const Program& program) {
     std::optional<Candidate> best = measure(program);
@@ -86,7 +86,7 @@ class FrugalMinimizer {
     if (count_op_calls(program) > 1 && !std::get<0>(best.shape)) {
       for (const bool keep_values : {false, true}) offer(inline_operands(program, budget_, keep_values).value_or(Program{}));
     }
-    offer_plainer_ops(program, budget_, whole ? program.calls.size() - (keeps_last_op_ ? 1 : 0) : 0, offer);
+    offer_plainer_ops(program, budget_, whole ? program.calls.size() - (shrinking_.keeps_last_op ? 1 : 0) : 0, offer);
     for (const Pass pass : shrinking_passes()) pass(program, offer);
     for (int i = 0; i < kNeighboursPerRound && !std::get<0>(best.shape); ++i) {
       Program varied = mutator_.vary(program, random_.next());
@@ -113,10 +113,9 @@ class FrugalMinimizer {
   }
 
   std::optional<Candidate> first_failing(std::vector<Candidate> candidates, const Candidate& best) {
-    const size_t width = target_.batches ? 16 : 1;
-    for (size_t first = 0; first < candidates.size(); first += width) {
+    for (size_t first = 0; first < candidates.size(); first += shrinking_.width) {
       std::vector<Program> programs;
-      for (size_t i = first; i < std::min(first + width, candidates.size()); ++i) programs.push_back(candidates[i].program);
+      for (size_t i = first; i < std::min(first + shrinking_.width, candidates.size()); ++i) programs.push_back(candidates[i].program);
       const std::vector<bool> fails = which_fail_(programs);
       std::optional<size_t> found;
       for (size_t i = 0; i < programs.size(); ++i) {
@@ -139,7 +138,7 @@ class FrugalMinimizer {
 
   const Target& target_;
   Budget budget_;
-  bool keeps_last_op_;
+  Shrinking shrinking_;
   const WhichFail& which_fail_;
   int polish_left_;
   Interpreter reference_{budget_, Tracking::LayoutsOnly};
@@ -151,8 +150,8 @@ class FrugalMinimizer {
 
 }  // namespace
 
-Program minimize_frugally(Program program, const Target& target, Budget budget, bool keeps_last_op, const WhichFail& which_fail) {
-  return FrugalMinimizer(target, budget, keeps_last_op, which_fail).run(program);
+Program minimize_frugally(Program program, const Target& target, Budget budget, Shrinking shrinking, const WhichFail& which_fail) {
+  return FrugalMinimizer(target, budget, shrinking, which_fail).run(program);
 }
 
 }  // namespace stridefuzz

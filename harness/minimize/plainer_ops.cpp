@@ -23,6 +23,7 @@ std::optional<Call> class_call(const Call& call, bool second_choice) {
   if (!subject || kind == Pattern::kAnyOp) return std::nullopt;
   const auto make = [](std::string_view name, std::vector<Arg> args) { return make_call(op_named(name), std::move(args)); };
   if (kind == Pattern::kAnyView) return second_choice ? make("expand_as", {*subject, *subject}) : make("alias", {*subject});
+  if (kind == Pattern::kAnyRelayout) return second_choice ? make("squeeze_.dims", {*subject, Ints{}}) : make("transpose_", {*subject, int64_t{0}, int64_t{0}});
   if (kind == Pattern::kAnyCopy) return second_choice ? make("add.Scalar", {*subject, Scalar::of_int(1)}) : make("clone", {*subject});
   return second_choice ? make("fill_.Scalar", {*subject, Scalar::of_int(0)}) : make("add_.Scalar", {*subject, Scalar::of_int(1)});
 }
@@ -77,7 +78,7 @@ void offer_basic_views(const Program& program, int32_t position, Budget budget, 
 }  // namespace
 
 int elaborateness(const Op& op) {
-  if (is_among(op, {"alias", "clone", "add_.Scalar"})) return 0;
+  if (is_among(op, {"alias", "clone", "add_.Scalar", "transpose_"})) return 0;
   if (is_among(op, {"view", "expand", "select.int", "transpose.int", "slice.Tensor"})) return 1;
   return op.family == Family::ViewCopy || op.find(Role::Out) ? 3 : 2;
 }
@@ -85,6 +86,7 @@ int elaborateness(const Op& op) {
 std::string stem_of(const Op& op) {
   std::string_view stem = op.base_name();
   if (stem.ends_with('_')) stem.remove_suffix(1);
+  if (stem == "resize_as") return "resize";
   if (op.family == Family::ViewCopy) stem.remove_suffix(std::string_view("_copy").size());
   if (stem.starts_with("unsafe_")) stem.remove_prefix(std::string_view("unsafe_").size());
   return std::string(stem);

@@ -2,13 +2,13 @@
 
 from __future__ import annotations
 
-import re
 import sys
 from typing import Any, Callable
 
 import torch
-from refusals import causes_of, describe_error
+from refusals import describe_error
 from sources import run_source
+from suspects import is_likely_to_raise, programs_named_by, record
 from tensors import describe, storage_of, tensor_over
 from wire import Json, Wire
 
@@ -63,27 +63,13 @@ def run_alone(recipe: Json, job: Job) -> None:
         job.snapshots.append({"refusal": describe_error(error)})
 
 
-def passes_screen(recipe: Json, job: Job) -> bool:
-    """Tracing with fake tensors is far cheaper than a batch that fails."""
-    from torch._dispatch.python import enable_python_dispatcher
-    from torch._subclasses.fake_tensor import FakeTensorMode
-
-    function = run_source(job.source, recipe)[job.name]
-    try:
-        with FakeTensorMode() as mode, enable_python_dispatcher():
-            torch.func.functionalize(function)(*map(mode.from_tensor, job.make_inputs(0)[1]))
-    except Exception:
-        return False
-    return True
-
-
 def run_batch(recipe: Json, jobs: list[Job]) -> None:
     """On a failure, sets aside the job that the error names, or else splits the batch."""
     while len(jobs) > 1:
         try:
             return run_together(recipe, jobs)
         except Exception as error:
-            named = set(re.findall(r"\bin (program_\d+)\b", " ".join(map(str, causes_of(error)))))
+            named = programs_named_by(error)
         suspects = [job for job in jobs if job.name in named][: len(jobs) // 2] or jobs[: len(jobs) // 2]
         run_batch(recipe, suspects)
         jobs = [job for job in jobs if job not in suspects]
@@ -95,10 +81,13 @@ def run_jobs(recipe: Json, request: Json, wire: Wire) -> Json:
     jobs = [Job(spec, number, wire) for number, spec in enumerate(request["jobs"])]
     batches: dict[tuple[int, bool], list[Job]] = {}
     for job in jobs:
-        if len(jobs) > 1 and job.spec["batched"] and passes_screen(recipe, job):
+        if job.spec["batched"] and not is_likely_to_raise(job.source):
             batches.setdefault((len(job.spec["turns"]), job.spec["marked"]), []).append(job)
         else:
             run_alone(recipe, job)
     for batch in batches.values():
         run_batch(recipe, batch)
+    for job in jobs:
+        if job.spec["batched"]:
+            record(job.source, "refusal" in job.snapshots[-1])
     return {"jobs": [job.snapshots for job in jobs]}

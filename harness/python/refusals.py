@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import re
 import traceback
 
 from wire import Json
@@ -24,6 +25,6 @@ def describe_error(error: BaseException) -> Json:
     return {
         "raised": type(error).__name__,
         "class": type(root).__name__,
-        "message": " ".join(str(root).split("\nException raised from")[0].split())[:300],
+        "message": " ".join(re.split("\nException raised from|\n+from user code|\n+While executing", str(root))[0].split())[:300],
         "site": site,
     }

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import faulthandler
 import functools
+import importlib
 import logging
 import runpy
 import traceback
@@ -43,9 +44,13 @@ def start(request: Json) -> Json:
     torch.set_num_threads(1)
     for path in request["libraries"]:
         load_library(path)
+    # Whatever is imported or compiled now need not be in every fork.
+    if request["traces"]:
+        for module in ("torch._dynamo", "torch.fx.experimental.symbolic_shapes", "torch._refs", "torch._prims_common"):
+            importlib.import_module(module)
     if request["warm_up"]:
         # The first compile costs seconds. It also shows a broken compiler before any program is blamed for it.
-        recipe_from(request["warm_up"])["prepare"](lambda x: [x + 1])(torch.ones(2))
+        recipe_from(request["warm_up"])["prepare"](lambda x: [x[1:].add_(1), x.flip(0) * 2])(torch.ones(40))
     missing_ops.extend(name for name in request["ops"] if not has_op(name))
     return {"torch": str(torch.__version__)}
 

@@ -19,6 +19,9 @@ class ScriptText {
   }
 
   bool checks(Kind kind) const { return contract_.demands(kind) || kind == kind_; }
+  bool checks_aliasing_of(const Tensor& tensor) const {
+    return checks(tensor.is_empty() && contract_.demands(Kind::Aliasing) ? Kind::Cosmetic : Kind::Aliasing);
+  }
   const Spelling& spelling() const { return spelling_; }
 
   // Just after the reference has run the declaration.

@@ -86,7 +86,7 @@ class StepwiseWriter {
   }
 
   void check_aliasing(const Call& call, const std::string& what, const Tensor& tensor) {
-    if (!script_.checks(tensor.is_empty() ? Kind::Cosmetic : Kind::Aliasing)) return;
+    if (!script_.checks_aliasing_of(tensor)) return;
     for_each_operand(call, [&](Ref ref) {
       const Tensor& operand = *reference_.find(ref);
       const bool shares = operand.storage == tensor.storage;

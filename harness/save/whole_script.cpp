@@ -16,7 +16,7 @@ void check_state(ScriptText& script, const Program& program, const Names& names,
       script.check_values(what, tensor, reference.memory());
     }
     for (const auto& [other, earlier] : seen) {
-      if (script.checks(tensor.is_empty() ? Kind::Cosmetic : Kind::Aliasing) && (is_result || earlier->is_empty()))
+      if (script.checks_aliasing_of(tensor) && (is_result || earlier->is_empty()))
         script.check_sharing(what, other, earlier->storage == tensor.storage);
     }
     if (is_result) seen.emplace_back(what, &tensor);

@@ -104,8 +104,16 @@ std::optional<std::string> Sandbox::await(Patience patience, Verdict& death) {
   throw TargetError(fmt::format("the target {} cannot run: {}", setup_.target->name, message->substr(1)));
 }
 
+std::vector<Verdict> Sandbox::check_halves(std::span<const Program> programs, Patience patience) {
+  std::vector<Verdict> verdicts = check_all(programs.first(programs.size() / 2), patience);
+  for (Verdict& verdict : check_all(programs.subspan(programs.size() / 2), patience)) verdicts.push_back(std::move(verdict));
+  return verdicts;
+}
+
 std::vector<Verdict> Sandbox::check_all(std::span<const Program> programs, Patience patience) {
   if (programs.empty() || (programs.size() == 1 && programs[0].calls.empty())) return std::vector<Verdict>(programs.size());
+  if (setup_.target->leaks && programs.size() > 1) return check_halves(programs, patience);
+  if (setup_.target->leaks) reset();
   start();
   slot_->position = programs.back().calls.size() - 1;
   std::string request{kCheck};
@@ -121,9 +129,7 @@ std::vector<Verdict> Sandbox::check_all(std::span<const Program> programs, Patie
   reset();
   if (programs.size() == 1) return {death};
   slot_->tally = *before;
-  verdicts = check_all(programs.first(programs.size() / 2), patience);
-  for (Verdict& verdict : check_all(programs.subspan(programs.size() / 2), patience)) verdicts.push_back(std::move(verdict));
-  return verdicts;
+  return check_halves(programs, patience);
 }
 
 std::vector<Program> Sandbox::nested_calls(const Program& program, Patience patience) {

@@ -45,6 +45,7 @@ class Sandbox {
   Tally take_tally() { return std::exchange(slot_->tally, {}); }
 
  private:
+  std::vector<Verdict> check_halves(std::span<const Program> programs, Patience patience);
   void serve(Channel& channel);
   void answer(Judge& judge, Channel& channel);
   // The next message; or nothing, with what happened instead in `death`.

@@ -71,7 +71,7 @@ std::vector<Target> make_table() {
        .compiles = true},
       {.name = "lazy", .summary = "lazy tensors on the TorchScript back end", .contract = kValuesOnly, .style = Whole,
        .takes = traceable_op, .in_libtorch = true, .recipes = {"lazy", "moved"}, .pace = kSlow,
-       .rebuilt = Rebuilt::AllButPlain},
+       .rebuilt = Rebuilt::AllButPlain, .leaks = true},
       {.name = "xla", .summary = "torch_xla", .contract = kValuesOnly, .style = Whole, .takes = traceable_op,
        .recipes = {"xla", "moved"}, .pace = kSlow, .rebuilt = Rebuilt::AllButPlain},
       {.name = "storage-hash", .summary = "hash_storage on the storages of a program", .contract = {"EEEEE-E----"},

@@ -41,6 +41,7 @@ struct Target {
   Rebuilt rebuilt = Rebuilt::None;
   bool compiles = false;  // with torch.compile
   bool batches = false;   // many programs in one compile
+  bool leaks = false;     // one program's error can show in the next, so each gets a process of its own
   bool reshapes = false;  // each program runs on several shapes
 
   Severity severity(Kind kind) const { return contract.severity(kind); }

@@ -76,7 +76,7 @@ Hub::Hub(const std::string& python, const Target& target, std::span<const std::s
   for (const Op* op : all_callable_ops()) {
     if (op->family != Family::Storage && op->family != Family::Query) ops.push_back(op->name);
   }
-  const Message request{{{"libraries", std::vector(libraries.begin(), libraries.end())}, {"ops", ops}, {"warm_up", target.compiles ? recipe_of(target) : ""}}};
+  const Message request{{{"libraries", std::vector(libraries.begin(), libraries.end())}, {"ops", ops}, {"traces", target.name != "eager" && !target.name.starts_with("device:")}, {"warm_up", target.compiles ? recipe_of(target) : ""}}};
   child.channel().send(request.pack());
   const auto cannot = [&](const std::string& why) {
     return TargetError(fmt::format("the target {} does not start under {}: {}", target.name, python, why));
