@@ -10,6 +10,7 @@ set(CMAKE_CXX_STANDARD_REQUIRED ON)
 set(CMAKE_CXX_EXTENSIONS OFF)
 set(CMAKE_CXX_SCAN_FOR_MODULES OFF)
 set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
+set(CMAKE_INSTALL_RPATH_USE_LINK_PATH ON) # an installed stridefuzz goes on using the libtorch that it was built with
 add_compile_options(-Wall -Wextra -Wno-missing-field-initializers)
 
 if(STRIDEFUZZ_TESTS)
@@ -50,4 +51,9 @@ if(STRIDEFUZZ_HARNESS)
   find_package(fmt 9 REQUIRED)
   add_subdirectory(harness)
   add_subdirectory(fuzzers)
+endif()
+
+if(PROJECT_IS_TOP_LEVEL)
+  set(CPACK_GENERATOR TGZ)
+  include(CPack)
 endif()

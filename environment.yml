@@ -20,3 +20,5 @@ dependencies:
   - ruff
   - mypy
   - shellcheck
+  - actionlint
+  - distributed

@@ -15,6 +15,7 @@ target_compile_options(fuzz_parser PRIVATE -fsanitize=fuzzer-no-link)
 
 if(STRIDEFUZZ_LIBTORCH)
   add_fuzzer(fuzz_programs stridefuzz_harness)
+  install(TARGETS fuzz_programs COMPONENT tool)
 endif()
 
 add_executable(sweep_laws sweep_laws.cpp)

@@ -39,20 +39,27 @@ target_include_directories(stridefuzz_libtorch PRIVATE ${PROJECT_SOURCE_DIR})
 target_link_libraries(stridefuzz_libtorch PRIVATE stridefuzz_torch ${CMAKE_DL_LIBS})
 stridefuzz_precompile(stridefuzz_libtorch <ATen/core/Tensor.h> <ATen/core/dispatch/Dispatcher.h>)
 
-stridefuzz_sources(sources tests campaign/*.cpp compare/*.cpp identify/*.cpp minimize/*.cpp report/*.cpp save/*.cpp
+stridefuzz_sources(sources tests campaign/*.cpp compare/*.cpp explain/*.cpp identify/*.cpp minimize/*.cpp report/*.cpp save/*.cpp
                    supervise/*.cpp targets/*.cpp targets/python/*.cpp)
 add_harness_library(stridefuzz_harness ${sources})
 target_link_libraries(stridefuzz_harness PUBLIC stridefuzz_programs PRIVATE stridefuzz_libtorch
                                                                             nlohmann_json::nlohmann_json)
 target_compile_definitions(stridefuzz_harness PRIVATE STRIDEFUZZ_SOURCE_DIR="${PROJECT_SOURCE_DIR}"
                                                       STRIDEFUZZ_PYTHON="${Python3_EXECUTABLE}")
+target_compile_definitions(stridefuzz_harness PUBLIC STRIDEFUZZ_VERSION="${PROJECT_VERSION}")
 stridefuzz_test(harness_test SOURCES ${tests} ${libtorch_tests} LIBRARIES stridefuzz_harness stridefuzz::reference)
 
-add_executable(stridefuzz cli/main.cpp cli/listings.cpp)
-target_link_libraries(stridefuzz PRIVATE stridefuzz_harness stridefuzz::reference CLI11::CLI11)
-target_compile_definitions(stridefuzz PRIVATE STRIDEFUZZ_VERSION="${PROJECT_VERSION}")
+add_executable(stridefuzz cli/main.cpp cli/listings.cpp cli/coverage_hooks.cpp)
+target_link_options(stridefuzz PRIVATE "LINKER:--export-dynamic-symbol=__san*")
+target_link_libraries(stridefuzz PRIVATE stridefuzz_harness stridefuzz::reference CLI11::CLI11 nlohmann_json::nlohmann_json)
 target_compile_options(stridefuzz PRIVATE -O0) # CLI11 takes long to optimize, and nothing here is hot
 add_dependencies(stridefuzz fuzz_programs)
+
+configure_file(launcher/stridefuzz_dask.py ${CMAKE_RUNTIME_OUTPUT_DIRECTORY}/stridefuzz-dask COPYONLY)
+install(TARGETS stridefuzz COMPONENT tool)
+install(PROGRAMS ${CMAKE_RUNTIME_OUTPUT_DIRECTORY}/stridefuzz-dask TYPE BIN COMPONENT tool)
+install(FILES launcher/stridefuzz_dask.py DESTINATION share/stridefuzz COMPONENT tool)
+install(DIRECTORY ../corpus/regressions DESTINATION share/stridefuzz COMPONENT tool PATTERN new EXCLUDE)
 
 if(STRIDEFUZZ_TESTS)
   add_executable(bare_libtorch bench/bare_libtorch.cpp)

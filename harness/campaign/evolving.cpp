@@ -35,7 +35,7 @@ Descriptor lock_patiently(const fs::path& folder, Lock lock, int tries) {
 
 }  // namespace
 
-Evolving::Evolving(const fs::path& corpus, bool alone) : inputs_(corpus / "evolving/inputs") {
+Evolving::Evolving(const fs::path& corpus, bool alone) : inputs_(inputs_of(corpus)) {
   const fs::path incoming = corpus / "evolving/incoming";
   fs::create_directories(inputs_);
   fs::create_directories(incoming);

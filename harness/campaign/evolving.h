@@ -17,6 +17,7 @@ class Evolving {
   Evolving& operator=(const Evolving&) = delete;
   ~Evolving();
 
+  static std::filesystem::path inputs_of(const std::filesystem::path& corpus) { return corpus / "evolving/inputs"; }
   const std::filesystem::path& inputs() const { return inputs_; }
 
   // An empty folder that only this process uses.

@@ -8,6 +8,7 @@ namespace stridefuzz {
 namespace {
 
 constexpr double kSecondsOfGrace = 30;
+constexpr int kHeadStartOfErrors = 4;
 constexpr size_t kMostWaitingNotes = 4096;
 constexpr std::string_view kOutOfTime = "diverges, but the time ran out before it was minimized";
 
@@ -34,7 +35,7 @@ bool Examiner::avoids(const Signature& calls) {
     // Some run all the same, in case another bug hides behind this one.
     constexpr int64_t kOneIn = 64;
     if (++avoided_ % kOneIn == 0 && !is_lethal(known.kind)) return false;
-    slot_.tally.count_skips("steered around a finding", static_cast<int64_t>(calls.call_count()));
+    for (size_t k = 0; k < calls.call_count(); ++k) slot_.tally.count_skip(*calls.call(k).op(), "steered around a finding");
     return true;
   }
   return false;
@@ -56,7 +57,7 @@ void Examiner::leave_out(const Program& program, std::string_view reason) {
     --slot_.tally.calls;
     --slot_.tally.ops[op.index].calls;
   }
-  slot_.tally.count_skips(reason, 1);
+  slot_.tally.count_skip(op, reason);
 }
 
 bool Examiner::is_out_of_time() {
@@ -75,18 +76,18 @@ void Examiner::diagnose(const Hit& hit) {
   if (!hit.counted) count_if_recognized(hit.signature);
 }
 
-void Examiner::diagnose_notes(bool all) {
-  while (!notes_.empty() && !slot_.must_stop && (all || tries_for_notes_ <= slot_.tally.programs)) {
+void Examiner::diagnose_waiting(bool all) {
+  while (!waiting_.empty() && !slot_.must_stop && (all || tries_spent_ <= slot_.tally.programs / 2)) {
     const int64_t before = diagnostician_.tries();
-    diagnose(notes_.extract(notes_.begin()).mapped());
-    tries_for_notes_ += diagnostician_.tries() - before;
+    diagnose(waiting_.extract(waiting_.begin()).mapped());
+    tries_spent_ += diagnostician_.tries() - before;
   }
 }
 
 void Examiner::examine(const std::vector<Program>& programs) {
   const std::vector<Verdict> verdicts = diagnostician_.check_all(programs);
   slot_.tally.add(sandbox_.take_tally());
-  std::multimap<std::pair<Kind, int>, Hit> errors;
+  std::multimap<std::pair<Kind, int>, Hit> urgent;
   for (size_t i = 0; i < programs.size(); ++i) {
     const Verdict& verdict = verdicts[i];
     if (!verdict) continue;
@@ -97,24 +98,30 @@ void Examiner::examine(const std::vector<Program>& programs) {
     hit.counted = known.has_value();
     if (known && !is_sampled(slot_.hits[*known])) continue;
     const int rank = intricacy(hit.signature);
-    if (target_.contract.demands(verdict->kind)) {
-      errors.emplace(std::pair(verdict->kind, rank), std::move(hit));
-    } else if (notes_.size() < kMostWaitingNotes) {
-      notes_.emplace(rank, std::move(hit));
+    const bool is_error = target_.contract.demands(verdict->kind);
+    if (is_error && verdict->kind <= Kind::Shape) {
+      urgent.emplace(std::pair(verdict->kind, rank), std::move(hit));
+    } else if (is_error || waiting_.size() < kMostWaitingNotes) {
+      waiting_.emplace(is_error ? rank - kHeadStartOfErrors : rank, std::move(hit));
     } else {
       leave_out(hit.program, kOutOfTime);
     }
   }
-  for (const auto& entry : errors) diagnose(entry.second);
-  diagnose_notes(false);
+  for (const auto& entry : urgent) diagnose(entry.second);
+  diagnose_waiting(false);
 }
 
 void Examiner::finish() {
-  diagnose_notes(true);
-  for (const auto& entry : notes_) {
-    if (!entry.second.counted && !count_if_recognized(entry.second.signature)) leave_out(entry.second.program, kOutOfTime);
+  diagnose_waiting(true);
+  for (const auto& [rank, hit] : waiting_) {
+    if (hit.counted) continue;
+    if (target_.contract.demands(hit.signature.kind)) {
+      diagnose(hit);
+    } else if (!count_if_recognized(hit.signature)) {
+      leave_out(hit.program, kOutOfTime);
+    }
   }
-  notes_.clear();
+  waiting_.clear();
 }
 
 }  // namespace stridefuzz

@@ -16,10 +16,10 @@ class Examiner {
   // Whether these calls lead to an error that this job has seen already. If so, they are counted as skipped.
   bool avoids(const Signature& calls);
 
-  // Errors are diagnosed at once. Notes wait until enough programs have run to pay for them.
+  // The worst kinds are diagnosed at once. The others wait until enough programs have run to pay for them.
   void examine(const std::vector<Program>& programs);
 
-  // Diagnoses the notes that are left or, if the job has to stop, counts them as skipped.
+  // Diagnoses what still waits. If the job has to stop, errors get a last while, and the rest is counted as skipped.
   void finish();
 
  private:
@@ -31,7 +31,7 @@ class Examiner {
 
   std::optional<size_t> count_if_recognized(const Signature& hit);
   void diagnose(const Hit& hit);
-  void diagnose_notes(bool all);
+  void diagnose_waiting(bool all);
   bool is_out_of_time();
   void leave_out(const Program& program, std::string_view reason);
 
@@ -41,9 +41,9 @@ class Examiner {
   const Channel& supervisor_;
   Sandbox sandbox_;
   Diagnostician diagnostician_;
-  std::multimap<int, Hit> notes_;  // the plainest first
+  std::multimap<int, Hit> waiting_;  // the plainest first; errors count as plainer than they are
   int64_t avoided_ = 0;
-  int64_t tries_for_notes_ = 0;
+  int64_t tries_spent_ = 0;
   std::optional<Clock::time_point> stop_seen_;
 };
 

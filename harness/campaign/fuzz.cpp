@@ -55,6 +55,9 @@ class FuzzWork final : public Work {
     settings.job.seed = seeds.next();
     command.push_back(fs::absolute(state.folder));
     if (state.reads_corpus) command.insert(command.end(), {fs::absolute(evolving_.inputs()), fs::absolute(seeds_)});
+    // A shard reads the corpus's inputs too, though it writes elsewhere.
+    const fs::path shared = Evolving::inputs_of(trial_.run().options().corpus);
+    if (state.reads_corpus && shared != evolving_.inputs() && fs::is_directory(shared)) command.push_back(fs::absolute(shared));
     execute(command, settings.to_environment(), supervisor);
   }
 
@@ -117,6 +120,7 @@ fs::path write_seeds(Run& run, const std::vector<Program>& seeds, const Evolving
 
 ExitCode fuzz(const RunOptions& options, JobOptions jobs, const FuzzOptions& fuzzing) {
   Run run("fuzz", options);
+  run.take_shard(jobs);
   const std::vector<const Target*> targets = run.targets();
   for (const Target* target : targets) op_pool(*target, jobs.ops);
   FuzzOptions settled = fuzzing;
@@ -127,7 +131,7 @@ ExitCode fuzz(const RunOptions& options, JobOptions jobs, const FuzzOptions& fuz
   jobs.jobs = fuzzing.runs && jobs.jobs == 0 ? 1 : job_count(jobs);
 
   const std::vector<Program> seeds = load_seeds(options.corpus);
-  const Evolving evolving(options.corpus, false);
+  const Evolving evolving(run.written_corpus(), false);
   for_each_trial(run, Budget::small(), [&](Trial& trial) {
     run.console().line(fmt::format("fuzzing {} on PyTorch {}: seed {}, jobs: {}, starting inputs: {}", trial.setup().target->name, trial.setup().release, run.summary().seed, jobs.jobs,
                                    grouped(static_cast<int64_t>(count_files(evolving.inputs()) + seeds.size()))));

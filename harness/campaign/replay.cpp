@@ -54,14 +54,14 @@ std::vector<Loaded> load_all(const std::vector<fs::path>& paths) {
   return cases;
 }
 
-// Without --target, a case runs on the target that it names.
-std::vector<const Target*> targets_for(const Run& run, const Labels& labels) {
-  return run.options().targets.empty() && !labels.target.empty() ? std::vector{&target_named(labels.target)} : run.targets();
-}
-
 // A new finding counts whatever its target, since it has to keep failing.
-std::vector<Loaded> regressions_for_targets(const Run& run) {
+std::vector<Loaded> regressions_for_targets(const Run& run, const std::vector<fs::path>& further) {
   std::vector<Loaded> cases = load_all(regressions_of(run));
+  for (Loaded& more : load_all(further)) {
+    const Labels& labels = more.parsed.labels;
+    const auto is_same = [&](const Loaded& other) { return other.parsed.labels.finding == labels.finding && other.parsed.labels.signature == labels.signature; };
+    if (std::none_of(cases.begin(), cases.end(), is_same)) cases.push_back(std::move(more));
+  }
   const std::vector<const Target*> targets = run.targets();
   std::erase_if(cases, [&](const Loaded& loaded) {
     const std::string& own = loaded.parsed.labels.target;
@@ -73,12 +73,12 @@ std::vector<Loaded> regressions_for_targets(const Run& run) {
 
 template <typename OnDivergence>
 void run_cases(Run& run, const std::vector<Loaded>& cases, bool on_own_targets, bool always_minimize, OnDivergence on_divergence) {
-  std::map<std::pair<std::string, bool>, std::vector<const Loaded*>> by_target;  // and by whether it needs Python
+  std::map<std::pair<std::string, std::string>, std::vector<const Loaded*>> by_target;  // and by Python
   for (const Loaded& loaded : cases) {
     const Labels& labels = loaded.parsed.labels;
     const auto own = [&] { return std::vector{&target_named(labels.target.empty() ? "eager" : labels.target)}; };
-    for (const Target* target : on_own_targets ? own() : targets_for(run, labels))
-      by_target[{target->name, run.options().python.empty() && labels.host == "python" && labels.target == target->name}].push_back(&loaded);
+    for (const Target* target : on_own_targets ? own() : run.targets_for(labels))
+      by_target[{target->name, run.python_for(labels, *target)}].push_back(&loaded);
   }
   for (const auto& [where, own_cases] : by_target) {
     try {
@@ -86,7 +86,7 @@ void run_cases(Run& run, const std::vector<Loaded>& cases, bool on_own_targets, 
       for (const Loaded* loaded : own_cases) {
         if (interrupted()) break;
         const auto result = trial.replay(loaded->parsed, loaded->path, always_minimize);
-        if (result && result->finding != nullptr) on_divergence(*result);
+        if (result) on_divergence(*result);
       }
       trial.close();
     } catch (const TargetError& error) {
@@ -97,16 +97,23 @@ void run_cases(Run& run, const std::vector<Loaded>& cases, bool on_own_targets, 
 
 }  // namespace
 
-ExitCode replay(const RunOptions& options, const std::vector<fs::path>& paths) {
+ExitCode replay_regressions(const RunOptions& options, const std::vector<fs::path>& further) {
   Run run("replay", options);
-  run_cases(run, paths.empty() ? regressions_for_targets(run) : load_all(paths), paths.empty(), false, [](const Triage::Result&) {});
+  run_cases(run, regressions_for_targets(run, further), true, false, [](const Triage::Result&) {});
+  return run.finish();
+}
+
+ExitCode replay(const RunOptions& options, const std::vector<fs::path>& paths) {
+  if (paths.empty()) return replay_regressions(options, {});
+  Run run("replay", options);
+  run_cases(run, load_all(paths), false, false, [](const Triage::Result&) {});
   return run.finish();
 }
 
 ExitCode minimize_case(const RunOptions& options, const fs::path& path) {
   Run run("minimize", options);
   run.console().leave_stdout_alone();
-  if (fs::is_directory(path)) throw InputError(path.string() + ": expected one case, but this is a folder");
+  load_one_case(path);
   bool diverged = false;
   run_cases(run, load_all({path}), false, true, [&](const Triage::Result& result) {
     if (result.minimized.calls.empty() || std::exchange(diverged, true)) return;

@@ -45,6 +45,8 @@ void require_folder_or_nothing(const fs::path& path, std::string_view option) {
 Run::Run(std::string command, RunOptions options) : options_(std::move(options)) {
   if (all_ops().size() > kMaxOps) throw std::logic_error("the op table has outgrown kMaxOps");
   summary_.command = std::move(command);
+  summary_.started = std::time(nullptr);
+  summary_.strict = options_.strict;
   targets();
   if (!options_.python.empty()) options_.python = find_python(options_.python);
   for (std::string& library : options_.libraries) {
@@ -64,6 +66,7 @@ Run::Run(std::string command, RunOptions options) : options_(std::move(options))
   if (!fs::is_directory(existing) || access(existing.c_str(), W_OK) != 0) {
     throw InputError(fmt::format("--out {}: cannot write in {}", options_.out.string(), existing.string()));
   }
+  cpu_seconds_before_ = cpu_seconds_so_far();
   catch_interrupts();
 }
 
@@ -82,6 +85,21 @@ std::vector<const Target*> Run::targets() const {
   return targets;
 }
 
+std::vector<const Target*> Run::targets_for(const Labels& labels) const {
+  return options_.targets.empty() && !labels.target.empty() ? std::vector{&target_named(labels.target)} : targets();
+}
+
+std::string Run::python_for(const Labels& labels, const Target& target) const {
+  return options_.python.empty() && labels.host == "python" && labels.target == target.name ? default_python() : options_.python;
+}
+
+void Run::take_shard(const JobOptions& jobs) {
+  summary_.shard = jobs.shard;
+  summary_.shards = jobs.shards;
+  summary_.ops = jobs.ops;
+  if (jobs.shards > 1 && options_.written_corpus.empty()) options_.written_corpus = options_.out / "corpus";
+}
+
 std::vector<fs::path> Run::known_folders() const {
   if (options_.known.empty()) return {accepted_folder(options_.corpus), shipped_findings()};
   std::vector<fs::path> folders;
@@ -93,20 +111,20 @@ std::vector<fs::path> Run::known_folders() const {
 }
 
 void Run::could_not(const std::string& message) {
-  troubled_ = true;
+  summary_.troubles.push_back(message);
   console_.warning(message);
 }
 
-ExitCode Run::finish() {
+ExitCode Run::finish(bool brief) {
   summary_.seconds = seconds_since(started_);
-  summary_.cpu_seconds = cpu_seconds_so_far();
+  summary_.cpu_seconds = cpu_seconds_so_far() - cpu_seconds_before_;
   summary_.complete = summary_.complete && !interrupted();
   bool failed = false;
   for (const TargetSummary& target : summary_.targets) {
-    console_.line(counts_text(target));
+    if (!brief) console_.line(counts_text(target));
     for (const Finding& finding : target.findings) failed = failed || finding.fails_run(options_.strict);
   }
-  console_.line(findings_text(summary_));
+  if (!brief) console_.line(findings_text(summary_));
   try {
     write_summary(summary_, options_.out);
     console_.line(fmt::format("{}summary: {}", summary_.complete ? "" : "stopped early; ",
@@ -115,7 +133,7 @@ ExitCode Run::finish() {
     could_not(error.what());
   }
   if (failed) return kNewError;
-  return troubled_ ? kCouldNotRun : kNothingNew;
+  return summary_.troubles.empty() ? kNothingNew : kCouldNotRun;
 }
 
 int job_count(const JobOptions& options) {

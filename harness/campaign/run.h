@@ -17,6 +17,7 @@ struct RunOptions {
   std::filesystem::path corpus = "corpus";
   std::vector<std::string> known;  // folders, or "none"; empty for the shipped findings and the corpus's own
   std::filesystem::path out;       // empty for a new folder under reports/runs
+  std::filesystem::path written_corpus;  // if it is not `corpus`
   bool strict = false;
   double timeout_seconds = 2;
 };
@@ -41,20 +42,28 @@ class Run {
 
   // Those named, or eager.
   std::vector<const Target*> targets() const;
+  // Without --target, a case runs on the target that it names; without --python, in Python if it was found there.
+  std::vector<const Target*> targets_for(const Labels& labels) const;
+  std::string python_for(const Labels& labels, const Target& target) const;
+
+  // A shard leaves the corpus alone, and writes to one in its own folder.
+  void take_shard(const JobOptions& jobs);
+  std::filesystem::path written_corpus() const { return options_.written_corpus.empty() ? options_.corpus : options_.written_corpus; }
+
   std::vector<std::filesystem::path> known_folders() const;
 
   // Something went wrong that must not lose the findings: it is printed now, and shows in the exit code.
   void could_not(const std::string& message);
 
-  // Prints and writes the summary.
-  ExitCode finish();
+  // Writes the summary and, unless `brief`, prints it.
+  ExitCode finish(bool brief = false);
 
  private:
   RunOptions options_;
   Console console_;
   Summary summary_;
   Clock::time_point started_ = Clock::now();
-  bool troubled_ = false;
+  double cpu_seconds_before_ = 0;
 };
 
 int job_count(const JobOptions& options);

@@ -10,6 +10,7 @@ namespace {
 
 using enum Feature;
 
+constexpr uint64_t kMakersPerClass = 4;  // that the edge of a storage is tried after
 constexpr size_t kPoolSize = 1024;
 constexpr FeatureBits kLayoutClass = bit(ZeroD) | bit(Empty) | bit(SizeOne) | bit(FreeStrides) | bit(Offset) | bit(Permuted) |
                                      bit(Gapped) | bit(Broadcast) | bit(Overlapping);
@@ -67,7 +68,7 @@ bool Selector::portray(Candidate& candidate) {
     const Op& maker = *program.calls[operand->call].op;
     const auto own_class = static_cast<uint64_t>(class_of(*call.op));
     const auto makers_class = static_cast<uint64_t>(class_of(maker));
-    for_each_bit(places, [&](uint64_t place) { add(4, {3, op, makers_class, place}); });
+    for_each_bit(places, [&](uint64_t place) { add(6, {3, op, makers_class, maker.index % kMakersPerClass, place}); });
     if (refused) continue;
     add(1, {4, op, makers_class});
     // A write to a view is where functionalization has to undo that view.
@@ -97,7 +98,7 @@ void Selector::offer(Program program) {
   candidate.traits.erase(std::unique(candidate.traits.begin(), candidate.traits.end(), [](Trait a, Trait b) { return a.key == b.key; }), candidate.traits.end());
   candidate.worth = worth_of(candidate);
   if (candidate.worth <= least_worth_) return;
-  if (target_.style == Style::Whole && !stage(candidate.program, target_, Budget::small(), [](const Op&) { return true; }).excuses.empty()) return;
+  if (target_.style == Style::Whole && !stage(candidate.program, target_, Budget::small()).excuses.empty()) return;
   pool_.push_back(std::move(candidate));
   if (pool_.size() >= 2 * kPoolSize) keep_best();
 }

@@ -36,8 +36,10 @@ class Supervisor {
     for (std::vector<const Channel*> channels; !(channels = open_channels()).empty();) {
       wait_for_any(channels, kPollMilliseconds);
       for (Job& job : jobs_) attend(job);
+      if (seconds_since(started_) >= next_sample_) sample();
       if (trial_.run().console().wants_progress()) show_progress();
     }
+    sample();
     trial_.run().console().end_progress();
     for (Job& job : jobs_) trial_.collect(*job.slot);
   }
@@ -143,6 +145,14 @@ class Supervisor {
     start(job);
   }
 
+  // Ever less often, so that a night's run has about a hundred samples.
+  void sample() {
+    const auto all = std::make_unique<Tally>();
+    for (const Job& job : jobs_) all->add(job.slot->tally);
+    trial_.note_progress({seconds_since(started_), all->calls, all->coverage()});
+    next_sample_ = 0.1 + (1.1 * seconds_since(started_));
+  }
+
   void show_progress() {
     int64_t calls = 0;
     for (const Job& job : jobs_) calls += job.slot->tally.calls;
@@ -159,6 +169,7 @@ class Supervisor {
   std::deque<Job> jobs_;
   Clock::time_point started_ = Clock::now();
   std::optional<Clock::time_point> stop_asked_;
+  double next_sample_ = 0;
 };
 
 }  // namespace

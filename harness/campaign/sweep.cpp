@@ -71,7 +71,7 @@ class SweepWork final : public Work {
       int64_t count = 0;
       visit_from(slot.unit, 0, [&](const Program& program) {
         if (count++ % every != every / 2) {
-          slot.tally.count_skips("in the scope, but more than this target can afford", count_op_calls(program));
+          slot.tally.count_skip(*program.calls.back().op, "in the scope, but more than this target can afford");
         } else if (!examiner.avoids(signature_of_calls(program, Kind::Crash, Budget::small()))) {
           batch.push_back(program);
         }
@@ -108,14 +108,17 @@ OpPool shard_of(const OpPool& ops, const JobOptions& jobs) {
 
 }  // namespace
 
-ExitCode sweep(const RunOptions& options, const JobOptions& jobs, SweepScope scope) {
+ExitCode sweep(const RunOptions& options, const JobOptions& jobs, SweepScope scope, std::optional<SweepLimit> limit) {
   Run run("sweep", options);
+  run.take_shard(jobs);
   for (const Target* target : run.targets()) op_pool(*target, jobs.ops);
   run.console().line(scope_legend());
   for_each_trial(run, Budget::small(), [&](Trial& trial) {
     trial.review_findings();
-    SweepWork work(trial, shard_of(op_pool(*trial.setup().target, jobs.ops), jobs), scope);
-    supervise(trial, work, {job_count(jobs), std::nullopt, jobs.fail_fast});
+    OpPool ops = shard_of(op_pool(*trial.setup().target, jobs.ops), jobs);
+    if (limit && !ops.empty()) std::rotate(ops.begin(), ops.begin() + static_cast<std::ptrdiff_t>(limit->start % ops.size()), ops.end());
+    SweepWork work(trial, ops, scope);
+    supervise(trial, work, {job_count(jobs), limit ? std::optional(limit->seconds / static_cast<double>(run.targets().size())) : std::nullopt, jobs.fail_fast});
     trial.close().scopes = work.scopes();
   });
   return run.finish();

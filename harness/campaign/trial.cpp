@@ -12,18 +12,19 @@ namespace stridefuzz {
 
 namespace {
 
-std::unique_ptr<Hub> hub_for(const Target& target, const RunOptions& options, bool needs_python) {
+std::unique_ptr<Hub> hub_for(const Target& target, const RunOptions& options, std::string python) {
+  if (python.empty()) python = options.python;
   const auto is_python = [](const std::string& library) { return library.ends_with(".py"); };
-  needs_python = needs_python || !target.in_libtorch || !options.python.empty() || std::any_of(options.libraries.begin(), options.libraries.end(), is_python);
+  const bool needs_python = !target.in_libtorch || !python.empty() || std::any_of(options.libraries.begin(), options.libraries.end(), is_python);
   if (!needs_python || !target.in_python()) return nullptr;
-  return std::make_unique<Hub>(options.python.empty() ? default_python() : options.python, target, options.libraries);
+  return std::make_unique<Hub>(python.empty() ? default_python() : python, target, options.libraries);
 }
 
 }  // namespace
 
-Trial::Trial(Run& run, const Target& target, Budget budget, bool needs_python)
+Trial::Trial(Run& run, const Target& target, Budget budget, const std::string& python)
     : run_(run),
-      hub_(hub_for(target, run.options(), needs_python)),
+      hub_(hub_for(target, run.options(), python)),
       setup_{&target, run.options().libraries, hub_ ? hub_->fd() : -1, hub_ ? hub_->release() : libtorch_version()},
       triage_(setup_, budget, run.options().timeout_seconds, ledger_,
               [this](const Finding& finding) { announce(finding); }) {
@@ -54,7 +55,7 @@ void Trial::announce(const Finding& finding) {
   console.line(headline(finding, witness));
   if (finding.status == FindingStatus::Flaky) return;
   try {
-    console.line("      saved as " + save_witness(new_folder(run_.options().corpus), finding, witness).string());
+    console.line("      saved as " + save_witness(new_folder(run_.written_corpus()), finding, witness).string());
   } catch (const std::system_error& error) {
     run_.could_not(fmt::format("{}. The case is:\n{}", error.what(), print_case(witness.saved)));
   }
@@ -90,23 +91,29 @@ void Trial::review_findings() {
   for (const auto& [program, divergence] : others) report(program, divergence, false);
 }
 
-std::optional<Triage::Result> Trial::replay(const Case& replayed, const std::filesystem::path& path,
-                                            bool always_minimize) {
+std::optional<Triage::Result> Trial::judge(const Program& program, bool always_minimize, Tally& counted) {
   triage_.sandbox().take_tally();
-  const Verdict verdict = triage_.check(replayed.program);
-  Tally counted = triage_.sandbox().take_tally();
-  if (verdict && is_lethal(verdict->kind)) counted.count_call(*replayed.program.calls[verdict->position].op, 0);
+  const Verdict verdict = triage_.check(program);
+  counted = triage_.sandbox().take_tally();
+  if (verdict && is_lethal(verdict->kind)) counted.count_call(*program.calls[verdict->position].op, 0);
   tally_->add(counted);
-  if (verdict) {
-    Triage::Result result = triage_.identify(replayed.program, *verdict, always_minimize);
-    triage_.sandbox().reset();
-    if (result.finding == nullptr) {
+  if (!verdict) return std::nullopt;
+  Triage::Result result = triage_.identify(program, *verdict, always_minimize);
+  result.divergence = *verdict;
+  triage_.sandbox().reset();
+  if (result.finding != nullptr) ++result.finding->hits;
+  return result;
+}
+
+std::optional<Triage::Result> Trial::replay(const Case& replayed, const std::filesystem::path& path, bool always_minimize) {
+  Tally counted{};
+  if (const std::optional<Triage::Result> result = judge(replayed.program, always_minimize, counted)) {
+    if (result->finding == nullptr) {
       run_.could_not(fmt::format("{}: eager diverges too, so {} is not blamed; try --target eager", path.string(), setup_.target->name));
-      return result;
+      return std::nullopt;
     }
-    ++result.finding->hits;
-    run_.console().line(fmt::format("{}: {} {} [{}] {}", path.string(), name_of(result.finding->status),
-                                    result.finding->id, name_of(verdict->kind), verdict->detail));
+    run_.console().line(fmt::format("{}: {} {} [{}] {}", path.string(), name_of(result->finding->status), result->finding->id,
+                                    name_of(result->divergence.kind), result->divergence.detail));
     return result;
   }
   if (counted.calls == 0 && counted.skipped > 0) {
@@ -158,6 +165,7 @@ int Trial::count(FindingStatus status) const {
 TargetSummary& Trial::close() {
   triage_.sandbox().reset();
   TargetSummary& summary = run_.summary().targets.emplace_back(TargetSummary{setup_.target, setup_.release, std::string(setup_.host()), *tally_});
+  summary.timeline = timeline_;
   for (const Finding& finding : ledger_.findings()) {
     if (finding.listed) summary.findings.push_back(finding);
   }

@@ -10,14 +10,17 @@ namespace stridefuzz {
 class Trial {
  public:
   // Loads the findings, and makes sure that the target starts: if not, throws a TargetError.
-  Trial(Run& run, const Target& target, Budget budget, bool needs_python = false);
+  // `python` stands in for --python.
+  Trial(Run& run, const Target& target, Budget budget, const std::string& python = "");
 
   // Replays each loaded finding, which tells the known from the fixed and sets up steering.
   // A saved new finding that reproduces is new again. On a slow target, accepted ones are not replayed but listed
   // when the run meets them.
   void review_findings();
 
-  // Runs a case, counts its calls, and identifies a divergence. Nothing if there is none.
+  // Runs a program, counts its calls, and identifies a divergence. Nothing if there is none.
+  std::optional<Triage::Result> judge(const Program& program, bool always_minimize, Tally& counted);
+  // Also prints what became of the case, and notices a fixed finding.
   std::optional<Triage::Result> replay(const Case& replayed, const std::filesystem::path& path, bool always_minimize);
 
   // Identifies a divergence that a job met. `recognized` if the job has counted it as a hit of some signature.
@@ -26,6 +29,8 @@ class Trial {
 
   // Takes a job's counts when it has ended for good.
   void collect(Slot& slot);
+  void count(const Tally& tally) { tally_->add(tally); }
+  void note_progress(Progress progress) { timeline_.push_back(progress); }
 
   bool has_new_error() const;
   int count(FindingStatus status) const;
@@ -47,6 +52,7 @@ class Trial {
   Setup setup_;
   Ledger ledger_;
   Triage triage_;
+  std::vector<Progress> timeline_;
   std::unique_ptr<Tally> tally_ = std::make_unique<Tally>();
 };
 

@@ -29,6 +29,11 @@ Case load_case(const fs::path& path) {
   }
 }
 
+Case load_one_case(const fs::path& path) {
+  if (fs::is_directory(path)) throw InputError(path.string() + ": expected one case, but this is a folder");
+  return load_case(path);
+}
+
 std::vector<fs::path> cases_in(const fs::path& folder, bool recursive) {
   std::vector<fs::path> paths;
   if (!fs::is_directory(folder)) return paths;

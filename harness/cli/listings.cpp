@@ -9,13 +9,12 @@
 #include "harness/cases/parser.h"
 #include "harness/supervise/sandbox.h"
 #include "harness/targets/python/python.h"
+#include "harness/report/conformance.h"
 
 namespace stridefuzz {
 
 std::string ops_listing() {
-  OpPool ops = all_callable_ops();
-  std::sort(ops.begin(), ops.end(),
-            [](const Op* a, const Op* b) { return std::tie(a->family, a->name) < std::tie(b->family, b->name); });
+  const std::vector<const Op*> ops = ops_in_order();
   std::string text;
   for (const Op* op : ops) {
     std::vector<std::string_view> params;

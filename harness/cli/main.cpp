@@ -10,6 +10,11 @@
 #include "harness/cli/listings.h"
 #include "harness/save/regressions.h"
 #include "harness/targets/libtorch/libtorch.h"
+#include "harness/campaign/bisect.h"
+#include "harness/campaign/gathering.h"
+#include "harness/campaign/nightly.h"
+#include "harness/campaign/one_case.h"
+#include "harness/campaign/repro.h"
 
 namespace stridefuzz {
 namespace {
@@ -30,6 +35,9 @@ struct Arguments {
   std::string scope = "quick";
   std::vector<std::filesystem::path> cases;
   std::filesystem::path one_case;
+  std::string language;
+  std::filesystem::path baseline;
+  BisectOptions bisecting;
   std::string id;
   Acceptance acceptance;
 };
@@ -38,14 +46,14 @@ void add_corpus_option(CLI::App& command, RunOptions& run) {
   command.add_option("--corpus", run.corpus, "Starting inputs and saved findings (default: corpus)")->type_name("DIR");
 }
 
-CLI::App* add_run_command(CLI::App& app, const std::string& name, const std::string& description, RunOptions& run) {
+CLI::App* add_run_command(CLI::App& app, const std::string& name, const std::string& description, RunOptions& run, bool takes_one_python = true) {
   CLI::App* command = app.add_subcommand(name, description);
   const auto repeatable = [&](const char* flag, std::vector<std::string>& values, const char* type, const char* help) {
     return command->add_option(flag, values, help)->type_name(type)->allow_extra_args(false);
   };
   repeatable("--target", run.targets, "NAME", "What to judge, or all; repeatable (default: eager)")->delimiter(',');
   repeatable("--load", run.libraries, "LIB", "A shared library or a Python file that registers kernels or a back end; repeatable");
-  command->add_option("--python", run.python, "Run the targets in this Python's PyTorch")->type_name("EXE");
+  if (takes_one_python) command->add_option("--python", run.python, "Run the targets in this Python's PyTorch")->type_name("EXE");
   repeatable("--known", run.known, "DIR|none", "The known findings (default: the shipped ones and the corpus's)");
   add_corpus_option(*command, run);
   command->add_option("--out", run.out, "Receives summary.json (default: a new folder in reports/runs)")
@@ -84,7 +92,7 @@ ExitCode accept(const Arguments& given) {
 }
 
 // Each command's callback leaves its exit code in `code`.
-void add_commands(CLI::App& app, Arguments& given, ExitCode& code) {
+void add_campaign_commands(CLI::App& app, Arguments& given, ExitCode& code) {
   CLI::App* command = add_run_command(app, "fuzz", "Run a campaign", given.run);
   add_job_options(*command, given.jobs);
   CLI::Option* seconds =
@@ -103,17 +111,53 @@ void add_commands(CLI::App& app, Arguments& given, ExitCode& code) {
   command->callback(
       [&] { code = sweep(given.run, given.jobs, given.scope == "full" ? SweepScope::Full : SweepScope::Quick); });
 
-  command = add_run_command(app, "replay", "Run cases; by default the regressions", given.run);
+  command = add_run_command(app, "nightly", "Replay, sweep, fuzz and report", given.run);
+  add_job_options(*command, given.jobs);
+  command->add_option("--seconds", given.fuzzing.seconds, "The time budget (default: 600)")->check(kPositive);
+  command->add_option("--seed", given.fuzzing.seed, "Of the campaign (default: random)")->check(CLI::NonNegativeNumber);
+  command->add_option("--baseline", given.baseline, "The folder of an earlier run, to compare with")->type_name("DIR");
+  command->callback([&] { code = nightly(given.run, given.jobs, given.fuzzing, given.baseline); });
+}
+
+void add_case_commands(CLI::App& app, Arguments& given, ExitCode& code) {
+  CLI::App* command = add_run_command(app, "replay", "Run cases; by default the regressions", given.run);
   command->add_option("cases", given.cases, "Case files, or folders of them")->type_name("CASE|DIR");
   command->callback([&] { code = replay(given.run, given.cases); });
 
-  command = add_run_command(app, "minimize", "Shrink a case that diverges, and print it", given.run);
-  command->add_option("case", given.one_case, "A case, or an input that libFuzzer saved")
-      ->type_name("CASE")
-      ->required();
-  command->callback([&] { code = minimize_case(given.run, given.one_case); });
+  const auto add_case = [&](CLI::App* to) {
+    to->add_option("case", given.one_case, "A case, or an input that libFuzzer saved")->type_name("CASE")->required();
+    return to;
+  };
+  add_case(add_run_command(app, "minimize", "Shrink a case that diverges, and print it", given.run))
+      ->callback([&] { code = minimize_case(given.run, given.one_case); });
+  add_case(add_run_command(app, "explain", "Show a case call by call, with pictures of its storages", given.run))
+      ->callback([&] { code = explain(given.run, given.one_case); });
 
-  command = app.add_subcommand("accept", "Make a new finding a known one");
+  command = add_case(add_run_command(app, "export", "Print a case as a standalone reproducer", given.run));
+  command->add_option("--as", given.language, "The language")->check(CLI::IsMember({"python", "cpp"}))->required();
+  command->callback([&] { code = export_case(given.run, given.one_case, given.language); });
+
+  command = add_case(add_run_command(app, "bisect", "Find the releases that have a finding", given.run, false));
+  command->add_option("--python", given.bisecting.pythons, "A Python to try; repeatable")->type_name("EXE")->allow_extra_args(false);
+  command->add_option("--releases", given.bisecting.releases, "Such as 2.1..2.14; installs conda-forge's builds as needed");
+  command->callback([&] { code = bisect(given.run, given.one_case, given.bisecting); });
+
+  command = add_run_command(app, "repro", "Judge a pasted bug report. This RUNS THE REPORT'S CODE", given.run);
+  command->footer("The code runs with your rights, in a child process and a scratch folder, for at most 15 times --timeout\nand in 8 GiB. That is no sandbox: read a stranger's report first.");
+  command->add_option("report", given.one_case, "A script, Markdown, a transcript or an FX graph (default: -, standard input)")->type_name("REPORT");
+  command->callback([&] { code = repro(given.run, given.one_case.empty() ? "-" : given.one_case); });
+}
+
+void add_upkeep_commands(CLI::App& app, Arguments& given, ExitCode& code) {
+  const auto add_folders = [&](CLI::App* to) {
+    to->add_option("folders", given.cases, "The --out folders of runs")->type_name("DIR")->required();
+    to->add_option("--out", given.run.out, "Receives the result")->type_name("DIR")->required();
+    return to;
+  };
+  add_folders(app.add_subcommand("merge", "Unite shards, runs and corpora"))->callback([&] { code = merge(given.cases, given.run.out); });
+  add_folders(app.add_subcommand("report", "Write junit.xml, summary.md and index.html"))->callback([&] { code = report(given.cases, given.run.out); });
+
+  CLI::App* command = app.add_subcommand("accept", "Make a new finding a known one");
   command->add_option("id", given.id, "The finding")->required();
   command->add_option("--reason", given.acceptance.reason, "Why PyTorch is the wrong side")->required();
   command->add_option("--releases", given.acceptance.releases,
@@ -143,7 +187,9 @@ int run_command_line(int argc, char** argv) {
   app.require_subcommand(0, 1);
   Arguments given;
   ExitCode code = kNothingNew;
-  add_commands(app, given, code);
+  add_campaign_commands(app, given, code);
+  add_case_commands(app, given, code);
+  add_upkeep_commands(app, given, code);
   try {
     app.parse(argc, argv);
   } catch (const CLI::ParseError& error) {

@@ -52,7 +52,7 @@ Verdict GradientJudge::check(const Program& program, Watcher& watcher) {
       excuse = "needs a result that is missing";
     if (excuse.empty()) excuse = watcher.veto(call, reference_);
     if (!excuse.empty()) {
-      watcher.skipped(excuse, 1);
+      watcher.skipped(*call.op, excuse);
       continue;
     }
     watcher.compared(call, reference_.outcome(position));

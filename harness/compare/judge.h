@@ -6,6 +6,7 @@
 
 #include "harness/compare/kind.h"
 #include "reference/program/interpreter.h"
+#include "harness/targets/observer.h"
 
 namespace stridefuzz {
 
@@ -19,6 +20,21 @@ struct Divergence {
 
 using Verdict = std::optional<Divergence>;
 
+// A tensor as a target shows it, with its storage.
+struct Sighting {
+  Ref ref;
+  Observed observed;
+  std::vector<uint8_t> bytes;
+};
+
+inline Sighting sight(Observer& target, Ref seen, Ref as) {
+  Sighting sighting{as};
+  target.observe(seen, sighting.observed);
+  const std::span<const uint8_t> bytes = target.storage_bytes(sighting.observed.storage);
+  sighting.bytes.assign(bytes.begin(), bytes.end());
+  return sighting;
+}
+
 // Follows a judge through the calls that are no declarations.
 class Watcher {
  public:
@@ -28,7 +44,11 @@ class Watcher {
   // The reference has run the call, and the target is about to. A reason keeps it from doing so.
   virtual std::string_view veto(const Call& /*call*/, const Interpreter& /*reference*/) { return {}; }
   virtual void compared(const Call& /*call*/, const Outcome& /*outcome*/) {}
-  virtual void skipped(std::string_view /*reason*/, int64_t /*calls*/) {}
+  virtual void skipped(const Op& /*op*/, std::string_view /*reason*/) {}
+
+  // For a person who wants to see what the target shows.
+  virtual bool wants_sightings() const { return false; }
+  virtual void sighted(const Sighting& /*sighting*/) {}
 };
 
 class Judge {
@@ -50,9 +70,9 @@ class Judge {
 
 // Tells the watcher that the calls from `position` on are not run.
 inline void skip_rest(const Program& program, size_t position, std::string_view reason, Watcher& watcher) {
-  const auto calls = std::count_if(program.calls.begin() + static_cast<std::ptrdiff_t>(position), program.calls.end(),
-                                   [](const Call& call) { return !call.op->is_declaration(); });
-  if (calls > 0) watcher.skipped(reason, calls);
+  for (; position < program.calls.size(); ++position) {
+    if (!program.calls[position].op->is_declaration()) watcher.skipped(*program.calls[position].op, reason);
+  }
 }
 
 }  // namespace stridefuzz

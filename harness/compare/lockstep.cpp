@@ -133,7 +133,7 @@ LockstepJudge::Next LockstepJudge::step(const Call& call, Watcher& watcher) {
   const Outcome& outcome = reference_.step(call);
   std::string_view excuse = excuse_for(call, outcome, watcher);
   if (!excuse.empty()) {
-    watcher.skipped(excuse, 1);
+    watcher.skipped(*call.op, excuse);
     session_->skip();
     reference_.drop_results();
     return outcome.status == Status::Done && call.op->written_param() ? Next::Stop : Next::Continue;
@@ -142,11 +142,16 @@ LockstepJudge::Next LockstepJudge::step(const Call& call, Watcher& watcher) {
   if (reply.refused && !contract_.is_exact()) excuse = unsupported_reason(session_->refusal());
   if (reply.out_of_memory) excuse = "the target needs more than the memory budget";
   if (!excuse.empty()) {
-    watcher.skipped(excuse, 1);
+    watcher.skipped(*call.op, excuse);
     reference_.drop_results();
     return call.op->written_param() ? Next::Stop : Next::Continue;
   }
   watcher.compared(call, outcome);
+  if (watcher.wants_sightings()) {
+    const auto position = static_cast<int32_t>(reference_.step_count() - 1);
+    for_each_operand(call, [&](Ref ref) { watcher.sighted(sight(*session_, ref, ref)); });
+    for (int32_t i = 0; i < reply.result_count; ++i) watcher.sighted(sight(*session_, {position, i}, {position, i}));
+  }
   return reply.refused ? compare_refused(call, outcome, reply) : compare_accepted(call, outcome, reply);
 }
 
@@ -158,6 +163,7 @@ Verdict LockstepJudge::run(const Program& program, Watcher& watcher, bool compar
     const Call& call = program.calls[position];
     if (call.op->is_declaration()) {
       declare(call);
+      if (const Ref made{static_cast<int32_t>(position), 0}; watcher.wants_sightings() && reference_.find(made) != nullptr) watcher.sighted(sight(*session_, made, made));
       if (reusable_count_ != position) continue;
       reusable_.resize(std::max(reusable_.size(), position + 1));
       reusable_[reusable_count_++] = call;

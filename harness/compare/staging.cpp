@@ -175,18 +175,19 @@ Staged stage(const Program& program, const Target& target, Budget budget, const 
       const Op& op = *kept.calls[i].op;
       const bool is_last = std::cmp_equal(i + 1, kept.calls.size());
       std::string_view excuse = stager.excuse(i, is_last);
-      if (excuse.empty() && !op.is_declaration() && !has(op)) excuse = "this release lacks the op";
+      if (excuse.empty() && !op.is_declaration() && has && !has(op)) excuse = "this release lacks the op";
       if (excuse.empty() && !shows_inputs && op.written_param() && changes_an_input(kept, stager.reference()))
         excuse = "the target cannot show that an input's layout has changed";
       settled = excuse.empty() && !(is_last && op.is_declaration());
       if (settled) continue;
       std::vector<bool> removed(kept.calls.size());
       removed[i] = true;
-      const int calls = count_op_calls(kept);
       removed = remove_calls(kept, std::move(removed));
-      staged.excuses.insert(staged.excuses.end(), calls - count_op_calls(kept), excuse);
       for (size_t k = removed.size(); k-- > 0;) {
-        if (removed[k]) positions.erase(positions.begin() + static_cast<std::ptrdiff_t>(k));
+        if (!removed[k]) continue;
+        const Op* gone = program.calls[positions[k]].op;
+        if (!gone->is_declaration()) staged.excuses.emplace_back(gone, excuse);
+        positions.erase(positions.begin() + static_cast<std::ptrdiff_t>(k));
       }
     }
   }
@@ -203,7 +204,7 @@ std::vector<Task> tasks_for(const Program& staged, const Target& target, Budget 
   Task task{{turn_of(with_rebuilt_inputs(staged, target.rebuilt, budget), budget)}, false, target.batches && valid};
   if (!target.reshapes || !valid) return {std::move(task)};
   for (Program& other : on_other_shapes(staged, budget)) {
-    if (stage(other, target, budget, [](const Op&) { return true; }).program == other) task.turns.push_back(turn_of(std::move(other), budget));
+    if (stage(other, target, budget).program == other) task.turns.push_back(turn_of(std::move(other), budget));
   }
   std::vector<Task> tasks{task, task};
   tasks.back().marked = true;

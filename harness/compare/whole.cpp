@@ -34,6 +34,15 @@ void compare_state(const Turn& turn, const Interpreter& reference, const Snapsho
   compare_digests(snapshot, comparison);
 }
 
+void show(const Program& program, Snapshot& snapshot, Watcher& watcher) {
+  Refs refs;
+  for (int32_t i = 0; std::cmp_less(i, program.calls.size()); ++i) {
+    if (program.calls[i].op->is_declaration()) refs.push_back({i, 0});
+  }
+  for (const Ref ref : program.returned) refs.push_back(ref);
+  for (int32_t i = 0; std::cmp_less(i, std::min(refs.size(), snapshot.tensors.size())); ++i) watcher.sighted(sight(snapshot, {0, i}, refs[i]));
+}
+
 std::string circumstances(const Task& task, size_t turn) {
   std::vector<std::string> sizes;
   for (const Declared& declared : task.turns[turn].declared) {
@@ -52,7 +61,7 @@ void count_as_compared(const Program& program, Budget budget, Watcher& watcher) 
     const Outcome& outcome = reference.step(call);
     if (call.op->is_declaration()) continue;
     if (is_refused && outcome.status == Status::Done) {
-      watcher.skipped("leads up to a refused call, so its result is not seen", 1);
+      watcher.skipped(*call.op, "leads up to a refused call, so its result is not seen");
     } else {
       watcher.compared(call, outcome);
     }
@@ -88,6 +97,7 @@ Verdict WholeJudge::judge(const Staged& staged, std::span<const Task> tasks, std
   bool compared = false;
   for (size_t t = 0; t < tasks.size(); ++t) {
     for (size_t turn = 0; turn < snapshots[t].size(); ++turn) {
+      if (t == 0 && turn == 0 && watcher.wants_sightings()) show(tasks[0].turns[0].program, snapshots[0][0], watcher);
       std::string_view own_excuse;
       Verdict verdict = compare(tasks[t].turns[turn], snapshots[t][turn], own_excuse);
       compared = compared || own_excuse.empty();
@@ -112,7 +122,7 @@ std::vector<Verdict> WholeJudge::check_all(std::span<const Program> programs, Wa
   std::vector<size_t> first_tasks{0};
   for (const Program& program : programs) {
     staged.push_back(stage(program, target_, budget_, [&](const Op& op) { return runner_->has(op); }));
-    for (const std::string_view excuse : staged.back().excuses) watcher.skipped(excuse, 1);
+    for (const auto& [op, excuse] : staged.back().excuses) watcher.skipped(*op, excuse);
     if (!staged.back().program.calls.empty()) {
       for (Task& task : tasks_for(staged.back().program, target_, budget_)) tasks.push_back(std::move(task));
     }

@@ -9,22 +9,52 @@ namespace {
 
 constexpr size_t kMostShapes = 3;
 
-// Equal sizes are mostly equal for a reason, so they change together. Dense inputs stay dense, in their order.
-Program with_size(Program program, int64_t from, int64_t to) {
-  for (Call& call : program.calls) {
-    if (call.op == &storage_op()) call.args[StorageArg::kValues] = None{};
-    if (call.op != &input_op()) continue;
-    const Layout before = input_layout(call);
-    Ints sizes = before.sizes;
-    std::replace(sizes.begin(), sizes.end(), from, to);
-    Ints order = first_integers(before.dim());
-    std::reverse(order.begin(), order.end());
-    std::stable_sort(order.begin(), order.end(), [&](int64_t a, int64_t b) { return before.strides[a] < before.strides[b]; });
-    if (sizes != before.sizes && is_non_overlapping_and_dense(before)) call.args[InputArg::kStrides] = packed_strides(sizes, order);
-    call.args[InputArg::kSizes] = sizes;
+// Dims keep their order by stride, and a dim with a gap beneath it keeps one. Overlapping ones keep their strides.
+Ints strides_like(const Layout& before, const Ints& sizes) {
+  Ints order = first_integers(before.dim());
+  std::reverse(order.begin(), order.end());
+  std::stable_sort(order.begin(), order.end(), [&](int64_t a, int64_t b) { return before.strides[a] < before.strides[b]; });
+  if (is_non_overlapping_and_dense(before)) return packed_strides(sizes, order);
+  Ints strides = before.strides;
+  int64_t old_span = 1;
+  int64_t span = 1;
+  for (const int64_t d : order) {
+    if (before.strides[d] < old_span) continue;
+    strides[d] = exact_add(span, before.strides[d] > old_span ? 1 : 0);
+    old_span = exact_mul(before.strides[d], std::max<int64_t>(before.sizes[d], 1));
+    span = exact_mul(strides[d], std::max<int64_t>(sizes[d], 1));
   }
-  fit_storages(program, true);
+  return strides;
+}
+
+// Equal sizes are mostly equal for a reason, so they change together: in the inputs, or `everywhere`.
+Program with_size(Program program, int64_t from, int64_t to, bool everywhere) {
+  for (Call& call : program.calls) {
+    if (call.op == &input_op()) {
+      const Layout before = input_layout(call);
+      Ints sizes = before.sizes;
+      std::replace(sizes.begin(), sizes.end(), from, to);
+      if (sizes != before.sizes) call.args[InputArg::kStrides] = strides_like(before, sizes);
+      if (everywhere) call.args[InputArg::kOffset] = std::min(before.storage_offset, to);
+      call.args[InputArg::kSizes] = sizes;
+    }
+    for (Arg& arg : call.args) {
+      if (call.op->is_declaration() || !everywhere) break;
+      if (arg == Arg(from)) arg = to;
+      if (auto* list = std::get_if<Ints>(&arg)) std::replace(list->begin(), list->end(), from, to);
+    }
+  }
+  fit_storages(program, !everywhere);
   return program;
+}
+
+std::set<int64_t, std::greater<>> sizes_in(const Program& program) {
+  std::set<int64_t, std::greater<>> sizes;
+  for (const Call& call : program.calls) {
+    if (call.op != &input_op()) continue;
+    for (const int64_t size : input_layout(call).sizes) sizes.insert(size);
+  }
+  return sizes;
 }
 
 // A function unpacks a fixed number of results.
@@ -42,23 +72,33 @@ std::optional<std::vector<int32_t>> result_counts(const Program& program, Budget
 }  // namespace
 
 std::vector<Program> on_other_shapes(const Program& program, Budget budget) {
-  std::set<int64_t, std::greater<>> sizes;
-  for (const Call& call : program.calls) {
-    if (call.op != &input_op()) continue;
-    for (const int64_t size : input_layout(call).sizes) sizes.insert(size);
-  }
+  const auto sizes = sizes_in(program);
   const auto counts = result_counts(program, budget);
   std::vector<Program> others;
   for (size_t step = 0; step < kMostShapes; ++step) {
     for (const int64_t size : sizes) {
       const std::array<int64_t, kMostShapes> goals{std::max<int64_t>(exact_add(size, 1), 2), size == 1 ? 3 : 1, size == 0 ? 3 : 0};
-      Program other = with_size(program, size, goals[step]);
+      Program other = with_size(program, size, goals[step], false);
       if (result_counts(other, budget) != counts) continue;
       others.push_back(std::move(other));
       break;
     }
   }
   return others;
+}
+
+std::vector<Program> on_small_shapes(const Program& program) {
+  std::vector<Program> smaller;
+  for (const int64_t small : {2, 3, 8, 32}) {
+    Program all = program;
+    for (const int64_t size : sizes_in(program)) {
+      if (size <= std::max<int64_t>(small, 4)) continue;
+      all = with_size(std::move(all), size, small, true);
+      smaller.push_back(with_size(program, size, small, true));
+    }
+    smaller.push_back(std::move(all));
+  }
+  return smaller;
 }
 
 }  // namespace stridefuzz

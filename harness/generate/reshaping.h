@@ -9,4 +9,7 @@ namespace stridefuzz {
 // The same program always gives the same ones.
 std::vector<Program> on_other_shapes(const Program& program, Budget budget);
 
+// For a case of real size: all sizes made small at once, and each on its own. Some may be invalid.
+std::vector<Program> on_small_shapes(const Program& program);
+
 }  // namespace stridefuzz

@@ -28,7 +28,7 @@ void widen_missing_check(Signature& signature) {
 }
 
 Program up_to(Program program, const Divergence& divergence, const Target& target, Budget budget) {
-  if (target.style == Style::Whole) return stage(program, target, budget, [](const Op&) { return true; }).program;
+  if (target.style == Style::Whole) return stage(program, target, budget).program;
   program.calls.resize(divergence.position + 1);
   program.returned.clear();
   return program;
@@ -97,7 +97,7 @@ bool Diagnostician::would_spoil_batch(const Program& program) {
 Verdict Diagnostician::check_on(std::string_view layer, const Program& program) { return check(target_named(layer), program); }
 
 bool Diagnostician::is_eagers(const Program& program) {
-  if (setup_.target->name == "eager") return false;
+  if (setup_.target->name == "eager" || program.calls.empty()) return false;
   const Verdict verdict = check_on("eager", program);
   if (verdict && verdict->kind <= Kind::OutOfBounds) sandbox_for(target_named("eager")).reset();
   return verdict.has_value();

@@ -17,6 +17,7 @@ class Triage {
     Finding* finding;   // null if eager diverges too
     Program minimized;  // empty if the divergence was recognized without minimizing
     std::string layer;
+    Divergence divergence;  // of the program that was given
   };
 
   // With `always_minimize`, also a divergence that matches a signature, in case another bug hides behind it.
@@ -28,6 +29,8 @@ class Triage {
 
   // Runs a whole program with full patience.
   Verdict check(const Program& program);
+
+  std::vector<Sighting> sightings(const Program& program) { return sandbox_.sightings(program, patience_for(program, false)); }
 
   Signature signature_of_hit(const Program& program, const Divergence& divergence) const;
   // Whether the finding shows only with the loaded libraries.

@@ -9,6 +9,7 @@
 #include "harness/minimize/inline_operands.h"
 #include "harness/minimize/plainer_ops.h"
 #include "harness/minimize/weight.h"
+#include "harness/generate/reshaping.h"
 
 namespace stridefuzz {
 namespace {
@@ -22,6 +23,7 @@ struct Candidate {
   std::tuple<bool, int, int, int, size_t> shape;  // large, calls, elaborateness, marks, returned tensors
   int64_t weight = 0;
   FeatureBits marks = 0;  // of any argument of any call
+  bool is_random = false;
   std::string group;      // equal for variants that would give the same signature
 };
 
@@ -50,7 +52,7 @@ class FrugalMinimizer {
   std::optional<Candidate> measure(Program program) {
     if (!is_well_formed(program)) return std::nullopt;
     remove_unused_declarations(program);
-    if (target_.style == Style::Whole) program = stage(program, target_, budget_, [](const Op&) { return true; }).program;
+    if (target_.style == Style::Whole) program = stage(program, target_, budget_).program;
     if (!is_sound(program)) return std::nullopt;
     Signature signature = signature_of_calls(program, Kind::Crash, budget_);
     Candidate made{{}, {}, weight(program)};
@@ -83,17 +85,20 @@ class FrugalMinimizer {
     const Program& program = best.program;
     const bool whole = target_.style == Style::Whole;
     if (whole) offer_end_state_variants(program, budget_, offer);
-    if (count_op_calls(program) > 1 && !std::get<0>(best.shape)) {
-      for (const bool keep_values : {false, true}) offer(inline_operands(program, budget_, keep_values).value_or(Program{}));
-    }
+    const bool large = std::get<0>(best.shape);
+    if (count_op_calls(program) > 1) offer(inline_operands(program, budget_, false).value_or(Program{}));
+    if (count_op_calls(program) > 1 && !large) offer(inline_operands(program, budget_, true).value_or(Program{}));
+    for (Program& smaller : on_small_shapes(program)) offer(std::move(smaller));
     offer_plainer_ops(program, budget_, whole ? program.calls.size() - (shrinking_.keeps_last_op ? 1 : 0) : 0, offer);
     for (const Pass pass : shrinking_passes()) pass(program, offer);
-    for (int i = 0; i < kNeighboursPerRound && !std::get<0>(best.shape); ++i) {
+    const size_t methodical = candidates.size();
+    for (int i = 0; i < kNeighboursPerRound && !large; ++i) {
       Program varied = mutator_.vary(program, random_.next());
       if (i % 2 == 1 && !varied.calls.empty()) varied = mutator_.vary(varied, random_.next());
       carry_returns(program, varied);
       if (!varied.calls.empty() && varied.calls.back().op == program.calls.back().op) offer(std::move(varied));
     }
+    for (size_t i = methodical; i < candidates.size(); ++i) candidates[i].is_random = true;
     return candidates;
   }
 
@@ -104,10 +109,13 @@ class FrugalMinimizer {
       return a.shape != b.shape ? a.shape < b.shape : large && a.weight < b.weight;
     });
     std::map<std::string, int> tries = tries_;
+    std::unordered_set<std::string> stepped;
     int polish = polish_left_;
     std::erase_if(candidates, [&](const Candidate& candidate) {
       if (candidate.shape == best.shape) return !large && polish-- <= 0;
-      return tries[candidate.group]++ >= target_.pace.tries;
+      // One small step from the best so far is worth a try, whatever has failed before.
+      const bool is_first_step = !candidate.is_random && stepped.insert(candidate.group).second;
+      return tries[candidate.group]++ >= target_.pace.tries * (large ? 8 : 1) && !is_first_step;
     });
     return candidates;
   }

@@ -24,7 +24,7 @@ Scalars values_of(const Tensor& tensor, DType dtype, int64_t cells) {
 
 std::optional<Program> inline_operands(const Program& program, Budget budget, bool keep_values) {
   constexpr int64_t kMostValues = 4096;
-  Interpreter reference(budget);
+  Interpreter reference(budget, keep_values ? Tracking::Values : Tracking::LayoutsOnly);
   reference.run(program, program.calls.size() - 1);
   Call last = program.calls.back();
 

@@ -9,11 +9,6 @@
 namespace stridefuzz {
 namespace {
 
-bool is_terminal() {
-  const char* kind = std::getenv("TERM");
-  return isatty(STDERR_FILENO) != 0 && (kind == nullptr || std::string_view(kind) != "dumb");
-}
-
 // A failed write to the console must not end a run, so errors are ignored.
 void put(std::FILE* stream, std::string_view text) {
   std::fwrite(text.data(), 1, text.size(), stream);
@@ -21,6 +16,11 @@ void put(std::FILE* stream, std::string_view text) {
 }
 
 }  // namespace
+
+bool is_terminal(int fd) {
+  const char* kind = std::getenv("TERM");
+  return isatty(fd) != 0 && (kind == nullptr || std::string_view(kind) != "dumb");
+}
 
 void Console::line(std::string_view text) {
   end_progress();
@@ -33,13 +33,13 @@ void Console::warning(std::string_view text) {
 }
 
 bool Console::wants_progress() const {
-  static const double interval = is_terminal() ? 0.2 : 10;
+  static const double interval = is_terminal(STDERR_FILENO) ? 0.2 : 10;
   return seconds_since(last_progress_) >= interval;
 }
 
 void Console::progress(std::string_view text) {
   last_progress_ = Clock::now();
-  if (!is_terminal()) return put(stderr, std::string(text) + "\n");
+  if (!is_terminal(STDERR_FILENO)) return put(stderr, std::string(text) + "\n");
   winsize window{};
   const size_t width = ioctl(STDERR_FILENO, TIOCGWINSZ, &window) == 0 && window.ws_col > 1 ? window.ws_col - 1 : 79;
   put(stderr, "\r" + std::string(text.substr(0, width)) + "\x1b[K");

@@ -26,6 +26,8 @@ class Console {
   Clock::time_point last_progress_ = Clock::now();
 };
 
+bool is_terminal(int fd);
+
 // 1234567 as "1,234,567".
 std::string grouped(int64_t count);
 

@@ -10,6 +10,12 @@ namespace stridefuzz {
 
 inline constexpr int kSummaryFormat = 1;
 
+struct Progress {
+  double seconds = 0;
+  int64_t calls = 0;
+  int64_t coverage = 0;
+};
+
 struct TargetSummary {
   const Target* target = nullptr;
   std::string release;
@@ -17,6 +23,7 @@ struct TargetSummary {
   Tally tally{};
   std::vector<Finding> findings;              // those listed
   std::map<std::string, std::string> scopes;  // of a sweep, by op
+  std::vector<Progress> timeline;
 };
 
 struct Summary {
@@ -26,7 +33,20 @@ struct Summary {
   double cpu_seconds = 0;
   int64_t peak_job_bytes = 0;
   bool complete = true;  // not interrupted or cut short
+  bool strict = false;
+  int64_t started = 0;  // in seconds since 1970
+  int shard = 1;
+  int shards = 1;
+  std::vector<std::string> ops;       // as given
+  std::vector<std::string> troubles;  // what could not be run or judged
   std::vector<TargetSummary> targets;
+
+  // Of repro.
+  std::string verdict;
+  std::string minimized;
+  std::vector<std::string> unchecked;
+  // Of bisect: each release, and whether it has the finding.
+  std::vector<std::pair<std::string, std::string>> releases;
 };
 
 // One line: status, id, kind, and what was seen.

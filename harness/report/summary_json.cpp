@@ -4,6 +4,7 @@
 #include "harness/report/summary.h"
 #include "harness/save/regressions.h"
 #include "harness/system/files.h"
+#include "harness/save/tracker_text.h"
 
 namespace stridefuzz {
 namespace {
@@ -22,15 +23,34 @@ Json target_json(const TargetSummary& summary) {
   for (size_t i = 0; i < tally.reached.size(); ++i) json["reached"][kReachNames[i]] = tally.reached[i];
   for (const Op& op : all_ops()) {
     const Tally::OpCounts& counts = tally.ops[op.index];
-    if (counts.calls == 0 && !summary.scopes.contains(op.name)) continue;
-    Json& entry = json["ops"][op.name] = {{"calls", counts.calls}};
+    if (counts.calls == 0 && counts.skipped == 0 && !summary.scopes.contains(op.name)) continue;
+    Json& entry = json["ops"][op.name] = {{"calls", counts.calls}, {"skipped", counts.skipped}};
     for (size_t c = 0; c < kLayoutClasses; ++c) entry[kReachNames[c]] = counts.by_class[c];
     if (summary.scopes.contains(op.name)) entry["scope"] = summary.scopes.at(op.name);
   }
+  json["timeline"] = Json::array();
+  for (const Progress& progress : summary.timeline) json["timeline"].push_back({{"seconds", progress.seconds}, {"calls", progress.calls}, {"coverage", progress.coverage}});
   return json;
 }
 
-Json finding_json(const Finding& finding, const fs::path& folder) {
+// Those that its signatures name, or else its case's last.
+std::set<std::string> ops_of(const Finding& finding) {
+  std::set<std::string> ops(finding.callers.begin(), finding.callers.end());
+  for (const Witness& witness : finding.witnesses) {
+    bool names_any = false;
+    for (size_t i = 0; i < witness.signature.call_count(); ++i) {
+      const Op* op = witness.signature.call(i).op();
+      if (op != nullptr) ops.insert(op->name);
+      names_any = names_any || op != nullptr;
+    }
+    if (!names_any && !witness.saved.program.calls.empty()) ops.insert(witness.saved.program.calls.back().op->name);
+  }
+  return ops;
+}
+
+Json finding_json(const Finding& finding, const std::string& release, const fs::path& folder) {
+  const fs::path issue = fs::path("findings") / (finding.id + ".md");
+  write_file_atomically(folder / issue, tracker_text(finding, release), Durability::Disposable);
   Json signatures = Json::array();
   for (const Witness& witness : finding.witnesses) {
     fs::path saved = "findings" / save_witness(folder / "findings", finding, witness).filename();
@@ -42,6 +62,7 @@ Json finding_json(const Finding& finding, const fs::path& folder) {
   const Program& program = head.saved.program;
   return {{"id", finding.id},
           {"target", finding.target->name},
+          {"torch", release},
           {"op", program.calls.empty() ? "" : program.calls.back().op->name},
           {"kind", name_of(head.signature.kind)},
           {"level", finding.severity() == Severity::Error ? "error" : "note"},
@@ -55,6 +76,8 @@ Json finding_json(const Finding& finding, const fs::path& folder) {
           {"upstream", head.saved.labels.upstream},
           {"reason", head.saved.labels.reason},
           {"seconds_to_minimize", finding.seconds_to_minimize},
+          {"issue", issue.string()},
+          {"ops", ops_of(finding)},
           {"callers", finding.callers},
           {"signatures", signatures}};
 }
@@ -69,11 +92,17 @@ void write_summary(const Summary& summary, const fs::path& folder) {
             {"seconds", summary.seconds},
             {"cpu_seconds", summary.cpu_seconds},
             {"peak_job_bytes", summary.peak_job_bytes},
+            {"started", summary.started},
+            {"strict", summary.strict},
+            {"troubles", summary.troubles},
             {"targets", Json::array()},
             {"findings", Json::array()}};
+  if (summary.shards > 1) json["shard"] = {{"index", summary.shard}, {"count", summary.shards}, {"ops", summary.ops}};
+  if (!summary.verdict.empty()) json.update({{"verdict", summary.verdict}, {"minimized", summary.minimized}, {"unchecked", summary.unchecked}});
+  for (const auto& [release, state] : summary.releases) json["releases"].push_back({{"torch", release}, {"state", state}});
   for (const TargetSummary& target : summary.targets) {
     json["targets"].push_back(target_json(target));
-    for (const Finding& finding : target.findings) json["findings"].push_back(finding_json(finding, folder));
+    for (const Finding& finding : target.findings) json["findings"].push_back(finding_json(finding, target.release, folder));
   }
   write_file_atomically(folder / "summary.json", json.dump(1, ' ', false, Json::error_handler_t::replace) + "\n");
 }

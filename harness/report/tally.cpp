@@ -86,12 +86,24 @@ void Tally::count_skips(std::string_view reason, int64_t count) {
   entry.calls += count;
 }
 
+void Tally::count_skip(const Op& op, std::string_view reason) {
+  ++ops[op.index].skipped;
+  count_skips(reason, 1);
+}
+
+int64_t Tally::coverage() const {
+  int64_t pairs = 0;
+  for (const OpCounts& counts : ops) pairs += std::count_if(counts.by_class.begin(), counts.by_class.end(), [](int64_t count) { return count > 0; });
+  return pairs;
+}
+
 void Tally::add(const Tally& other) {
   programs += other.programs;
   calls += other.calls;
   for (size_t i = 0; i < reached.size(); ++i) reached[i] += other.reached[i];
   for (size_t i = 0; i < ops.size(); ++i) {
     ops[i].calls += other.ops[i].calls;
+    ops[i].skipped += other.ops[i].skipped;
     for (size_t c = 0; c < kLayoutClasses; ++c) ops[i].by_class[c] += other.ops[i].by_class[c];
   }
   for (const Skips& entry : other.skips) {

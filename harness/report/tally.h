@@ -74,6 +74,7 @@ struct Tally {
   };
   struct OpCounts {
     int64_t calls;
+    int64_t skipped;
     std::array<int64_t, kLayoutClasses> by_class;
   };
 
@@ -85,8 +86,14 @@ struct Tally {
   std::array<Skips, 48> skips;  // filled from the front
 
   void count_call(const Op& op, uint32_t reach);
-  void count_skips(std::string_view reason, int64_t count);
+  void count_skip(const Op& op, std::string_view reason);
   void add(const Tally& other);
+
+  // Pairs of an op and a class of layouts that have been compared.
+  int64_t coverage() const;
+
+ private:
+  void count_skips(std::string_view reason, int64_t count);
 };
 
 }  // namespace stridefuzz

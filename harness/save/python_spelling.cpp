@@ -39,10 +39,9 @@ std::optional<std::string> indexing(const Call& call, const Names& names) {
 
 std::optional<std::string> usual_spelling(const Call& call, const Names& names, const std::string& args) {
   const std::string_view name = call.op->base_name();
-  const bool has_out = call.op->find(Role::Out).has_value();
   if (name == "slice") return indexing(call, names);
   if (name == "mT" || name == "mH") return fmt::format("{}.{}", args, name);
-  if (is_among(name, kMethods) && !has_out) {
+  if (is_tensor_method(*call.op)) {
     const size_t comma = std::min(args.find(", "), args.size());
     return fmt::format("{}.{}({})", args.substr(0, comma), name, args.substr(std::min(comma + 2, args.size())));
   }
@@ -51,6 +50,8 @@ std::optional<std::string> usual_spelling(const Call& call, const Names& names, 
 }
 
 }  // namespace
+
+bool is_tensor_method(const Op& op) { return is_among(op.base_name(), kMethods) && !op.find(Role::Out); }
 
 std::string python_number(const Scalar& scalar) {
   const auto part = [](double value) {

@@ -14,6 +14,8 @@ struct Spelling {
   bool defines(std::string_view start) const { return recipe.find(start) != std::string_view::npos; }
 };
 
+bool is_tensor_method(const Op& op);
+
 std::string python_number(const Scalar& scalar);
 
 // Each name stands for a tensor; a storage's, for an empty tensor over it.

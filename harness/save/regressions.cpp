@@ -27,16 +27,6 @@ std::vector<fs::path> cases_in_order(const fs::path& folder) {
 
 fs::path script_beside(fs::path path) { return path.replace_extension(".py"); }
 
-// The file that holds this witness already, or else the first free name.
-fs::path place_for(const fs::path& folder, const Labels& labels) {
-  for (int number = 1;; ++number) {
-    const fs::path path = folder / (labels.finding + (number == 1 ? "" : fmt::format(".{}", number)) + ".case");
-    if (!fs::exists(path) ||
-        read_file(path).find(fmt::format("\nsignature: {}\n", labels.signature)) != std::string::npos)
-      return path;
-  }
-}
-
 // Edits the text, so that the user's comments and names survive.
 std::string with_labels(const std::string& text, const Acceptance& acceptance) {
   std::string added;
@@ -66,6 +56,15 @@ std::string with_labels(const std::string& text, const Acceptance& acceptance) {
 }
 
 }  // namespace
+
+fs::path place_for(const fs::path& folder, const Labels& labels) {
+  for (int number = 1;; ++number) {
+    const fs::path path = folder / (labels.finding + (number == 1 ? "" : fmt::format(".{}", number)) + ".case");
+    if (!fs::exists(path) ||
+        read_file(path).find(fmt::format("\nsignature: {}\n", labels.signature)) != std::string::npos)
+      return path;
+  }
+}
 
 fs::path shipped_findings() {
   const fs::path installed = executable_folder() / "../share/stridefuzz/regressions";

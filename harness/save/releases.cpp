@@ -47,6 +47,8 @@ bool Releases::contains(std::string_view release) const {
   return compare_to_bound(numbers, first_) >= 0 && compare_to_bound(numbers, last_) <= 0;
 }
 
+bool is_earlier(std::string_view a, std::string_view b) { return take_numbers(a) < take_numbers(b); }
+
 std::string from_release(std::string_view release) { return fmt::format("{}..", fmt::join(take_numbers(release), ".")); }
 
 }  // namespace stridefuzz

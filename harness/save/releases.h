@@ -19,6 +19,8 @@ class Releases {
   std::vector<int> last_;
 };
 
+bool is_earlier(std::string_view a, std::string_view b);
+
 // "2.1.0.." for "2.1.0.post103".
 std::string from_release(std::string_view release);
 

@@ -59,7 +59,7 @@ void write_turn(ScriptText& script, const Program& program) {
 }  // namespace
 
 void write_whole(ScriptText& script, const Program& program, const Target& target) {
-  const Program staged = stage(program, target, Budget{}, [](const Op&) { return true; }).program;
+  const Program staged = stage(program, target, Budget{}).program;
   if (staged.calls.empty()) return script.line("raise SystemExit(\"this target can run none of the calls\")");
   for (const Task& task : tasks_for(staged, target, Budget{})) {
     if (task.marked) script.line("\ntorch._dynamo.reset()");

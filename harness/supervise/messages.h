@@ -51,6 +51,31 @@ inline Verdict take_verdict(std::string_view& message) {
                     take_plain<bool>(message), std::string(take_part(message))};
 }
 
+inline void pack_sighting(std::string& message, const Sighting& sighting) {
+  const Observed& observed = sighting.observed;
+  pack_plain(message, sighting.ref);
+  pack_plain(message, observed.dim());
+  for (int64_t d = 0; d < observed.dim(); ++d) pack_plain(message, std::array{observed.sizes[d], observed.strides[d]});
+  pack_plain(message, observed.storage_offset);
+  pack_plain(message, observed.dtype);
+  pack_plain(message, observed.storage);
+  message.append(sighting.bytes.begin(), sighting.bytes.end());
+}
+
+inline Sighting read_sighting(std::string_view message) {
+  Sighting sighting{take_plain<Ref>(message)};
+  Observed& observed = sighting.observed;
+  for (auto left = take_plain<int64_t>(message); left > 0; --left) {
+    const auto [size, stride] = take_plain<std::array<int64_t, 2>>(message);
+    observed.append_dim(size, stride);
+  }
+  observed.storage_offset = take_plain<int64_t>(message);
+  observed.dtype = take_plain<std::optional<DType>>(message);
+  observed.storage = take_plain<int>(message);
+  sighting.bytes.assign(message.begin(), message.end());
+  return sighting;
+}
+
 inline Program take_program(std::string_view& message) {
   Program program;
   if (!decode_program(take_part(message), program)) throw std::logic_error("a malformed program was sent");

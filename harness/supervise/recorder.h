@@ -22,7 +22,7 @@ class Recorder : public Watcher {
   void before(const Call& call, const Interpreter& reference) override;
   std::string_view veto(const Call& call, const Interpreter& reference) override;
   void compared(const Call& call, const Outcome& outcome) override;
-  void skipped(std::string_view reason, int64_t calls) override { slot_.tally.count_skips(reason, calls); }
+  void skipped(const Op& op, std::string_view reason) override { slot_.tally.count_skip(op, reason); }
 
  protected:
   // Of the call last seen.

@@ -13,11 +13,27 @@ namespace {
 
 constexpr char kCheck = 'c';
 constexpr char kTrace = 't';
+constexpr char kShow = 's';
 // How a reply begins.
 constexpr char kAnswer = 'a';
 constexpr char kBadInput = 'i';
 constexpr char kBroken = 'b';
 constexpr Patience kStartPatience{120, int64_t{16} << 30};
+
+class SightingSender final : public Watcher {
+ public:
+  explicit SightingSender(const Channel& channel) : channel_(channel) {}
+
+  bool wants_sightings() const override { return true; }
+  void sighted(const Sighting& sighting) override {
+    std::string message{kAnswer};
+    pack_sighting(message, sighting);
+    channel_.send(message);
+  }
+
+ private:
+  const Channel& channel_;
+};
 
 }  // namespace
 
@@ -52,6 +68,9 @@ void Sandbox::answer(Judge& judge, Channel& channel) {
     std::string reply{kAnswer};
     if (request->front() == kTrace) {
       judge.trace(programs.front(), [&](const Program& nested) { channel.send(kAnswer + encode_program(nested)); });
+    } else if (request->front() == kShow) {
+      SightingSender sender(channel);
+      judge.check(programs.front(), sender);
     } else if (setup_.target->style == Style::Whole) {
       for (const Verdict& verdict : recorder.check_together(judge, programs)) pack_verdict(reply, verdict);
     } else {
@@ -132,21 +151,36 @@ std::vector<Verdict> Sandbox::check_all(std::span<const Program> programs, Patie
   return check_halves(programs, patience);
 }
 
-std::vector<Program> Sandbox::nested_calls(const Program& program, Patience patience) {
-  constexpr size_t kMostCalls = 200;
+std::vector<std::string> Sandbox::stream(char type, const Program& program, Patience patience) {
+  constexpr size_t kMostMessages = 400;
   start();
-  std::string request{kTrace};
+  std::string request{type};
   pack_part(request, encode_program(program));
   child_->channel().send(request);
-  std::vector<Program> calls;
+  std::vector<std::string> messages;
   Verdict death;
-  while (calls.size() < kMostCalls) {
-    const std::optional<std::string> message = await(patience, death);
+  while (messages.size() < kMostMessages) {
+    std::optional<std::string> message = await(patience, death);
     if (!message || message->empty()) break;
-    if (!decode_program(*message, calls.emplace_back())) calls.pop_back();
+    messages.push_back(std::move(*message));
   }
   reset();
+  return messages;
+}
+
+std::vector<Program> Sandbox::nested_calls(const Program& program, Patience patience) {
+  std::vector<Program> calls;
+  for (const std::string& message : stream(kTrace, program, patience)) {
+    if (!decode_program(message, calls.emplace_back())) calls.pop_back();
+  }
   return calls;
+}
+
+std::vector<Sighting> Sandbox::sightings(const Program& program, Patience patience) {
+  reset();
+  std::vector<Sighting> all;
+  for (const std::string& message : stream(kShow, program, patience)) all.push_back(read_sighting(message));
+  return all;
 }
 
 }  // namespace stridefuzz

@@ -41,11 +41,16 @@ class Sandbox {
   // The calls that the kernel of the last call makes, up to a crash.
   std::vector<Program> nested_calls(const Program& program, Patience patience);
 
+  // What the target shows of a program, up to a crash.
+  std::vector<Sighting> sightings(const Program& program, Patience patience);
+
   // Counts since the last time that it was taken.
   Tally take_tally() { return std::exchange(slot_->tally, {}); }
 
  private:
   std::vector<Verdict> check_halves(std::span<const Program> programs, Patience patience);
+  // Asks for one message after another, until an empty one.
+  std::vector<std::string> stream(char type, const Program& program, Patience patience);
   void serve(Channel& channel);
   void answer(Judge& judge, Channel& channel);
   // The next message; or nothing, with what happened instead in `death`.

@@ -4,6 +4,7 @@
 #include <sys/file.h>
 
 #include <array>
+#include <sstream>
 
 namespace stridefuzz {
 
@@ -48,5 +49,16 @@ Descriptor try_lock_folder(const fs::path& folder, Lock lock) {
 }
 
 fs::path executable_folder() { return fs::read_symlink("/proc/self/exe").parent_path(); }
+
+std::optional<fs::path> find_program(const std::string& name) {
+  const auto is_program = [](const fs::path& path) { return fs::is_regular_file(path) && access(path.c_str(), X_OK) == 0; };
+  if (name.find('/') != std::string::npos) return is_program(name) ? std::optional<fs::path>(name) : std::nullopt;
+  const char* path = std::getenv("PATH");
+  std::istringstream folders(path != nullptr ? path : "");
+  for (std::string folder; std::getline(folders, folder, ':');) {
+    if (is_program(fs::path(folder) / name)) return fs::path(folder) / name;
+  }
+  return std::nullopt;
+}
 
 }  // namespace stridefuzz

@@ -6,6 +6,7 @@
 #include <string_view>
 
 #include "harness/system/descriptor.h"
+#include <optional>
 
 namespace stridefuzz {
 
@@ -22,6 +23,9 @@ enum class Lock : uint8_t { Shared, Exclusive };
 
 // Holds the lock until the descriptor is closed or its processes die. Not open if someone else has it.
 Descriptor try_lock_folder(const std::filesystem::path& folder, Lock lock);
+
+// A path, or a name on PATH.
+std::optional<std::filesystem::path> find_program(const std::string& name);
 
 // The folder of the running executable.
 std::filesystem::path executable_folder();

@@ -47,6 +47,13 @@ bool begin_access(const Memory& memory, const Tensor& dest, const Operands& inpu
   return memory.tracks_values();
 }
 
+// Where values are not tracked, a write ends the life of those that a storage was declared with.
+bool begin_write(const Memory& memory, const Tensor& dest, const Operands& inputs) {
+  const bool has_work = begin_access(memory, dest, inputs);
+  if (!memory.tracks_values() && !dest.is_empty()) dest.storage->bytes.clear();
+  return has_work;
+}
+
 // For each byte of the destination's storage, the element that writes it.
 class Writers {
  public:
@@ -138,7 +145,7 @@ Number load(const Tensor& tensor, int64_t cell) {
 }
 
 std::vector<Number> read_all(const Memory& memory, const Tensor& tensor) {
-  const bool has_values = begin_access(memory, tensor, {});
+  const bool has_values = begin_access(memory, tensor, {}) || (!tensor.is_empty() && !tensor.storage->bytes.empty());
   std::vector<Number> values(tensor.numel(), Number::undefined());
   if (!has_values) return values;
   Cursor cursor(tensor);
@@ -150,7 +157,7 @@ std::vector<Number> read_all(const Memory& memory, const Tensor& tensor) {
 }
 
 void compute(const Memory& memory, const Tensor& dest, const Operands& inputs, const Formula& formula) {
-  if (!begin_access(memory, dest, inputs)) return;
+  if (!begin_write(memory, dest, inputs)) return;
   write(dest, inputs, [&](const Cursors& from) {
     std::array<Number, kMaxOperands> values;
     for (size_t k = 0; k < inputs.size(); ++k) values[k] = load(*inputs[k], from[k].cell());
@@ -168,7 +175,7 @@ void transfer(const Memory& memory, const Tensor& dest, const Tensor& source) {
     if (flips && dest.dtype != source.dtype && may_overlap_itself(dest)) compute(memory, dest, {&dest}, same);
     return;
   }
-  if (!begin_access(memory, dest, {&source})) return;
+  if (!begin_write(memory, dest, {&source})) return;
   const int64_t size = itemsize(dest.dtype);
   write(dest, {&source}, [&](const Cursors& from) {
     Cell cell;
@@ -179,7 +186,7 @@ void transfer(const Memory& memory, const Tensor& dest, const Tensor& source) {
 }
 
 void fill(const Memory& memory, const Tensor& dest, Number value) {
-  if (!begin_access(memory, dest, {})) return;
+  if (!begin_write(memory, dest, {})) return;
   const Cell cell = cell_of(value, dest);
   write(dest, {}, [&](const Cursors&) { return cell; });
 }

@@ -34,6 +34,8 @@ void Memory::resize(Storage& storage, int64_t nbytes) {
   if (tracks_values()) {
     storage.bytes.resize(nbytes);
     storage.defined.resize(nbytes);
+  } else {
+    storage.bytes.clear();
   }
 }
 

@@ -53,7 +53,13 @@ Tensor storage(Memory& memory, DType dtype, int64_t cells, const std::optional<S
   Storage& made = memory.allocate(cells * size);
   made.resizable = resizable;
   const int64_t copied = values || !memory.tracks_values() ? 0 : copy_default_cells(made, dtype);
-  for (int64_t i = copied; i < cells && memory.tracks_values(); ++i) {
+  // Some ops take their indices from a tensor, so layouts depend on these.
+  const bool may_be_indices = values && dtype == DType::Int64;
+  if (may_be_indices) {
+    made.bytes.resize(made.nbytes);
+    made.defined.resize(made.nbytes);
+  }
+  for (int64_t i = copied; i < cells && (memory.tracks_values() || may_be_indices); ++i) {
     encode(values ? (*values)[i].number() : default_value(dtype, made.index, i), dtype, &made.bytes[i * size],
            &made.defined[i * size]);
   }

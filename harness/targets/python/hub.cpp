@@ -1,10 +1,8 @@
 // Starts the Python worker.
 #include <fmt/format.h>
-#include <sstream>
 #include "harness/cases/case.h"
 #include "harness/system/embedded.h"
 #include "harness/system/files.h"
-#include "harness/system/interrupt.h"
 #include "harness/targets/python/python.h"
 #include "harness/targets/python/wire.h"
 
@@ -13,17 +11,6 @@ namespace stridefuzz {
 namespace fs = std::filesystem;
 
 namespace {
-
-bool is_program(const fs::path& path) { return fs::is_regular_file(path) && access(path.c_str(), X_OK) == 0; }
-
-std::optional<fs::path> on_path(const std::string& name) {
-  const char* path = std::getenv("PATH");
-  std::istringstream folders(path != nullptr ? path : "");
-  for (std::string folder; std::getline(folders, folder, ':');) {
-    if (is_program(fs::path(folder) / name)) return fs::path(folder) / name;
-  }
-  return std::nullopt;
-}
 
 // Without Inductor's C++ compiler on PATH, a conda environment's own serves.
 std::optional<fs::path> conda_compiler(const fs::path& python) {
@@ -36,13 +23,12 @@ std::optional<fs::path> conda_compiler(const fs::path& python) {
 
 }  // namespace
 
-std::string default_python() { return is_program(STRIDEFUZZ_PYTHON) ? STRIDEFUZZ_PYTHON : on_path("python3").value_or("python3").string(); }
+std::string default_python() { return find_program(STRIDEFUZZ_PYTHON).value_or(find_program("python3").value_or("python3")); }
 
 std::string find_python(const std::string& given) {
-  fs::path path = given.find('/') == std::string::npos ? on_path(given).value_or(given) : fs::path(given);
-  if (fs::is_directory(path)) path /= "bin/python";
-  if (!is_program(path)) throw InputError(fmt::format("--python {}: there is no such program", given));
-  return fs::absolute(path);  // not resolved further: a virtual environment is a link
+  const std::optional<fs::path> path = find_program(fs::is_directory(given) ? given + "/bin/python" : given);
+  if (!path) throw InputError(fmt::format("--python {}: there is no such program", given));
+  return fs::absolute(*path);  // not resolved further: a virtual environment is a link
 }
 
 std::vector<std::string> python_command(const std::string& python, const fs::path& folder, std::string_view module) {
@@ -56,7 +42,7 @@ std::map<std::string, std::string> python_environment(const std::string& python,
   std::map<std::string, std::string> environment{{"TORCHINDUCTOR_CACHE_DIR", folder / "inductor"}, {"TORCHINDUCTOR_VEC_ISA_OK", "1"}};
   std::optional<fs::path> compiler = conda_compiler(python);
   if (!compiler) compiler = conda_compiler(default_python());
-  if (compiler && !on_path("g++")) environment["CXX"] = *compiler;
+  if (compiler && !find_program("g++")) environment["CXX"] = *compiler;
   std::erase_if(environment, [](const auto& entry) { return std::getenv(entry.first.c_str()) != nullptr; });
   const fs::path prefix = fs::path(python).parent_path().parent_path();
   if (fs::exists(prefix / "conda-meta")) environment["CONDA_PREFIX"] = prefix;
@@ -77,17 +63,7 @@ Hub::Hub(const std::string& python, const Target& target, std::span<const std::s
     if (op->family != Family::Storage && op->family != Family::Query) ops.push_back(op->name);
   }
   const Message request{{{"libraries", std::vector(libraries.begin(), libraries.end())}, {"ops", ops}, {"traces", target.name != "eager" && !target.name.starts_with("device:")}, {"warm_up", target.compiles ? recipe_of(target) : ""}}};
-  child.channel().send(request.pack());
-  const auto cannot = [&](const std::string& why) {
-    return TargetError(fmt::format("the target {} does not start under {}: {}", target.name, python, why));
-  };
-  while (!wait_for(child.channel(), 100)) {
-    if (interrupted()) throw cannot("interrupted");
-  }
-  const std::optional<std::string> packed = child.channel().receive();
-  if (!packed) throw cannot(child.wait().description + "\n" + child.output_tail());
-  const Json reply = Message::unpack(*packed).json;
-  if (reply.contains("broken")) throw cannot(reply["broken"]);
+  const Json reply = ask_child(child, request, fmt::format("the target {} does not start under {}", target.name, python)).json;
   release_ = reply.at("torch");
   inherited_ = Descriptor(dup(child.channel().fd()));
 }

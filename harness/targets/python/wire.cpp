@@ -4,6 +4,7 @@
 #include <csignal>
 #include <cstring>
 #include "harness/cases/spelling.h"
+#include "harness/system/interrupt.h"
 
 namespace stridefuzz {
 namespace {
@@ -58,6 +59,18 @@ Observed observed_from(const Json& tensor, int storage) {
   for (size_t d = 0; d < tensor.at("sizes").size(); ++d) observed.append_dim(tensor.at("sizes").at(d), tensor.at("strides").at(d));
   observed.storage_offset = tensor.at("offset");
   return observed;
+}
+
+Message ask_child(Child& child, const Message& request, const std::string& failure) {
+  child.channel().send(request.pack());
+  while (!wait_for(child.channel(), 100)) {
+    if (interrupted()) throw TargetError(failure + ": interrupted");
+  }
+  const std::optional<std::string> packed = child.channel().receive();
+  if (!packed) throw TargetError(failure + ": " + child.wait().description + "\n" + child.output_tail());
+  Message reply = Message::unpack(*packed);
+  if (reply.json.contains("broken")) throw TargetError(failure + ": " + reply.json["broken"].get<std::string>());
+  return reply;
 }
 
 Connection::Connection(int hub_fd, const std::string& recipe) : missing_(all_ops().size()) {

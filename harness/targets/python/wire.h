@@ -2,7 +2,7 @@
 #pragma once
 
 #include <nlohmann/json.hpp>
-#include "harness/system/channel.h"
+#include "harness/system/child.h"
 #include "harness/targets/runner.h"
 
 namespace stridefuzz {
@@ -26,6 +26,9 @@ Raised raised_from(const Json& refusal);
 
 // The caller says which number stands for a storage's key.
 Observed observed_from(const Json& tensor, int storage);
+
+// The first exchange with a Python process. Throws a TargetError that begins with `failure` if it is broken or dies.
+Message ask_child(Child& child, const Message& request, const std::string& failure);
 
 // A fresh server process, forked by the worker's hub. It is killed when this is closed.
 class Connection {

@@ -1,0 +1,152 @@
+#include "harness/campaign/bisect.h"
+
+#include <fmt/format.h>
+#include "harness/campaign/trial.h"
+#include "harness/cases/case_files.h"
+#include "harness/save/regressions.h"
+#include "harness/save/releases.h"
+#include "harness/system/interrupt.h"
+#include "harness/targets/python/release_cache.h"
+
+namespace stridefuzz {
+namespace {
+
+constexpr std::string_view kHas = "has it";
+constexpr std::string_view kLacks = "does not have it";
+constexpr std::string_view kOther = "fails in another way";
+constexpr std::string_view kUnknown = "cannot tell";
+constexpr std::string_view kNotRun = "not run";
+
+struct Probe {
+  std::string release;
+  std::string python;  // empty until it is installed
+  std::string_view state = kNotRun;
+  std::string detail;
+
+  bool is_decided() const { return state == kHas || state == kLacks || state == kOther; }
+};
+
+class Bisection {
+ public:
+  Bisection(Run& run, const Case& sought, const Target& target, std::optional<Signature> signature)
+      : run_(run), sought_(sought), target_(target), signature_(signature) {}
+
+  void probe(Probe& probe) {
+    if (interrupted()) return;
+    try {
+      Trial trial(run_, target_, Budget{}, probe.python.empty() ? python_of_release(probe.release) : probe.python);
+      probe.release = trial.setup().release;
+      decide(probe, trial);
+      trial.close();
+    } catch (const TargetError& error) {
+      probe.state = kUnknown;
+      probe.detail = error.what();
+    }
+  }
+
+  // Runs the ends, and then halves each stretch whose ends differ. While no release has it, every stretch is halved.
+  void search(std::vector<Probe>& probes) {
+    probe(probes.back());
+    if (probes.size() > 1) probe(probes.front());
+    while (!interrupted()) {
+      const bool any_has = std::any_of(probes.begin(), probes.end(), [](const Probe& p) { return p.state == kHas; });
+      std::vector<size_t> widest;
+      std::vector<size_t> stretch;
+      const Probe* before = nullptr;
+      for (size_t i = 0; i <= probes.size(); ++i) {
+        const Probe* next = i < probes.size() ? &probes[i] : nullptr;
+        if (next != nullptr && next->state == kNotRun) stretch.push_back(i);
+        if (next != nullptr && !next->is_decided()) continue;
+        const bool is_open = !any_has || before == nullptr || next == nullptr || (before->state == kHas) != (next->state == kHas);
+        if (is_open && stretch.size() > widest.size()) widest = stretch;
+        stretch.clear();
+        before = next;
+      }
+      if (widest.empty()) return;
+      probe(probes[widest[widest.size() / 2]]);
+    }
+  }
+
+ private:
+  void decide(Probe& probe, Trial& trial) {
+    const Verdict verdict = trial.triage().check(sought_.program);
+    const Tally counted = trial.triage().sandbox().take_tally();
+    trial.count(counted);
+    if (!verdict) {
+      probe.state = counted.calls > 0 ? kLacks : kUnknown;
+      if (counted.calls == 0 && counted.skipped > 0) probe.detail = counted.skips[0].reason.data();
+      return;
+    }
+    probe.detail = fmt::format("[{}] {}", name_of(verdict->kind), verdict->detail);
+    const Signature hit = trial.triage().signature_of_hit(sought_.program, *verdict);
+    if (trial.triage().diagnostician().is_eagers(sought_.program)) {
+      probe.state = kOther;
+      probe.detail = "eager diverges too";
+      return;
+    }
+    // A case that names no finding stands for the first divergence that is met.
+    if (!signature_) signature_ = hit;
+    const std::string& observed = sought_.labels.observed.empty() ? first_refusal_ : sought_.labels.observed;
+    if (observed.empty()) first_refusal_ = verdict->detail;
+    const bool same_error = verdict->kind != Kind::Refuses || class_in(observed) == class_in(verdict->detail);
+    probe.state = signature_->matches(hit) && same_error ? kHas : kOther;
+  }
+
+  // "ZeroDivisionError" in "the program is refused: ZeroDivisionError: …". Messages change between releases.
+  static std::string class_in(const std::string& detail) {
+    const size_t end = detail.find("Error: ");
+    return end == std::string::npos || detail.rfind(' ', end) == std::string::npos ? "" : detail.substr(detail.rfind(' ', end), end - detail.rfind(' ', end));
+  }
+
+  Run& run_;
+  const Case& sought_;
+  const Target& target_;
+  std::optional<Signature> signature_;
+  std::string first_refusal_;
+};
+
+std::string changes_text(const std::vector<Probe>& probes) {
+  std::string text;
+  const Probe* before = nullptr;
+  for (const Probe& probe : probes) {
+    if (!probe.is_decided()) continue;
+    if (before != nullptr && (before->state == kHas) != (probe.state == kHas))
+      text += fmt::format("it {} between {} and {}\n", probe.state == kHas ? "came" : "went", before->release, probe.release);
+    before = &probe;
+  }
+  if (before != nullptr && text.empty()) return before->state == kHas ? "every release that was judged has it" : "no release that was judged has it";
+  return text.substr(0, text.size() - (text.empty() ? 0 : 1));
+}
+
+}  // namespace
+
+ExitCode bisect(const RunOptions& options, const std::filesystem::path& path, const BisectOptions& bisecting) {
+  Run run("bisect", options);
+  if (bisecting.pythons.empty() == bisecting.releases.empty()) throw InputError("bisect: expected either --python, once for each release, or --releases");
+  const Case sought = load_one_case(path);
+  const std::vector<const Target*> targets = run.targets_for(sought.labels);
+  if (targets.size() > 1 || !targets.front()->in_python()) throw InputError("bisect: expected one target that runs in Python");
+  const std::optional<Witness> witness = as_witness(sought, path);
+  Bisection bisection(run, sought, *targets.front(), witness ? std::optional(witness->signature) : std::nullopt);
+
+  std::vector<Probe> probes;
+  for (const std::string& python : bisecting.pythons) probes.push_back({python, find_python(python)});
+  for (Probe& probe : probes) bisection.probe(probe);
+  std::stable_sort(probes.begin(), probes.end(), [](const Probe& a, const Probe& b) { return is_earlier(a.release, b.release); });
+  if (probes.empty()) {
+    for (const std::string& release : releases_between(bisecting.releases)) probes.push_back({release});
+    bisection.search(probes);
+  }
+  for (const Probe& probe : probes) {
+    run.console().line(fmt::format("{:<16} {}{}", probe.release, probe.state, probe.detail.empty() ? "" : ": " + probe.detail));
+    run.summary().releases.emplace_back(probe.release, probe.state);
+  }
+  if (std::any_of(probes.begin(), probes.end(), [](const Probe& probe) { return probe.is_decided(); })) {
+    run.console().line(changes_text(probes));
+  } else {
+    run.could_not("no release could be judged");
+  }
+  return run.finish(/*brief=*/true);
+}
+
+}  // namespace stridefuzz

@@ -1,0 +1,88 @@
+#include "harness/campaign/one_case.h"
+
+#include <fmt/format.h>
+#include "harness/campaign/trial.h"
+#include "harness/cases/case_files.h"
+#include "harness/compare/staging.h"
+#include "harness/explain/explanation.h"
+#include "harness/save/cpp_program.h"
+#include "harness/save/python_script.h"
+#include "harness/system/files.h"
+
+namespace stridefuzz {
+namespace {
+
+namespace fs = std::filesystem;
+
+bool wants_colour() {
+  const char* refused = std::getenv("NO_COLOR");
+  return is_terminal(STDOUT_FILENO) && (refused == nullptr || *refused == '\0');
+}
+
+// How a script ends: its status, and the last line that it prints.
+std::string ending_of(const std::string& script, const std::string& python) {
+  const Scratch scratch;
+  write_file_atomically(scratch.path() / "reproducer.py", script, Durability::Disposable);
+  Child child([&](Channel& channel) { execute({python, scratch.path() / "reproducer.py"}, python_environment(python, scratch.path()), channel); });
+  const Ending ending = child.wait();
+  const std::string output = ending.succeeded ? "" : child.output_tail();
+  return ending.description + output.substr(output.rfind('\n') + 1, 24);
+}
+
+}  // namespace
+
+ExitCode explain(const RunOptions& options, const fs::path& path) {
+  Run run("explain", options);
+  const Case loaded = load_one_case(path);
+  bool diverged = false;
+  bool judged = true;
+  for (const Target* target : run.targets_for(loaded.labels)) {
+    Trial trial(run, *target, Budget{}, run.python_for(loaded.labels, *target));
+    Case shown = loaded;
+    if (target->style == Style::Whole) {
+      const Staged staged = stage(loaded.program, *target, Budget{});
+      for (const auto& excuse : staged.excuses) run.console().line(fmt::format("left out: {}: {}", excuse.first->name, excuse.second));
+      if (!staged.program.calls.empty()) shown.program = tasks_for(staged.program, *target, Budget{}).front().turns.front().program;
+      if (shown.program.calls != loaded.program.calls) shown.names.clear();
+      shown.expectations.clear();
+    }
+    Verdict verdict = trial.triage().check(loaded.program);
+    const Tally counted = trial.triage().sandbox().take_tally();
+    if (verdict && target->style == Style::Whole) verdict->position = shown.program.calls.size() - 1;
+    const std::vector<Sighting> sightings = trial.triage().sightings(loaded.program);
+    run.console().line(explanation(shown, sightings, verdict, {wants_colour()}));
+    std::string outcome = verdict ? fmt::format("diverges [{}]", name_of(verdict->kind)) : "agrees";
+    if (!verdict && counted.calls == 0) outcome = fmt::format("could not be judged: {}", counted.skipped > 0 ? counted.skips[0].reason.data() : "there is no call");
+    run.console().line(fmt::format("{} on PyTorch {} {}", target->name, trial.setup().release, outcome));
+    diverged = diverged || verdict;
+    judged = judged && (verdict || counted.calls > 0);
+  }
+  if (diverged) return kNewError;
+  return judged ? kNothingNew : kCouldNotRun;
+}
+
+ExitCode export_case(const RunOptions& options, const fs::path& path, std::string_view language) {
+  Run run("export", options);
+  Case loaded = load_one_case(path);
+  const std::vector<const Target*> targets = run.targets_for(loaded.labels);
+  if (targets.size() > 1) throw InputError("export: expected one --target");
+  const Target& target = *targets.front();
+  if (language == "cpp") {
+    fmt::print("{}", cpp_program(loaded, target));
+    return kNothingNew;
+  }
+  const std::string python = options.python.empty() ? default_python() : run.options().python;
+  Trial trial(run, target, Budget{}, python);
+  // The script checks the last call, and what the divergence is about.
+  if (const Verdict verdict = trial.triage().check(loaded.program)) {
+    loaded.labels = {.finding = loaded.labels.finding, .signature = to_text(trial.triage().signature_of_hit(loaded.program, *verdict)), .observed = verdict->detail};
+    if (target.style != Style::Whole) loaded.program = {{loaded.program.calls.begin(), loaded.program.calls.begin() + static_cast<std::ptrdiff_t>(verdict->position) + 1}, {}};
+  }
+  loaded.labels.target = target.name;
+  const std::string exact = python_script(loaded, run.options().libraries);
+  const std::string usual = python_script(loaded, run.options().libraries, /*as_people_write=*/true);
+  fmt::print("{}", ending_of(usual, python) == ending_of(exact, python) ? usual : exact);
+  return kNothingNew;
+}
+
+}  // namespace stridefuzz

@@ -1,0 +1,18 @@
+// Keeps text from cases, paths and messages as text.
+#pragma once
+
+#include <string>
+#include <string_view>
+
+namespace stridefuzz {
+
+// For HTML and XML, in content and in quoted attributes. Bytes that XML cannot hold become question marks.
+std::string escape_markup(std::string_view text);
+
+// On one line, also inside a table.
+std::string escape_markdown(std::string_view text);
+
+// With a fence that the text does not contain.
+std::string markdown_code(std::string_view text, std::string_view language);
+
+}  // namespace stridefuzz

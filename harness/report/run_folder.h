@@ -1,0 +1,35 @@
+// A run folder as it is stored, and the union of several.
+#pragma once
+
+#include <filesystem>
+#include <span>
+#include <nlohmann/json.hpp>
+
+namespace stridefuzz {
+
+using Document = nlohmann::ordered_json;
+
+struct RunFolder {
+  std::filesystem::path path;
+  Document summary;
+};
+
+// Throws an InputError that says what is missing or damaged.
+RunFolder load_run_folder(const std::filesystem::path& path);
+
+// Each sound run once, in an order that does not depend on the given one. `troubles` gets a line for each folder that
+// is damaged, each run that did not finish and each shard that is missing.
+std::vector<RunFolder> load_run_folders(std::span<const std::filesystem::path> paths, std::vector<std::string>& troubles);
+
+// One summary with the counts and findings of all. A finding's files are then given by their full paths.
+Document unite(std::span<const RunFolder> runs);
+
+// Copies the findings' files into the folder, and writes the summary there.
+void write_run_folder(Document summary, const std::filesystem::path& folder);
+
+bool fails_run(const Document& finding, bool strict);
+
+// Marks each finding as `new` or `still` since that run, and lists those of its findings that are `fixed`.
+void compare_with_baseline(Document& summary, const Document& baseline);
+
+}  // namespace stridefuzz
