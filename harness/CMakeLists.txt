@@ -74,15 +74,24 @@ if(STRIDEFUZZ_TESTS)
   target_compile_options(planted_faults PRIVATE -O1)
   set_target_properties(planted_faults PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${CMAKE_RUNTIME_OUTPUT_DIRECTORY})
 
-  add_test(NAME regressions COMMAND stridefuzz replay --corpus ${CMAKE_CURRENT_BINARY_DIR}/scratch-corpus
+  add_library(toy_device MODULE bench/toy_device.cpp)
+  target_link_libraries(toy_device PRIVATE stridefuzz_torch)
+  target_compile_options(toy_device PRIVATE -O0)
+  set_target_properties(toy_device PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${CMAKE_RUNTIME_OUTPUT_DIRECTORY})
+
+  # Those of the slow targets are replayed by `./run test-slow`.
+  add_test(NAME regressions COMMAND stridefuzz replay --target eager,autograd,meta,functionalize,fake,decomp --corpus ${CMAKE_CURRENT_BINARY_DIR}/scratch-corpus
                                     --out ${CMAKE_CURRENT_BINARY_DIR}/scratch-run)
 
+  set(test_environment STRIDEFUZZ_BIN=${CMAKE_RUNTIME_OUTPUT_DIRECTORY} STRIDEFUZZ_CXX=${CMAKE_CXX_COMPILER}
+                       STRIDEFUZZ_CPACK=${CMAKE_CPACK_COMMAND} STRIDEFUZZ_TORCH_HEADERS=${TORCH_HEADERS}
+                       STRIDEFUZZ_TORCH_LIBRARY=${TORCH_CPU_LIBRARY})
   file(GLOB command_line_tests CONFIGURE_DEPENDS cli/*_test.py)
   foreach(path IN LISTS command_line_tests)
     cmake_path(GET path STEM name)
     add_test(NAME ${name} COMMAND Python3::Interpreter -B -m unittest -v ${name}
              WORKING_DIRECTORY ${CMAKE_CURRENT_SOURCE_DIR}/cli)
-    set_tests_properties(${name} PROPERTIES ENVIRONMENT STRIDEFUZZ_BIN=${CMAKE_RUNTIME_OUTPUT_DIRECTORY} COST 100)
+    set_tests_properties(${name} PROPERTIES ENVIRONMENT "${test_environment}" COST 100)
   endforeach()
   set_tests_properties(sweep_test PROPERTIES LABELS sweep RUN_SERIAL ON)
 endif()

@@ -29,7 +29,8 @@ stridefuzz_test(reference_test SOURCES ${core_tests} ${rule_tests} LIBRARIES str
 if(STRIDEFUZZ_TESTS)
   add_test(NAME installed_example
            COMMAND ${CMAKE_COMMAND} -DBUILD=${PROJECT_BINARY_DIR} -DGENERATOR=${CMAKE_GENERATOR}
-                   -DCOMPILER=${CMAKE_CXX_COMPILER} -DFLAGS=${CMAKE_CXX_FLAGS_RELEASE} -P
+                   -DCOMPILER=${CMAKE_CXX_COMPILER} -DFLAGS=${CMAKE_CXX_FLAGS_RELEASE}
+                   -DFETCH=${STRIDEFUZZ_LIBTORCH} -P
                    ${CMAKE_CURRENT_SOURCE_DIR}/example/check.cmake)
 endif()
 

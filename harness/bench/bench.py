@@ -1,7 +1,8 @@
-"""The benchmarks: ./run bench speed|strength|corpus|memory."""
+"""The benchmarks: ./run bench speed|strength|batching|corpus|memory."""
 
 import argparse
 
+import batching
 import growth
 import speed
 import strength
@@ -17,6 +18,7 @@ def main() -> int:
     faults.add_argument("--parallel", type=int, default=1, help="campaigns at a time")
     faults.add_argument("--blind", action="store_true", help="without guidance, for comparison")
     faults.add_argument("--linger", type=float, help="run each campaign this many seconds, to see if findings multiply")
+    benchmarks.add_parser("batching", help="Inductor with many programs in a compile, against one in each")
     benchmarks.add_parser("corpus", help="start-up and prune at 10,000 and 100,000 inputs")
     benchmarks.add_parser("memory", help="a job's memory over time").add_argument("--minutes", type=float, default=30)
     options = parser.parse_args()
@@ -25,6 +27,8 @@ def main() -> int:
         return 0 if strength.main(options) else 1
     if options.benchmark == "corpus":
         growth.corpus_scaling()
+    elif options.benchmark == "batching":
+        batching.main()
     elif options.benchmark == "memory":
         growth.memory_over_time(options.minutes)
     else:

@@ -1,6 +1,7 @@
 #include "harness/campaign/bisect.h"
 
 #include <fmt/format.h>
+
 #include "harness/campaign/trial.h"
 #include "harness/cases/case_files.h"
 #include "harness/save/regressions.h"
@@ -57,7 +58,8 @@ class Bisection {
         const Probe* next = i < probes.size() ? &probes[i] : nullptr;
         if (next != nullptr && next->state == kNotRun) stretch.push_back(i);
         if (next != nullptr && !next->is_decided()) continue;
-        const bool is_open = !any_has || before == nullptr || next == nullptr || (before->state == kHas) != (next->state == kHas);
+        const bool is_open =
+            !any_has || before == nullptr || next == nullptr || (before->state == kHas) != (next->state == kHas);
         if (is_open && stretch.size() > widest.size()) widest = stretch;
         stretch.clear();
         before = next;
@@ -95,7 +97,9 @@ class Bisection {
   // "ZeroDivisionError" in "the program is refused: ZeroDivisionError: …". Messages change between releases.
   static std::string class_in(const std::string& detail) {
     const size_t end = detail.find("Error: ");
-    return end == std::string::npos || detail.rfind(' ', end) == std::string::npos ? "" : detail.substr(detail.rfind(' ', end), end - detail.rfind(' ', end));
+    return end == std::string::npos || detail.rfind(' ', end) == std::string::npos
+               ? ""
+               : detail.substr(detail.rfind(' ', end), end - detail.rfind(' ', end));
   }
 
   Run& run_;
@@ -111,10 +115,12 @@ std::string changes_text(const std::vector<Probe>& probes) {
   for (const Probe& probe : probes) {
     if (!probe.is_decided()) continue;
     if (before != nullptr && (before->state == kHas) != (probe.state == kHas))
-      text += fmt::format("it {} between {} and {}\n", probe.state == kHas ? "came" : "went", before->release, probe.release);
+      text += fmt::format("it {} between {} and {}\n", probe.state == kHas ? "came" : "went", before->release,
+                          probe.release);
     before = &probe;
   }
-  if (before != nullptr && text.empty()) return before->state == kHas ? "every release that was judged has it" : "no release that was judged has it";
+  if (before != nullptr && text.empty())
+    return before->state == kHas ? "every release that was judged has it" : "no release that was judged has it";
   return text.substr(0, text.size() - (text.empty() ? 0 : 1));
 }
 
@@ -122,23 +128,27 @@ std::string changes_text(const std::vector<Probe>& probes) {
 
 ExitCode bisect(const RunOptions& options, const std::filesystem::path& path, const BisectOptions& bisecting) {
   Run run("bisect", options);
-  if (bisecting.pythons.empty() == bisecting.releases.empty()) throw InputError("bisect: expected either --python, once for each release, or --releases");
+  if (bisecting.pythons.empty() == bisecting.releases.empty())
+    throw InputError("bisect: expected either --python, once for each release, or --releases");
   const Case sought = load_one_case(path);
   const std::vector<const Target*> targets = run.targets_for(sought.labels);
-  if (targets.size() > 1 || !targets.front()->in_python()) throw InputError("bisect: expected one target that runs in Python");
+  if (targets.size() > 1 || !targets.front()->in_python())
+    throw InputError("bisect: expected one target that runs in Python");
   const std::optional<Witness> witness = as_witness(sought, path);
   Bisection bisection(run, sought, *targets.front(), witness ? std::optional(witness->signature) : std::nullopt);
 
   std::vector<Probe> probes;
   for (const std::string& python : bisecting.pythons) probes.push_back({python, find_python(python)});
   for (Probe& probe : probes) bisection.probe(probe);
-  std::stable_sort(probes.begin(), probes.end(), [](const Probe& a, const Probe& b) { return is_earlier(a.release, b.release); });
+  std::stable_sort(probes.begin(), probes.end(),
+                   [](const Probe& a, const Probe& b) { return is_earlier(a.release, b.release); });
   if (probes.empty()) {
     for (const std::string& release : releases_between(bisecting.releases)) probes.push_back({release});
     bisection.search(probes);
   }
   for (const Probe& probe : probes) {
-    run.console().line(fmt::format("{:<16} {}{}", probe.release, probe.state, probe.detail.empty() ? "" : ": " + probe.detail));
+    run.console().line(
+        fmt::format("{:<16} {}{}", probe.release, probe.state, probe.detail.empty() ? "" : ": " + probe.detail));
     run.summary().releases.emplace_back(probe.release, probe.state);
   }
   if (std::any_of(probes.begin(), probes.end(), [](const Probe& probe) { return probe.is_decided(); })) {

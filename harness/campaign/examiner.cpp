@@ -15,14 +15,20 @@ constexpr std::string_view kOutOfTime = "diverges, but the time ran out before i
 int intricacy(const Signature& hit) {
   const Signature essence = essence_of(hit);
   int total = 3 * exoticness(hit);
-  for (size_t i = 0; i < essence.call_count(); ++i) total += 2 + essence.call(i).needs.count() + (2 * elaborateness(*essence.call(i).op()));
+  for (size_t i = 0; i < essence.call_count(); ++i)
+    total += 2 + essence.call(i).needs.count() + (2 * elaborateness(*essence.call(i).op()));
   return total;
 }
 
 }  // namespace
 
-Examiner::Examiner(const Setup& setup, double timeout_seconds, const Board& board, Slot& slot, const Channel& supervisor)
-    : target_(*setup.target), board_(board), slot_(slot), supervisor_(supervisor), sandbox_(setup, Budget::small(), board),
+Examiner::Examiner(const Setup& setup, double timeout_seconds, const Board& board, Slot& slot,
+                   const Channel& supervisor)
+    : target_(*setup.target),
+      board_(board),
+      slot_(slot),
+      supervisor_(supervisor),
+      sandbox_(setup, Budget::small(), board),
       diagnostician_(setup, Budget::small(), timeout_seconds, sandbox_) {
   slot.watches_itself = true;
 }
@@ -30,12 +36,14 @@ Examiner::Examiner(const Setup& setup, double timeout_seconds, const Board& boar
 bool Examiner::avoids(const Signature& calls) {
   for (size_t i = 0; i < board_.size.load(std::memory_order_acquire); ++i) {
     const Signature& known = board_.signatures[i];
-    // A finding that has not shown yet may be fixed, and a note could hide an error.
-    if (slot_.hits[i] == 0 || !target_.contract.demands(known.kind) || !known.occurs_in(calls)) continue;
+    // A finding that has not shown yet may be fixed, a signature may be wider than its bug, and a note could hide an
+    // error.
+    if (slot_.hits[i] <= misses_[i] || !target_.contract.demands(known.kind) || !known.occurs_in(calls)) continue;
     // Some run all the same, in case another bug hides behind this one.
-    constexpr int64_t kOneIn = 64;
+    constexpr int64_t kOneIn = 32;
     if (++avoided_ % kOneIn == 0 && !is_lethal(known.kind)) return false;
-    for (size_t k = 0; k < calls.call_count(); ++k) slot_.tally.count_skip(*calls.call(k).op(), "steered around a finding");
+    for (size_t k = 0; k < calls.call_count(); ++k)
+      slot_.tally.count_skip(*calls.call(k).op(), "steered around a finding");
     return true;
   }
   return false;
@@ -48,6 +56,12 @@ std::optional<size_t> Examiner::count_if_recognized(const Signature& hit) {
     return i;
   }
   return std::nullopt;
+}
+
+void Examiner::count_misses(const Program& agreeing) {
+  const Signature calls = signature_of_calls(agreeing, Kind::Crash, Budget::small());
+  for (size_t i = 0; i < board_.size.load(std::memory_order_acquire); ++i)
+    misses_[i] += slot_.hits[i] > 0 && board_.signatures[i].occurs_in(calls) ? 1 : 0;
 }
 
 // They were counted as compared when they ran.
@@ -67,7 +81,8 @@ bool Examiner::is_out_of_time() {
 
 void Examiner::diagnose(const Hit& hit) {
   if (!hit.counted && count_if_recognized(hit.signature)) return;
-  if (diagnostician_.is_eagers(hit.program)) return leave_out(hit.program, "eager diverges too, so the target is not blamed");
+  if (diagnostician_.is_eagers(hit.program))
+    return leave_out(hit.program, "eager diverges too, so the target is not blamed");
   if (is_out_of_time()) return leave_out(hit.program, kOutOfTime);
   const std::optional<Diagnosis> diagnosis = diagnostician_.diagnose(hit.program);
   sandbox_.take_tally();
@@ -90,10 +105,16 @@ void Examiner::examine(const std::vector<Program>& programs) {
   std::multimap<std::pair<Kind, int>, Hit> urgent;
   for (size_t i = 0; i < programs.size(); ++i) {
     const Verdict& verdict = verdicts[i];
-    if (!verdict) continue;
+    if (!verdict) {
+      count_misses(programs[i]);
+      continue;
+    }
     if (is_lethal(verdict->kind)) slot_.tally.count_call(*programs[i].calls[verdict->position].op, 0);
     Hit hit{programs[i], signature_of_hit(programs[i], *verdict, target_.style, Budget::small())};
-    if (target_.style != Style::Whole) hit.program = {{programs[i].calls.begin(), programs[i].calls.begin() + static_cast<std::ptrdiff_t>(verdict->position) + 1}, {}};
+    if (target_.style != Style::Whole)
+      hit.program = {
+          {programs[i].calls.begin(), programs[i].calls.begin() + static_cast<std::ptrdiff_t>(verdict->position) + 1},
+          {}};
     const std::optional<size_t> known = count_if_recognized(hit.signature);
     hit.counted = known.has_value();
     if (known && !is_sampled(slot_.hits[*known])) continue;

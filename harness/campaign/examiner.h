@@ -2,6 +2,7 @@
 #pragma once
 
 #include <map>
+
 #include "harness/identify/diagnosis.h"
 #include "harness/system/channel.h"
 #include "harness/system/watchdog.h"
@@ -30,6 +31,7 @@ class Examiner {
   };
 
   std::optional<size_t> count_if_recognized(const Signature& hit);
+  void count_misses(const Program& agreeing);
   void diagnose(const Hit& hit);
   void diagnose_waiting(bool all);
   bool is_out_of_time();
@@ -42,6 +44,8 @@ class Examiner {
   Sandbox sandbox_;
   Diagnostician diagnostician_;
   std::multimap<int, Hit> waiting_;  // the plainest first; errors count as plainer than they are
+  std::vector<int64_t> misses_ =
+      std::vector<int64_t>(kMaxSignatures);  // programs that a signature fits, and that agree
   int64_t avoided_ = 0;
   int64_t tries_spent_ = 0;
   std::optional<Clock::time_point> stop_seen_;

@@ -47,8 +47,9 @@ class FuzzWork final : public Work {
     const JobState& state = jobs_[job];
     FuzzerSettings settings{
         std::string(trial_.setup().target->name), trial_.setup().libraries, {}, options_.ops, fuzzing_.blind};
-    settings.job = {trial_.board().fd(), slot.fd(), supervisor.fd(),
-                    fuzzing_.runs ? share_of(*fuzzing_.runs, job) : -1, trial_.setup().hub_fd, trial_.run().options().timeout_seconds};
+    settings.job = {trial_.board().fd(),   slot.fd(),
+                    supervisor.fd(),       fuzzing_.runs ? share_of(*fuzzing_.runs, job) : -1,
+                    trial_.setup().hub_fd, trial_.run().options().timeout_seconds};
     Random seeds(fuzzing_.seed.value_or(0) ^ stable_hash(fmt::format("{} {} {}", options_.shard, job, state.starts)));
     std::vector<std::string> command = fuzzer_command();
     command.push_back(fmt::format("-seed={}", 1 + seeds.pick(INT32_MAX - 1)));
@@ -57,7 +58,8 @@ class FuzzWork final : public Work {
     if (state.reads_corpus) command.insert(command.end(), {fs::absolute(evolving_.inputs()), fs::absolute(seeds_)});
     // A shard reads the corpus's inputs too, though it writes elsewhere.
     const fs::path shared = Evolving::inputs_of(trial_.run().options().corpus);
-    if (state.reads_corpus && shared != evolving_.inputs() && fs::is_directory(shared)) command.push_back(fs::absolute(shared));
+    if (state.reads_corpus && shared != evolving_.inputs() && fs::is_directory(shared))
+      command.push_back(fs::absolute(shared));
     execute(command, settings.to_environment(), supervisor);
   }
 
@@ -133,7 +135,8 @@ ExitCode fuzz(const RunOptions& options, JobOptions jobs, const FuzzOptions& fuz
   const std::vector<Program> seeds = load_seeds(options.corpus);
   const Evolving evolving(run.written_corpus(), false);
   for_each_trial(run, Budget::small(), [&](Trial& trial) {
-    run.console().line(fmt::format("fuzzing {} on PyTorch {}: seed {}, jobs: {}, starting inputs: {}", trial.setup().target->name, trial.setup().release, run.summary().seed, jobs.jobs,
+    run.console().line(fmt::format("fuzzing {} on PyTorch {}: seed {}, jobs: {}, starting inputs: {}",
+                                   trial.setup().target->name, trial.setup().release, run.summary().seed, jobs.jobs,
                                    grouped(static_cast<int64_t>(count_files(evolving.inputs()) + seeds.size()))));
     trial.review_findings();
     const fs::path seed_folder = write_seeds(run, seeds, evolving);

@@ -1,12 +1,12 @@
 // The inside of the libFuzzer binary: judges inputs, under a supervisor or alone.
 #pragma once
 
+#include "harness/campaign/feeder.h"
 #include "harness/campaign/fuzzer_settings.h"
 #include "harness/campaign/guidance.h"
 #include "harness/generate/fuzz_callbacks.h"
 #include "harness/system/channel.h"
 #include "harness/system/shared_memory.h"
-#include "harness/campaign/feeder.h"
 
 namespace stridefuzz {
 

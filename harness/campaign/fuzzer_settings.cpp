@@ -51,7 +51,8 @@ FuzzerSettings FuzzerSettings::from_environment() {
   settings.blind = variable("STRIDEFUZZ_BLIND") == "1";
   Job& job = settings.job;
   if (const std::string numbers = variable("STRIDEFUZZ_JOB"); !numbers.empty()) {
-    std::istringstream(numbers) >> job.board_fd >> job.slot_fd >> job.channel_fd >> job.runs >> job.hub_fd >> job.timeout_seconds >> job.seed;
+    std::istringstream(numbers) >> job.board_fd >> job.slot_fd >> job.channel_fd >> job.runs >> job.hub_fd >>
+        job.timeout_seconds >> job.seed;
   }
   return settings;
 }
@@ -64,7 +65,8 @@ std::map<std::string, std::string> FuzzerSettings::to_environment() const {
           // libFuzzer brings this runtime along, which would otherwise turn a signal into a slow report and status 1.
           {"UBSAN_OPTIONS", "handle_segv=0:handle_sigbus=0:handle_sigfpe=0"},
           {"STRIDEFUZZ_BLIND", blind ? "1" : "0"},
-          {"STRIDEFUZZ_JOB", fmt::format("{} {} {} {} {} {} {}", job.board_fd, job.slot_fd, job.channel_fd, job.runs, job.hub_fd, job.timeout_seconds, job.seed)}};
+          {"STRIDEFUZZ_JOB", fmt::format("{} {} {} {} {} {} {}", job.board_fd, job.slot_fd, job.channel_fd, job.runs,
+                                         job.hub_fd, job.timeout_seconds, job.seed)}};
 }
 
 std::vector<std::string> fuzzer_command() {

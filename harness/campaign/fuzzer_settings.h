@@ -1,10 +1,10 @@
 // How the libFuzzer binary is told what to do: through the environment, since libFuzzer owns its flags.
 #pragma once
 
+#include <cstdint>
 #include <map>
 #include <string>
 #include <vector>
-#include <cstdint>
 
 namespace stridefuzz {
 

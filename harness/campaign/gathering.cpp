@@ -1,6 +1,7 @@
 #include "harness/campaign/gathering.h"
 
 #include <fmt/format.h>
+
 #include "harness/campaign/evolving.h"
 #include "harness/cases/case_files.h"
 #include "harness/cases/encoding.h"
@@ -15,7 +16,9 @@ namespace fs = std::filesystem;
 namespace {
 
 bool is_corpus(const fs::path& folder) {
-  return !fs::exists(folder / "summary.json") && (fs::is_directory(folder / "evolving") || fs::is_directory(accepted_folder(folder)) || fs::is_directory(folder / "seeds"));
+  return !fs::exists(folder / "summary.json") &&
+         (fs::is_directory(folder / "evolving") || fs::is_directory(accepted_folder(folder)) ||
+          fs::is_directory(folder / "seeds"));
 }
 
 // A case that is there under its name already, with other contents, gets the next free number.
@@ -24,8 +27,10 @@ void copy_cases(const fs::path& from, const fs::path& to, std::vector<std::strin
     try {
       const Labels labels = load_case(path).labels;
       const std::string text = read_file(path);
-      fs::path destination = labels.finding.empty() || !as_witness(load_case(path), path) ? to / path.filename() : place_for(to, labels);
-      for (int number = 2; labels.finding.empty() && fs::exists(destination) && read_file(destination) != text; ++number)
+      fs::path destination =
+          labels.finding.empty() || !as_witness(load_case(path), path) ? to / path.filename() : place_for(to, labels);
+      for (int number = 2; labels.finding.empty() && fs::exists(destination) && read_file(destination) != text;
+           ++number)
         destination = to / fmt::format("{}.{}.case", path.stem().string(), number);
       if (fs::exists(destination)) continue;
       const fs::path script = fs::path(path).replace_extension(".py");
@@ -48,12 +53,14 @@ void merge_corpus(const fs::path& from, const fs::path& to, std::vector<std::str
   for (const fs::directory_entry& entry : fs::recursive_directory_iterator(from / "evolving")) {
     const fs::path destination = Evolving::inputs_of(to) / entry.path().filename();
     if (!entry.is_regular_file() || fs::exists(destination)) continue;
-    if (const std::string bytes = read_file(entry.path()); decode_program(bytes, program)) write_file_atomically(destination, bytes, Durability::Disposable);
+    if (const std::string bytes = read_file(entry.path()); decode_program(bytes, program))
+      write_file_atomically(destination, bytes, Durability::Disposable);
   }
 }
 
 void require_folder(const fs::path& out) {
-  if (fs::exists(out) && !fs::is_directory(out)) throw InputError(fmt::format("--out {}: expected a folder, but this is a file", out.string()));
+  if (fs::exists(out) && !fs::is_directory(out))
+    throw InputError(fmt::format("--out {}: expected a folder, but this is a file", out.string()));
 }
 
 Document united_with(std::span<const RunFolder> runs, const std::vector<std::string>& troubles) {
@@ -88,7 +95,8 @@ ExitCode merge(std::span<const fs::path> folders, const fs::path& out) {
   for (const fs::path& corpus : corpora) merge_corpus(corpus, out / "corpus", troubles);
   const Document united = united_with(runs, troubles);
   write_run_folder(united, out);
-  fmt::print("runs: {}; inputs: {}; findings: {}\nsummary: {}\n", runs.size(), count_files(Evolving::inputs_of(out / "corpus")), status_counts(united), (out / "summary.json").string());
+  fmt::print("runs: {}; inputs: {}; findings: {}\nsummary: {}\n", runs.size(),
+             count_files(Evolving::inputs_of(out / "corpus")), status_counts(united), (out / "summary.json").string());
   return exit_code_of(united);
 }
 

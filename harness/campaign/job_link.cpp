@@ -54,7 +54,8 @@ Report unpack_report(std::string_view message) {
   message.remove_prefix(1);
   Report report{take_program(message), take_verdict(message).value(), type == kRecognizedHit};
   if (type != kDiagnosis) return report;
-  const Diagnosis diagnosis{report.program, report.divergence, take_plain<Signature>(message), std::string(take_part(message)), take_plain<double>(message)};
+  const Diagnosis diagnosis{report.program, report.divergence, take_plain<Signature>(message),
+                            std::string(take_part(message)), take_plain<double>(message)};
   return {.diagnosis = diagnosis, .hit = take_plain<Signature>(message)};
 }
 

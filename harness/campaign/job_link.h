@@ -1,9 +1,9 @@
 // A job's side of the conversation with its supervisor.
 #pragma once
 
+#include "harness/identify/diagnosis.h"
 #include "harness/supervise/recorder.h"
 #include "harness/system/channel.h"
-#include "harness/identify/diagnosis.h"
 
 namespace stridefuzz {
 

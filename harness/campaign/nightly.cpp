@@ -2,7 +2,9 @@
 
 #include <fmt/format.h>
 #include <fmt/ranges.h>
+
 #include <random>
+
 #include "harness/campaign/gathering.h"
 #include "harness/campaign/replay.h"
 #include "harness/campaign/sweep.h"
@@ -24,7 +26,8 @@ std::vector<fs::path> cases_of(const RunFolder& baseline) {
   std::vector<fs::path> cases;
   for (const Document& finding : baseline.summary["findings"]) {
     if (finding["status"] != "new" && finding["status"] != "known") continue;
-    for (const Document& signature : finding["signatures"]) cases.push_back(baseline.path / signature["case"].get<std::string>());
+    for (const Document& signature : finding["signatures"])
+      cases.push_back(baseline.path / signature["case"].get<std::string>());
   }
   return cases;
 }
@@ -33,12 +36,14 @@ void print_changes(const Document& changes) {
   for (const char* key : {"fixed", "new"}) {
     for (const Document& id : changes[key]) fmt::print("{} since the baseline: {}\n", key, id.get<std::string>());
   }
-  fmt::print("since the baseline: {} new, {} still there, {} fixed\n", changes["new"].size(), changes["still"].size(), changes["fixed"].size());
+  fmt::print("since the baseline: {} new, {} still there, {} fixed\n", changes["new"].size(), changes["still"].size(),
+             changes["fixed"].size());
 }
 
 }  // namespace
 
-ExitCode nightly(const RunOptions& options, const JobOptions& jobs, const FuzzOptions& fuzzing, const fs::path& baseline) {
+ExitCode nightly(const RunOptions& options, const JobOptions& jobs, const FuzzOptions& fuzzing,
+                 const fs::path& baseline) {
   const Clock::time_point start = Clock::now();
   Run run("nightly", options);
   run.take_shard(jobs);
@@ -57,11 +62,15 @@ ExitCode nightly(const RunOptions& options, const JobOptions& jobs, const FuzzOp
   settled.seed = fuzzing.seed.value_or(std::random_device()());
 
   fs::remove_all(steps);
-  const bool failed = replay_regressions(step("replay"), earlier ? cases_of(*earlier) : std::vector<fs::path>{}) == kNewError;
+  const bool failed =
+      replay_regressions(step("replay"), earlier ? cases_of(*earlier) : std::vector<fs::path>{}) == kNewError;
   const double left = std::max(budget - seconds_since(start), kLeastShareLeft * budget);
   const Clock::time_point replayed = Clock::now();
   bool goes_on = !interrupted() && !(failed && jobs.fail_fast);
-  if (goes_on) goes_on = sweep(step("sweep"), jobs, SweepScope::Quick, SweepLimit{kShareOfSweep * left, *settled.seed}) != kNewError || !jobs.fail_fast;
+  if (goes_on)
+    goes_on =
+        sweep(step("sweep"), jobs, SweepScope::Quick, SweepLimit{kShareOfSweep * left, *settled.seed}) != kNewError ||
+        !jobs.fail_fast;
   settled.seconds = std::max(left - seconds_since(replayed), kLeastShareLeft * left);
   if (goes_on && !interrupted()) fuzz(step("fuzz"), jobs, settled);
 

@@ -6,6 +6,7 @@
 namespace stridefuzz {
 
 // `baseline` is the folder of an earlier run, or empty.
-ExitCode nightly(const RunOptions& options, const JobOptions& jobs, const FuzzOptions& fuzzing, const std::filesystem::path& baseline);
+ExitCode nightly(const RunOptions& options, const JobOptions& jobs, const FuzzOptions& fuzzing,
+                 const std::filesystem::path& baseline);
 
 }  // namespace stridefuzz

@@ -1,6 +1,7 @@
 #include "harness/campaign/one_case.h"
 
 #include <fmt/format.h>
+
 #include "harness/campaign/trial.h"
 #include "harness/cases/case_files.h"
 #include "harness/compare/staging.h"
@@ -23,7 +24,9 @@ bool wants_colour() {
 std::string ending_of(const std::string& script, const std::string& python) {
   const Scratch scratch;
   write_file_atomically(scratch.path() / "reproducer.py", script, Durability::Disposable);
-  Child child([&](Channel& channel) { execute({python, scratch.path() / "reproducer.py"}, python_environment(python, scratch.path()), channel); });
+  Child child([&](Channel& channel) {
+    execute({python, scratch.path() / "reproducer.py"}, python_environment(python, scratch.path()), channel);
+  });
   const Ending ending = child.wait();
   const std::string output = ending.succeeded ? "" : child.output_tail();
   return ending.description + output.substr(output.rfind('\n') + 1, 24);
@@ -41,8 +44,10 @@ ExitCode explain(const RunOptions& options, const fs::path& path) {
     Case shown = loaded;
     if (target->style == Style::Whole) {
       const Staged staged = stage(loaded.program, *target, Budget{});
-      for (const auto& excuse : staged.excuses) run.console().line(fmt::format("left out: {}: {}", excuse.first->name, excuse.second));
-      if (!staged.program.calls.empty()) shown.program = tasks_for(staged.program, *target, Budget{}).front().turns.front().program;
+      for (const auto& excuse : staged.excuses)
+        run.console().line(fmt::format("left out: {}: {}", excuse.first->name, excuse.second));
+      if (!staged.program.calls.empty())
+        shown.program = tasks_for(staged.program, *target, Budget{}).front().turns.front().program;
       if (shown.program.calls != loaded.program.calls) shown.names.clear();
       shown.expectations.clear();
     }
@@ -52,7 +57,9 @@ ExitCode explain(const RunOptions& options, const fs::path& path) {
     const std::vector<Sighting> sightings = trial.triage().sightings(loaded.program);
     run.console().line(explanation(shown, sightings, verdict, {wants_colour()}));
     std::string outcome = verdict ? fmt::format("diverges [{}]", name_of(verdict->kind)) : "agrees";
-    if (!verdict && counted.calls == 0) outcome = fmt::format("could not be judged: {}", counted.skipped > 0 ? counted.skips[0].reason.data() : "there is no call");
+    if (!verdict && counted.calls == 0)
+      outcome = fmt::format("could not be judged: {}",
+                            counted.skipped > 0 ? counted.skips[0].reason.data() : "there is no call");
     run.console().line(fmt::format("{} on PyTorch {} {}", target->name, trial.setup().release, outcome));
     diverged = diverged || verdict;
     judged = judged && (verdict || counted.calls > 0);
@@ -75,8 +82,13 @@ ExitCode export_case(const RunOptions& options, const fs::path& path, std::strin
   Trial trial(run, target, Budget{}, python);
   // The script checks the last call, and what the divergence is about.
   if (const Verdict verdict = trial.triage().check(loaded.program)) {
-    loaded.labels = {.finding = loaded.labels.finding, .signature = to_text(trial.triage().signature_of_hit(loaded.program, *verdict)), .observed = verdict->detail};
-    if (target.style != Style::Whole) loaded.program = {{loaded.program.calls.begin(), loaded.program.calls.begin() + static_cast<std::ptrdiff_t>(verdict->position) + 1}, {}};
+    loaded.labels = {.finding = loaded.labels.finding,
+                     .signature = to_text(trial.triage().signature_of_hit(loaded.program, *verdict)),
+                     .observed = verdict->detail};
+    if (target.style != Style::Whole)
+      loaded.program = {{loaded.program.calls.begin(),
+                         loaded.program.calls.begin() + static_cast<std::ptrdiff_t>(verdict->position) + 1},
+                        {}};
   }
   loaded.labels.target = target.name;
   const std::string exact = python_script(loaded, run.options().libraries);

@@ -59,20 +59,24 @@ std::vector<Loaded> regressions_for_targets(const Run& run, const std::vector<fs
   std::vector<Loaded> cases = load_all(regressions_of(run));
   for (Loaded& more : load_all(further)) {
     const Labels& labels = more.parsed.labels;
-    const auto is_same = [&](const Loaded& other) { return other.parsed.labels.finding == labels.finding && other.parsed.labels.signature == labels.signature; };
+    const auto is_same = [&](const Loaded& other) {
+      return other.parsed.labels.finding == labels.finding && other.parsed.labels.signature == labels.signature;
+    };
     if (std::none_of(cases.begin(), cases.end(), is_same)) cases.push_back(std::move(more));
   }
   const std::vector<const Target*> targets = run.targets();
   std::erase_if(cases, [&](const Loaded& loaded) {
     const std::string& own = loaded.parsed.labels.target;
     const bool is_new = run.options().targets.empty() && loaded.path.parent_path() == new_folder(run.options().corpus);
-    return !is_new && std::find(targets.begin(), targets.end(), &target_named(own.empty() ? "eager" : own)) == targets.end();
+    return !is_new &&
+           std::find(targets.begin(), targets.end(), &target_named(own.empty() ? "eager" : own)) == targets.end();
   });
   return cases;
 }
 
 template <typename OnDivergence>
-void run_cases(Run& run, const std::vector<Loaded>& cases, bool on_own_targets, bool always_minimize, OnDivergence on_divergence) {
+void run_cases(Run& run, const std::vector<Loaded>& cases, bool on_own_targets, bool always_minimize,
+               OnDivergence on_divergence) {
   std::map<std::pair<std::string, std::string>, std::vector<const Loaded*>> by_target;  // and by Python
   for (const Loaded& loaded : cases) {
     const Labels& labels = loaded.parsed.labels;

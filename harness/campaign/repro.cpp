@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 #include <fmt/ranges.h>
+
 #include "harness/campaign/trial.h"
 #include "harness/cases/expectations.h"
 #include "harness/cases/printer.h"
@@ -17,7 +18,8 @@ constexpr double kReportPatience = 15;
 std::string read_report(const std::filesystem::path& path) {
   try {
     const std::string text = read_file(path == "-" ? "/dev/stdin" : path, kMaxCaseBytes + 1);
-    if (text.size() > kMaxCaseBytes) throw InputError(fmt::format("{}: expected a report of at most {} MiB", path.string(), kMaxCaseBytes >> 20));
+    if (text.size() > kMaxCaseBytes)
+      throw InputError(fmt::format("{}: expected a report of at most {} MiB", path.string(), kMaxCaseBytes >> 20));
     return text;
   } catch (const std::system_error& error) {
     throw InputError(error.what());
@@ -38,7 +40,8 @@ class Reproduction {
       }
     }
     // What the report does around its compiled functions ran in eager.
-    if (all.size() > 1 && !trials_.empty() && trials_.front().triage().diagnostician().is_eagers(all.front().recorded.program))
+    if (all.size() > 1 && !trials_.empty() &&
+        trials_.front().triage().diagnostician().is_eagers(all.front().recorded.program))
       return diverges(all.front().recorded, target_named("eager"));
     explain_agreement(primary);
     return false;
@@ -50,7 +53,8 @@ class Reproduction {
 
  private:
   Trial& trial_for(const Target& target) {
-    const auto open = std::find_if(trials_.begin(), trials_.end(), [&](const Trial& trial) { return trial.setup().target == &target; });
+    const auto open = std::find_if(trials_.begin(), trials_.end(),
+                                   [&](const Trial& trial) { return trial.setup().target == &target; });
     return open != trials_.end() ? *open : trials_.emplace_back(run_, target, Budget{});
   }
 
@@ -65,7 +69,10 @@ class Reproduction {
     const std::optional<Triage::Result> result = trial.judge(recorded.program, true, counted);
     compared_ += counted.calls;
     for (const Tally::Skips& skips : counted.skips) {
-      if (skips.calls > 0) unjudged_.push_back(fmt::format("{} on {}: {}", skips.calls == 1 ? "a call" : fmt::format("{} calls", skips.calls), target.name, skips.reason.data()));
+      if (skips.calls > 0)
+        unjudged_.push_back(fmt::format("{} on {}: {}",
+                                        skips.calls == 1 ? "a call" : fmt::format("{} calls", skips.calls), target.name,
+                                        skips.reason.data()));
     }
     if (!result || result->finding == nullptr) return false;
     const Finding& finding = *result->finding;
@@ -75,8 +82,9 @@ class Reproduction {
     run_.console().line("\n" + run_.summary().minimized);
     list_unchecked(recording_.programs);
     const std::string layer = target.layers.empty() || result->layer.empty() ? "" : "; first layer: " + result->layer;
-    verdict("reproduces", fmt::format("{} on PyTorch {} is wrong{} [{}, {}] {}\nfinding: {} ({})", target.name, trial.setup().release, layer,
-                                      name_of(result->divergence.kind), target.contract.demands(result->divergence.kind) ? "error" : "note",
+    verdict("reproduces", fmt::format("{} on PyTorch {} is wrong{} [{}, {}]\nin the report: {}\nfinding: {} ({})",
+                                      target.name, trial.setup().release, layer, name_of(result->divergence.kind),
+                                      target.contract.demands(result->divergence.kind) ? "error" : "note",
                                       result->divergence.detail, finding.id, name_of(finding.status)));
     return true;
   }
@@ -88,7 +96,9 @@ class Reproduction {
         if (std::find(unchecked.begin(), unchecked.end(), call) == unchecked.end()) unchecked.push_back(call);
       }
     }
-    if (!unchecked.empty()) run_.console().line(fmt::format("unchecked, since the reference does not know them: {}", fmt::join(unchecked, ", ")));
+    if (!unchecked.empty())
+      run_.console().line(
+          fmt::format("unchecked, since the reference does not know them: {}", fmt::join(unchecked, ", ")));
   }
 
   void explain_agreement(std::span<const RecordedProgram> primary) {
@@ -97,14 +107,16 @@ class Reproduction {
     std::string doubt = compared_ == 0 ? "none of the report's calls could be checked" : "";
     if (!unjudged_.empty()) doubt = "some of the report's calls could not be checked, and the others agree";
     for (const RecordedProgram& program : primary) {
-      if (!program.in_question.empty()) doubt = fmt::format("the op in question, {}, is one that the reference does not know", program.in_question);
+      if (!program.in_question.empty())
+        doubt = fmt::format("the op in question, {}, is one that the reference does not know", program.in_question);
     }
     if (!doubt.empty()) {
       run_.could_not("no verdict");
       return verdict("cannot tell", doubt);
     }
     const Setup& setup = trials_.front().setup();
-    verdict("does not reproduce", fmt::format("{} on PyTorch {} agrees with the reference", setup.target->name, setup.release));
+    verdict("does not reproduce",
+            fmt::format("{} on PyTorch {} agrees with the reference", setup.target->name, setup.release));
   }
 
   void verdict(const std::string& word, const std::string& reason) {
@@ -124,8 +136,9 @@ class Reproduction {
 ExitCode repro(RunOptions options, const std::filesystem::path& report) {
   if (options.python.empty()) options.python = default_python();
   Run run("repro", options);
-  const Recording recording = record_report(read_report(report), report == "-" ? "standard input" : report.string(), run.options().python,
-                                            run.options().libraries, kReportPatience * options.timeout_seconds);
+  const Recording recording =
+      record_report(read_report(report), report == "-" ? "standard input" : report.string(), run.options().python,
+                    run.options().libraries, kReportPatience * options.timeout_seconds);
   for (const std::string& notice : recording.notices) run.console().line("notice: " + notice);
   Reproduction reproduction(run, recording);
   const bool diverged = reproduction.judge();

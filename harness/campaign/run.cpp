@@ -90,7 +90,8 @@ std::vector<const Target*> Run::targets_for(const Labels& labels) const {
 }
 
 std::string Run::python_for(const Labels& labels, const Target& target) const {
-  return options_.python.empty() && labels.host == "python" && labels.target == target.name ? default_python() : options_.python;
+  return options_.python.empty() && labels.host == "python" && labels.target == target.name ? default_python()
+                                                                                            : options_.python;
 }
 
 void Run::take_shard(const JobOptions& jobs) {

@@ -15,8 +15,8 @@ struct RunOptions {
   std::vector<std::string> libraries;
   std::string python;  // if given, every target that can runs in it
   std::filesystem::path corpus = "corpus";
-  std::vector<std::string> known;  // folders, or "none"; empty for the shipped findings and the corpus's own
-  std::filesystem::path out;       // empty for a new folder under reports/runs
+  std::vector<std::string> known;        // folders, or "none"; empty for the shipped findings and the corpus's own
+  std::filesystem::path out;             // empty for a new folder under reports/runs
   std::filesystem::path written_corpus;  // if it is not `corpus`
   bool strict = false;
   double timeout_seconds = 2;
@@ -48,7 +48,9 @@ class Run {
 
   // A shard leaves the corpus alone, and writes to one in its own folder.
   void take_shard(const JobOptions& jobs);
-  std::filesystem::path written_corpus() const { return options_.written_corpus.empty() ? options_.corpus : options_.written_corpus; }
+  std::filesystem::path written_corpus() const {
+    return options_.written_corpus.empty() ? options_.corpus : options_.written_corpus;
+  }
 
   std::vector<std::filesystem::path> known_folders() const;
 

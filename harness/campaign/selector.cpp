@@ -1,6 +1,7 @@
 #include "harness/campaign/selector.h"
 
 #include <bit>
+
 #include "harness/cases/encoding.h"
 #include "harness/compare/staging.h"
 #include "harness/minimize/plainer_ops.h"
@@ -12,9 +13,10 @@ using enum Feature;
 
 constexpr uint64_t kMakersPerClass = 4;  // that the edge of a storage is tried after
 constexpr size_t kPoolSize = 1024;
-constexpr FeatureBits kLayoutClass = bit(ZeroD) | bit(Empty) | bit(SizeOne) | bit(FreeStrides) | bit(Offset) | bit(Permuted) |
-                                     bit(Gapped) | bit(Broadcast) | bit(Overlapping);
-constexpr uint32_t kPlacesInStorage = (uint32_t{1} << static_cast<int>(Reach::Overflowing)) - (uint32_t{1} << static_cast<int>(Reach::InsideInput));
+constexpr FeatureBits kLayoutClass = bit(ZeroD) | bit(Empty) | bit(SizeOne) | bit(FreeStrides) | bit(Offset) |
+                                     bit(Permuted) | bit(Gapped) | bit(Broadcast) | bit(Overlapping);
+constexpr uint32_t kPlacesInStorage =
+    (uint32_t{1} << static_cast<int>(Reach::Overflowing)) - (uint32_t{1} << static_cast<int>(Reach::InsideInput));
 
 uint32_t key_of(std::initializer_list<uint64_t> parts) {
   uint64_t hash = 0;
@@ -36,7 +38,8 @@ int exoticness(const Signature& calls) {
   for (size_t i = 0; i < calls.call_count(); ++i) {
     for (const FeatureBits bits : calls.call(i).needs.bits) all |= bits;
   }
-  return std::popcount(all & (bit(NotFloat32) | bit(SharesStorage) | bit(FixedStorage) | bit(Rank4) | bit(Rank5) | bit(OtherDType))) +
+  return std::popcount(all & (bit(NotFloat32) | bit(SharesStorage) | bit(FixedStorage) | bit(Rank4) | bit(Rank5) |
+                              bit(OtherDType) | bit(RaggedStorage))) +
          (3 * std::popcount(all & (bit(Bits) | bit(Huge) | bit(PastStorage))));
 }
 
@@ -52,19 +55,24 @@ bool Selector::portray(Candidate& candidate) {
     const uint64_t op = call.op->index;
     // Twins mostly share their code with the op that they are named after.
     const float share = elaborateness(*call.op) == 3 ? 0.25F : 1;
-    const auto add = [&](float weight, std::initializer_list<uint64_t> parts) { candidate.traits.push_back({key_of(parts), weight * share}); };
+    const auto add = [&](float weight, std::initializer_list<uint64_t> parts) {
+      candidate.traits.push_back({key_of(parts), weight * share});
+    };
     const bool refused = outcome.status == Status::Refused;
     if (refused && target_.style == Style::Whole) candidate.traits.clear();  // nothing else of the program will be seen
     if (refused) add(1, {0, op, stable_hash(outcome.reason)});
     for (size_t slot = 0; slot < call.args.size() && !refused; ++slot) {
-      for_each_bit(features.bits[slot], [&](uint64_t feature) { add((kLayoutClass >> feature & 1) != 0 ? 1 : 0.25F, {1, op, slot, feature}); });
+      for_each_bit(features.bits[slot], [&](uint64_t feature) {
+        add((kLayoutClass >> feature & 1) != 0 ? 1 : 0.25F, {1, op, slot, feature});
+      });
     }
     for_each_bit(places, [&](uint64_t place) { add(4, {2, op, place}); });
 
     // Where calls are compiled together, it also matters what made an operand.
     const size_t subject = call.op->written_param().value_or(0);
     const auto* operand = std::get_if<Ref>(&call.args[subject]);
-    if (target_.style != Style::Whole || operand == nullptr || program.calls[operand->call].op->is_declaration()) continue;
+    if (target_.style != Style::Whole || operand == nullptr || program.calls[operand->call].op->is_declaration())
+      continue;
     const Op& maker = *program.calls[operand->call].op;
     const auto own_class = static_cast<uint64_t>(class_of(*call.op));
     const auto makers_class = static_cast<uint64_t>(class_of(maker));
@@ -74,11 +82,14 @@ bool Selector::portray(Candidate& candidate) {
     // A write to a view is where functionalization has to undo that view.
     const float weight = class_of(*call.op) == Pattern::kAnyWrite && maker.family == Family::View ? 3 : 0.5F;
     add(weight, {5, maker.index, own_class});
-    for_each_bit(features.bits[subject] & kLayoutClass, [&](uint64_t feature) { add(weight, {6, maker.index, own_class, feature}); });
+    for_each_bit(features.bits[subject] & kLayoutClass,
+                 [&](uint64_t feature) { add(weight, {6, maker.index, own_class, feature}); });
   }
-  const auto strangeness = static_cast<float>(1 + exoticness(signature_of_calls(program, Kind::Crash, Budget::small())));
+  const auto strangeness =
+      static_cast<float>(1 + exoticness(signature_of_calls(program, Kind::Crash, Budget::small())));
   const bool runs_alone = target_.batches && reference_.outcome(program.calls.size() - 1).status == Status::Refused;
-  candidate.cost = strangeness * strangeness * static_cast<float>(1 + count_op_calls(program)) * (runs_alone ? 1.5F : 1);
+  candidate.cost =
+      strangeness * strangeness * static_cast<float>(1 + count_op_calls(program)) * (runs_alone ? 1.5F : 1);
   return true;
 }
 
@@ -95,7 +106,9 @@ void Selector::offer(Program program) {
   Candidate candidate{std::move(program)};
   if (count_op_calls(candidate.program) == 0 || !portray(candidate)) return;
   std::sort(candidate.traits.begin(), candidate.traits.end(), [](Trait a, Trait b) { return a.key < b.key; });
-  candidate.traits.erase(std::unique(candidate.traits.begin(), candidate.traits.end(), [](Trait a, Trait b) { return a.key == b.key; }), candidate.traits.end());
+  candidate.traits.erase(
+      std::unique(candidate.traits.begin(), candidate.traits.end(), [](Trait a, Trait b) { return a.key == b.key; }),
+      candidate.traits.end());
   candidate.worth = worth_of(candidate);
   if (candidate.worth <= least_worth_) return;
   if (target_.style == Style::Whole && !stage(candidate.program, target_, Budget::small()).excuses.empty()) return;

@@ -12,7 +12,8 @@ class Selector {
   // Says whether a program with these calls is to be passed over.
   using Avoids = std::function<bool(const Signature&)>;
 
-  Selector(const Target& target, Board& board, Avoids avoids) : target_(target), board_(board), avoids_(std::move(avoids)) {}
+  Selector(const Target& target, Board& board, Avoids avoids)
+      : target_(target), board_(board), avoids_(std::move(avoids)) {}
 
   void offer(Program program);
 

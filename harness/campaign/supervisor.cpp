@@ -122,7 +122,9 @@ class Supervisor {
       return recover(job, runaway_memory_at(slot.position));
     }
     // A job that is stuck in the target is given its time, unless the user wants out: it may be a finding.
-    if (stop_asked_ && seconds_since(*stop_asked_) > kSecondsToStop && (!(slot.in_target || slot.watches_itself) || cut_short())) end(job);
+    if (stop_asked_ && seconds_since(*stop_asked_) > kSecondsToStop &&
+        (!(slot.in_target || slot.watches_itself) || cut_short()))
+      end(job);
   }
 
   void recover(Job& job, Divergence divergence) {

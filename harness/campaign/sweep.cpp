@@ -2,10 +2,10 @@
 
 #include <fmt/format.h>
 
+#include "harness/campaign/examiner.h"
 #include "harness/campaign/job_link.h"
 #include "harness/campaign/supervisor.h"
 #include "harness/generate/scope.h"
-#include "harness/campaign/examiner.h"
 
 namespace stridefuzz {
 namespace {
@@ -20,7 +20,9 @@ struct Queue {
 class SweepWork final : public Work {
  public:
   SweepWork(Trial& trial, OpPool ops, SweepScope scope)
-      : trial_(trial), ops_(std::move(ops)), calls_(calls_per_op(scope) / (trial.setup().runs_in_callback() ? 1 : trial.setup().target->pace.sweep_share)) {}
+      : trial_(trial),
+        ops_(std::move(ops)),
+        calls_(calls_per_op(scope) / (trial.setup().runs_in_callback() ? 1 : trial.setup().target->pace.sweep_share)) {}
 
   void perform(size_t /*job*/, const Shared<Slot>& shared, Channel& supervisor) override {
     Slot& slot = *shared;
@@ -116,9 +118,13 @@ ExitCode sweep(const RunOptions& options, const JobOptions& jobs, SweepScope sco
   for_each_trial(run, Budget::small(), [&](Trial& trial) {
     trial.review_findings();
     OpPool ops = shard_of(op_pool(*trial.setup().target, jobs.ops), jobs);
-    if (limit && !ops.empty()) std::rotate(ops.begin(), ops.begin() + static_cast<std::ptrdiff_t>(limit->start % ops.size()), ops.end());
+    if (limit && !ops.empty())
+      std::rotate(ops.begin(), ops.begin() + static_cast<std::ptrdiff_t>(limit->start % ops.size()), ops.end());
     SweepWork work(trial, ops, scope);
-    supervise(trial, work, {job_count(jobs), limit ? std::optional(limit->seconds / static_cast<double>(run.targets().size())) : std::nullopt, jobs.fail_fast});
+    supervise(trial, work,
+              {job_count(jobs),
+               limit ? std::optional(limit->seconds / static_cast<double>(run.targets().size())) : std::nullopt,
+               jobs.fail_fast});
     trial.close().scopes = work.scopes();
   });
   return run.finish();

@@ -12,6 +12,7 @@ struct SweepLimit {
   uint64_t start = 0;
 };
 
-ExitCode sweep(const RunOptions& options, const JobOptions& jobs, SweepScope scope, std::optional<SweepLimit> limit = std::nullopt);
+ExitCode sweep(const RunOptions& options, const JobOptions& jobs, SweepScope scope,
+               std::optional<SweepLimit> limit = std::nullopt);
 
 }  // namespace stridefuzz

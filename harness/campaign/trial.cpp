@@ -5,8 +5,8 @@
 #include "harness/cases/printer.h"
 #include "harness/save/regressions.h"
 #include "harness/save/releases.h"
-#include "harness/targets/libtorch/libtorch.h"
 #include "harness/system/interrupt.h"
+#include "harness/targets/libtorch/libtorch.h"
 
 namespace stridefuzz {
 
@@ -15,7 +15,8 @@ namespace {
 std::unique_ptr<Hub> hub_for(const Target& target, const RunOptions& options, std::string python) {
   if (python.empty()) python = options.python;
   const auto is_python = [](const std::string& library) { return library.ends_with(".py"); };
-  const bool needs_python = !target.in_libtorch || !python.empty() || std::any_of(options.libraries.begin(), options.libraries.end(), is_python);
+  const bool needs_python = !target.in_libtorch || !python.empty() ||
+                            std::any_of(options.libraries.begin(), options.libraries.end(), is_python);
   if (!needs_python || !target.in_python()) return nullptr;
   return std::make_unique<Hub>(python.empty() ? default_python() : python, target, options.libraries);
 }
@@ -105,15 +106,17 @@ std::optional<Triage::Result> Trial::judge(const Program& program, bool always_m
   return result;
 }
 
-std::optional<Triage::Result> Trial::replay(const Case& replayed, const std::filesystem::path& path, bool always_minimize) {
+std::optional<Triage::Result> Trial::replay(const Case& replayed, const std::filesystem::path& path,
+                                            bool always_minimize) {
   Tally counted{};
   if (const std::optional<Triage::Result> result = judge(replayed.program, always_minimize, counted)) {
     if (result->finding == nullptr) {
-      run_.could_not(fmt::format("{}: eager diverges too, so {} is not blamed; try --target eager", path.string(), setup_.target->name));
+      run_.could_not(fmt::format("{}: eager diverges too, so {} is not blamed; try --target eager", path.string(),
+                                 setup_.target->name));
       return std::nullopt;
     }
-    run_.console().line(fmt::format("{}: {} {} [{}] {}", path.string(), name_of(result->finding->status), result->finding->id,
-                                    name_of(result->divergence.kind), result->divergence.detail));
+    run_.console().line(fmt::format("{}: {} {} [{}] {}", path.string(), name_of(result->finding->status),
+                                    result->finding->id, name_of(result->divergence.kind), result->divergence.detail));
     return result;
   }
   if (counted.calls == 0 && counted.skipped > 0) {
@@ -122,7 +125,8 @@ std::optional<Triage::Result> Trial::replay(const Case& replayed, const std::fil
   }
   std::optional<Witness> witness = as_witness(replayed, path);
   const std::string& host = replayed.labels.host;
-  const bool was_a_finding = witness && witness->saved.labels.target == setup_.target->name && (host.empty() || host == setup_.host());
+  const bool was_a_finding =
+      witness && witness->saved.labels.target == setup_.target->name && (host.empty() || host == setup_.host());
   if (was_a_finding) {
     Finding* finding = ledger_.find(replayed.labels.finding);
     if (finding == nullptr) {
@@ -164,7 +168,8 @@ int Trial::count(FindingStatus status) const {
 
 TargetSummary& Trial::close() {
   triage_.sandbox().reset();
-  TargetSummary& summary = run_.summary().targets.emplace_back(TargetSummary{setup_.target, setup_.release, std::string(setup_.host()), *tally_});
+  TargetSummary& summary = run_.summary().targets.emplace_back(
+      TargetSummary{setup_.target, setup_.release, std::string(setup_.host()), *tally_});
   summary.timeline = timeline_;
   for (const Finding& finding : ledger_.findings()) {
     if (finding.listed) summary.findings.push_back(finding);

@@ -64,8 +64,9 @@ struct Labels {
 };
 
 inline constexpr std::pair<std::string_view, std::string Labels::*> kLabelKeys[] = {
-    {"finding", &Labels::finding},   {"target", &Labels::target},     {"host", &Labels::host}, {"layer", &Labels::layer}, {"signature", &Labels::signature},
-    {"observed", &Labels::observed}, {"seen", &Labels::seen}, {"releases", &Labels::releases}, {"reason", &Labels::reason},
+    {"finding", &Labels::finding},  {"target", &Labels::target},       {"host", &Labels::host},
+    {"layer", &Labels::layer},      {"signature", &Labels::signature}, {"observed", &Labels::observed},
+    {"seen", &Labels::seen},        {"releases", &Labels::releases},   {"reason", &Labels::reason},
     {"upstream", &Labels::upstream}};
 
 struct Case {

@@ -3,11 +3,11 @@
 #include <fmt/format.h>
 
 #include <cmath>
+#include <set>
 
 #include "harness/cases/printer.h"
 #include "reference/model/access.h"
 #include "reference/program/interpreter.h"
-#include <set>
 
 namespace stridefuzz {
 namespace {
@@ -141,7 +141,8 @@ Case case_with_expectations(const Program& program) {
   for (int32_t i = 0; i < std::min(outcome.result_count, kMostResultsWritten); ++i)
     expect_tensor(made, reference, {last, i});
   for (const Ref ref : std::set(program.returned.begin(), program.returned.end())) {
-    if (ref.call != last && reference.find(ref) != nullptr && outcome.status == Status::Done) expect_tensor(made, reference, ref);
+    if (ref.call != last && reference.find(ref) != nullptr && outcome.status == Status::Done)
+      expect_tensor(made, reference, ref);
   }
   if (const auto written = op.written_param()) {
     const Ref operand = std::get<Ref>(program.calls.back().args[*written]);

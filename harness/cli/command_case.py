@@ -23,6 +23,8 @@ unrelated = clone(x)
 slice(row, 0, 1, 5, 2**63 - 1)
 """
 
+GAPS = "s = storage(float32, 3); x = input(s, [3], [1]); w = unfold(x, 0, 1, 2); add_(w, 1)"
+
 
 class CommandCase(unittest.TestCase):
     def setUp(self) -> None:
@@ -31,6 +33,7 @@ class CommandCase(unittest.TestCase):
         self.folder = Path(scratch.name)
         self.corpus = self.folder / "corpus"
         self.out = self.folder / "out"
+        self.program = BIN / "stridefuzz"
         self.environment = dict(os.environ)
         self.loads: list[object] = []
 
@@ -39,9 +42,9 @@ class CommandCase(unittest.TestCase):
         self.loads = ["--load", FAULTS]
 
     def command(self, *args: object) -> list[str]:
-        runs_programs = args and args[0] in ("fuzz", "sweep", "replay", "minimize")
+        runs_programs = args and args[0] in ("fuzz", "sweep", "replay", "minimize", "repro", "nightly", "bisect")
         extra = [*self.loads, *([] if "--out" in args else ["--out", self.out])] if runs_programs else []
-        return [str(word) for word in (BIN / "stridefuzz", *args, *extra)]
+        return [str(word) for word in (self.program, *args, *extra)]
 
     def start(self, *args: object) -> subprocess.Popen[str]:
         process = subprocess.Popen(
@@ -57,7 +60,7 @@ class CommandCase(unittest.TestCase):
         return process
 
     def finish(self, process: subprocess.Popen[str], code: int) -> tuple[str, str]:
-        stdout, stderr = process.communicate(timeout=900)
+        stdout, stderr = process.communicate(timeout=3600)
         self.assertEqual(process.returncode, code, stdout[-3000:] + stderr[-3000:])
         return stdout, stderr
 
@@ -75,6 +78,10 @@ class CommandCase(unittest.TestCase):
         path.parent.mkdir(parents=True, exist_ok=True)
         path.write_text(text)
         return path
+
+    def case(self, name: str, body: str, target: str = "eager") -> Path:
+        """Statements may be separated by semicolons."""
+        return self.write(f"{name}.case", f"stridefuzz 1\ntarget: {target}\n" + body.replace("; ", "\n") + "\n")
 
     def run_script(self, path: Path) -> int:
         return subprocess.run([sys.executable, path], env=self.environment, capture_output=True, check=False).returncode

@@ -1,5 +1,5 @@
-// A libtorch or a --load library that is built with -fsanitize=fuzzer-no-link calls these. In the fuzzing jobs libFuzzer
-// provides them, and is guided by them; here they have nothing to do.
+// A libtorch or a --load library that is built with -fsanitize=fuzzer-no-link calls these. In the fuzzing jobs
+// libFuzzer provides them, and is guided by them; here they have nothing to do.
 #include <cstdint>
 
 // NOLINTBEGIN(bugprone-reserved-identifier,readability-identifier-naming)

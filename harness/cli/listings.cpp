@@ -3,13 +3,13 @@
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
+#include "harness/cases/parser.h"
+#include "harness/report/conformance.h"
+#include "harness/supervise/sandbox.h"
 #include "harness/targets/excluded_ops.h"
 #include "harness/targets/libtorch/libtorch.h"
-#include "harness/targets/targets.h"
-#include "harness/cases/parser.h"
-#include "harness/supervise/sandbox.h"
 #include "harness/targets/python/python.h"
-#include "harness/report/conformance.h"
+#include "harness/targets/targets.h"
 
 namespace stridefuzz {
 
@@ -33,7 +33,8 @@ namespace {
 // Tries a call on each target. One worker serves for all.
 class Prober {
  public:
-  explicit Prober(const std::string& python) : python_(python.empty() ? default_python() : find_python(python)), forced_(!python.empty()) {}
+  explicit Prober(const std::string& python)
+      : python_(python.empty() ? default_python() : find_python(python)), forced_(!python.empty()) {}
 
   std::string state_of(const Target& target, bool in_python = false) {
     try {
@@ -43,7 +44,8 @@ class Prober {
         setup = {&target, {}, hub_->fd(), hub_->release()};
       }
       Sandbox sandbox(setup, Budget::small(), *board_);
-      const Program program = parse_case("stridefuzz 1\ns = storage(float32, 2)\nx = input(s, [2], [1])\nneg(x)\n").program;
+      const Program program =
+          parse_case("stridefuzz 1\ns = storage(float32, 2)\nx = input(s, [2], [1])\nneg(x)\n").program;
       const Verdict verdict = sandbox.check(program, {kSecondsToStart});
       if (verdict) return "cannot run here: " + verdict->detail;
       return fmt::format("runs in {}, PyTorch {}", setup.in_python() ? "Python" : "libtorch", setup.release);
@@ -70,7 +72,8 @@ std::string targets_listing(const std::string& python) {
   for (const Target& target : all_targets()) {
     text += fmt::format("{:<17} {}\n", target.name, target.summary);
     if (!target.is_pattern()) text += fmt::format("{:<17} {}\n", "", prober.state_of(target));
-    if (target.name == "device:NAME") text += fmt::format("{:<17} device:cuda {}\n", "", prober.state_of(target_named("device:cuda"), true));
+    if (target.name == "device:NAME")
+      text += fmt::format("{:<17} device:cuda {}\n", "", prober.state_of(target_named("device:cuda"), true));
     std::vector<std::string_view> notes;
     for (size_t kind = 0; kind < kKindCount; ++kind) {
       if (target.severity(static_cast<Kind>(kind)) == Severity::Note) notes.push_back(kKindNames[kind]);

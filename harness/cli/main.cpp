@@ -3,18 +3,18 @@
 
 #include <CLI/CLI.hpp>
 
+#include "harness/campaign/bisect.h"
 #include "harness/campaign/fuzz.h"
+#include "harness/campaign/gathering.h"
+#include "harness/campaign/nightly.h"
+#include "harness/campaign/one_case.h"
 #include "harness/campaign/prune.h"
 #include "harness/campaign/replay.h"
+#include "harness/campaign/repro.h"
 #include "harness/campaign/sweep.h"
 #include "harness/cli/listings.h"
 #include "harness/save/regressions.h"
 #include "harness/targets/libtorch/libtorch.h"
-#include "harness/campaign/bisect.h"
-#include "harness/campaign/gathering.h"
-#include "harness/campaign/nightly.h"
-#include "harness/campaign/one_case.h"
-#include "harness/campaign/repro.h"
 
 namespace stridefuzz {
 namespace {
@@ -46,14 +46,17 @@ void add_corpus_option(CLI::App& command, RunOptions& run) {
   command.add_option("--corpus", run.corpus, "Starting inputs and saved findings (default: corpus)")->type_name("DIR");
 }
 
-CLI::App* add_run_command(CLI::App& app, const std::string& name, const std::string& description, RunOptions& run, bool takes_one_python = true) {
+CLI::App* add_run_command(CLI::App& app, const std::string& name, const std::string& description, RunOptions& run,
+                          bool takes_one_python = true) {
   CLI::App* command = app.add_subcommand(name, description);
   const auto repeatable = [&](const char* flag, std::vector<std::string>& values, const char* type, const char* help) {
     return command->add_option(flag, values, help)->type_name(type)->allow_extra_args(false);
   };
   repeatable("--target", run.targets, "NAME", "What to judge, or all; repeatable (default: eager)")->delimiter(',');
-  repeatable("--load", run.libraries, "LIB", "A shared library or a Python file that registers kernels or a back end; repeatable");
-  if (takes_one_python) command->add_option("--python", run.python, "Run the targets in this Python's PyTorch")->type_name("EXE");
+  repeatable("--load", run.libraries, "LIB",
+             "A shared library or a Python file that registers kernels or a back end; repeatable");
+  if (takes_one_python)
+    command->add_option("--python", run.python, "Run the targets in this Python's PyTorch")->type_name("EXE");
   repeatable("--known", run.known, "DIR|none", "The known findings (default: the shipped ones and the corpus's)");
   add_corpus_option(*command, run);
   command->add_option("--out", run.out, "Receives summary.json (default: a new folder in reports/runs)")
@@ -128,8 +131,9 @@ void add_case_commands(CLI::App& app, Arguments& given, ExitCode& code) {
     to->add_option("case", given.one_case, "A case, or an input that libFuzzer saved")->type_name("CASE")->required();
     return to;
   };
-  add_case(add_run_command(app, "minimize", "Shrink a case that diverges, and print it", given.run))
-      ->callback([&] { code = minimize_case(given.run, given.one_case); });
+  add_case(add_run_command(app, "minimize", "Shrink a case that diverges, and print it", given.run))->callback([&] {
+    code = minimize_case(given.run, given.one_case);
+  });
   add_case(add_run_command(app, "explain", "Show a case call by call, with pictures of its storages", given.run))
       ->callback([&] { code = explain(given.run, given.one_case); });
 
@@ -138,13 +142,21 @@ void add_case_commands(CLI::App& app, Arguments& given, ExitCode& code) {
   command->callback([&] { code = export_case(given.run, given.one_case, given.language); });
 
   command = add_case(add_run_command(app, "bisect", "Find the releases that have a finding", given.run, false));
-  command->add_option("--python", given.bisecting.pythons, "A Python to try; repeatable")->type_name("EXE")->allow_extra_args(false);
-  command->add_option("--releases", given.bisecting.releases, "Such as 2.1..2.14; installs conda-forge's builds as needed");
+  command->add_option("--python", given.bisecting.pythons, "A Python to try; repeatable")
+      ->type_name("EXE")
+      ->allow_extra_args(false);
+  command->add_option("--releases", given.bisecting.releases,
+                      "Such as 2.1..2.14; installs conda-forge's builds as needed");
   command->callback([&] { code = bisect(given.run, given.one_case, given.bisecting); });
 
   command = add_run_command(app, "repro", "Judge a pasted bug report. This RUNS THE REPORT'S CODE", given.run);
-  command->footer("The code runs with your rights, in a child process and a scratch folder, for at most 15 times --timeout\nand in 8 GiB. That is no sandbox: read a stranger's report first.");
-  command->add_option("report", given.one_case, "A script, Markdown, a transcript or an FX graph (default: -, standard input)")->type_name("REPORT");
+  command->footer(
+      "The code runs with your rights, in a child process and a scratch folder, for at most 15 times --timeout\nand in "
+      "8 GiB. That is no sandbox: read a stranger's report first.");
+  command
+      ->add_option("report", given.one_case,
+                   "A script, Markdown, a transcript or an FX graph (default: -, standard input)")
+      ->type_name("REPORT");
   command->callback([&] { code = repro(given.run, given.one_case.empty() ? "-" : given.one_case); });
 }
 
@@ -154,8 +166,12 @@ void add_upkeep_commands(CLI::App& app, Arguments& given, ExitCode& code) {
     to->add_option("--out", given.run.out, "Receives the result")->type_name("DIR")->required();
     return to;
   };
-  add_folders(app.add_subcommand("merge", "Unite shards, runs and corpora"))->callback([&] { code = merge(given.cases, given.run.out); });
-  add_folders(app.add_subcommand("report", "Write junit.xml, summary.md and index.html"))->callback([&] { code = report(given.cases, given.run.out); });
+  add_folders(app.add_subcommand("merge", "Unite shards, runs and corpora"))->callback([&] {
+    code = merge(given.cases, given.run.out);
+  });
+  add_folders(app.add_subcommand("report", "Write junit.xml, summary.md and index.html"))->callback([&] {
+    code = report(given.cases, given.run.out);
+  });
 
   CLI::App* command = app.add_subcommand("accept", "Make a new finding a known one");
   command->add_option("id", given.id, "The finding")->required();

@@ -5,8 +5,8 @@
 #include <cstring>
 
 #include "harness/cases/printer.h"
-#include "reference/model/cursor.h"
 #include "reference/model/access.h"
+#include "reference/model/cursor.h"
 
 namespace stridefuzz {
 namespace {
@@ -46,7 +46,9 @@ Number shown_value(const Observed& tensor, DType dtype, const uint8_t* bytes) {
   return tensor.neg ? negated(value) : value;
 }
 
-std::string number_text(Number number, DType dtype) { return number.defined ? to_text(as_scalar(number, dtype)) : "other bits"; }
+std::string number_text(Number number, DType dtype) {
+  return number.defined ? to_text(as_scalar(number, dtype)) : "other bits";
+}
 
 std::string cell_text(DType dtype, const uint8_t* bytes) { return number_text(shown_value({}, dtype, bytes), dtype); }
 
@@ -66,7 +68,8 @@ void Comparison::rewind() {
 }
 
 void Comparison::report(Kind kind, std::string detail) {
-  if (contract_.compares(kind) && (!worst_ || contract_.is_worse(kind, worst_->first))) worst_ = {kind, std::move(detail)};
+  if (contract_.compares(kind) && (!worst_ || contract_.is_worse(kind, worst_->first)))
+    worst_ = {kind, std::move(detail)};
 }
 
 bool Comparison::pair_storage(const Tensor& expected) {
@@ -87,8 +90,7 @@ bool Comparison::observed_fits() {
   if (observed_.is_empty() || !observed_.dtype) return true;
   Layout followed = observed_;  // the stride of a size-1 dim is never followed, so it may be anything
   for (int64_t d = 0; d < followed.dim(); ++d) followed.strides[d] = followed.sizes[d] == 1 ? 0 : followed.strides[d];
-  return is_sane(followed) &&
-         fits(followed, itemsize(*observed_.dtype), target_.storage_size(observed_.storage));
+  return is_sane(followed) && fits(followed, itemsize(*observed_.dtype), target_.storage_size(observed_.storage));
 }
 
 void Comparison::check_bounds(std::string_view what) {
@@ -109,8 +111,11 @@ void Comparison::bounds(Ref ref, std::string_view what) {
 
 void Comparison::check_values(const Tensor& expected, std::string_view what) {
   const std::span<const uint8_t> bytes = target_.storage_bytes(observed_.storage);
-  if (!contract_.has_memory() || expected.sizes != observed_.sizes || observed_.dtype != expected.dtype || !expected.fits_storage() || !observed_fits()) return;
-  if (!expected.is_empty() && bytes.empty()) return report(Kind::OutOfBounds, fmt::format("{} has a storage without memory", what));
+  if (!contract_.has_memory() || expected.sizes != observed_.sizes || observed_.dtype != expected.dtype ||
+      !expected.fits_storage() || !observed_fits())
+    return;
+  if (!expected.is_empty() && bytes.empty())
+    return report(Kind::OutOfBounds, fmt::format("{} has a storage without memory", what));
   Cursor ours(expected);
   Cursor theirs(observed_);
   const int64_t count = std::min(expected.numel(), reference_.memory().budget().elements);
@@ -118,7 +123,8 @@ void Comparison::check_values(const Tensor& expected, std::string_view what) {
     const Number wanted = load(expected, ours.cell());
     const Number found = shown_value(observed_, expected.dtype, &bytes[theirs.cell() * itemsize(expected.dtype)]);
     if (!wanted.defined || (found.defined && found.re == wanted.re && found.im == wanted.im)) continue;
-    return report(Kind::Values, fmt::format("element {} of {} is {}; expected {}", i, what, number_text(found, expected.dtype), number_text(wanted, expected.dtype)));
+    return report(Kind::Values, fmt::format("element {} of {} is {}; expected {}", i, what,
+                                            number_text(found, expected.dtype), number_text(wanted, expected.dtype)));
   }
 }
 
@@ -132,12 +138,14 @@ void Comparison::layout_differs(const Tensor& expected, std::string_view what) {
 
 void Comparison::check_dtype(const Tensor& expected, std::string_view what) {
   if (observed_.dtype == expected.dtype) return;
-  report(Kind::Shape, fmt::format("{} has dtype {}; expected {}", what, observed_.dtype ? name_of(*observed_.dtype) : "unknown", name_of(expected.dtype)));
+  report(Kind::Shape, fmt::format("{} has dtype {}; expected {}", what,
+                                  observed_.dtype ? name_of(*observed_.dtype) : "unknown", name_of(expected.dtype)));
 }
 
 // No write can show which storage an empty tensor is in.
 void Comparison::aliasing_differs(const Tensor& expected, std::string_view what) {
-  report(expected.is_empty() && !contract_.is_exact() && contract_.demands(Kind::Aliasing) ? Kind::Cosmetic : Kind::Aliasing,
+  report(expected.is_empty() && !contract_.is_exact() && contract_.demands(Kind::Aliasing) ? Kind::Cosmetic
+                                                                                           : Kind::Aliasing,
          fmt::format("{} is not in the storage that it should be in", what));
 }
 
@@ -153,9 +161,11 @@ void Comparison::shown(const Tensor& expected, Ref seen, std::string_view what) 
   check_bounds(what);
   check_dtype(expected, what);
   check_values(expected, what);
-  const bool is_own_view = std::find(declared_.begin(), declared_.end(), expected.storage) == declared_.end() &&
-                           (expected.tracked_view || expected.storage_offset != 0 || !is_non_overlapping_and_dense(expected));
-  const bool is_free = contract_.views_by_order && is_own_view && expected.sizes == observed_.sizes && have_same_order(expected, observed_);
+  const bool is_own_view =
+      std::find(declared_.begin(), declared_.end(), expected.storage) == declared_.end() &&
+      (expected.tracked_view || expected.storage_offset != 0 || !is_non_overlapping_and_dense(expected));
+  const bool is_free = contract_.views_by_order && is_own_view && expected.sizes == observed_.sizes &&
+                       have_same_order(expected, observed_);
   if (expected.layout() != observed_ && !is_free) layout_differs(expected, what);
   if (!pair_storage(expected)) aliasing_differs(expected, what);
 }
@@ -169,7 +179,8 @@ bool Comparison::tensor(Ref ref, std::string_view what, bool loose) {
   if (observed_.conj != expected.conj || observed_.neg != expected.neg) {
     // Outside eager, what counts is the values that the bits give.
     report(contract_.is_exact() ? Kind::Values : Kind::Cosmetic,
-           fmt::format("{} has conj={} neg={}; expected conj={} neg={}", what, observed_.conj, observed_.neg, expected.conj, expected.neg));
+           fmt::format("{} has conj={} neg={}; expected conj={} neg={}", what, observed_.conj, observed_.neg,
+                       expected.conj, expected.neg));
     check_values(expected, what);
     exact = false;
   }

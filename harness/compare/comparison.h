@@ -1,15 +1,17 @@
-// Compares tensors and storages of the reference with a target's, and keeps the worst difference that its contract knows.
+// Compares tensors and storages of the reference with a target's, and keeps the worst difference that its contract
+// knows.
 #pragma once
 
-#include "harness/compare/judge.h"
 #include "harness/compare/contract.h"
+#include "harness/compare/judge.h"
 #include "harness/targets/observer.h"
 
 namespace stridefuzz {
 
 class Comparison {
  public:
-  Comparison(Interpreter& reference, Observer& target, Contract contract) : reference_(reference), target_(target), contract_(contract) {}
+  Comparison(Interpreter& reference, Observer& target, Contract contract)
+      : reference_(reference), target_(target), contract_(contract) {}
 
   // Forgets what was paired up beyond the reference's present state.
   void rewind();

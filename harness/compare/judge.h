@@ -5,8 +5,8 @@
 #include <string>
 
 #include "harness/compare/kind.h"
-#include "reference/program/interpreter.h"
 #include "harness/targets/observer.h"
+#include "reference/program/interpreter.h"
 
 namespace stridefuzz {
 

@@ -123,7 +123,8 @@ LockstepJudge::Next LockstepJudge::compare_refused(const Call& call, const Outco
 std::string_view LockstepJudge::excuse_for(const Call& call, const Outcome& outcome, Watcher& watcher) {
   if (outcome.status == Status::Skipped) return outcome.reason;
   if (!session_->has(*call.op)) return "this release lacks the op";
-  if (!contract_.is_exact() && (outcome.dangling || outcome.reason == kFixedStorage || call.op->family == Family::Storage))
+  if (!contract_.is_exact() &&
+      (outcome.dangling || outcome.reason == kFixedStorage || call.op->family == Family::Storage))
     return "shrunk and fixed storages are judged on eager alone";
   return watcher.veto(call, reference_);
 }
@@ -163,7 +164,9 @@ Verdict LockstepJudge::run(const Program& program, Watcher& watcher, bool compar
     const Call& call = program.calls[position];
     if (call.op->is_declaration()) {
       declare(call);
-      if (const Ref made{static_cast<int32_t>(position), 0}; watcher.wants_sightings() && reference_.find(made) != nullptr) watcher.sighted(sight(*session_, made, made));
+      if (const Ref made{static_cast<int32_t>(position), 0};
+          watcher.wants_sightings() && reference_.find(made) != nullptr)
+        watcher.sighted(sight(*session_, made, made));
       if (reusable_count_ != position) continue;
       reusable_.resize(std::max(reusable_.size(), position + 1));
       reusable_[reusable_count_++] = call;
@@ -178,7 +181,8 @@ Verdict LockstepJudge::run(const Program& program, Watcher& watcher, bool compar
     if (const auto& worst = comparison_.worst()) {
       reusable_count_ = 0;
       const bool was_refused = worst->first == Kind::Refuses || worst->first == Kind::ErrorClass;
-      const Divergence divergence{position, worst->first, worst->second, half_done_, was_refused ? session_->refusal().origin : ""};
+      const Divergence divergence{position, worst->first, worst->second, half_done_,
+                                  was_refused ? session_->refusal().origin : ""};
       if (contract_.demands(worst->first)) {
         skip_rest(program, position + 1, "follows a divergence", watcher);
         return divergence;

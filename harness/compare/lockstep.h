@@ -10,7 +10,8 @@ namespace stridefuzz {
 
 class LockstepJudge final : public Judge {
  public:
-  LockstepJudge(std::unique_ptr<Session> session, Budget budget, Contract contract = {}) : session_(std::move(session)), reference_(budget), contract_(contract) {}
+  LockstepJudge(std::unique_ptr<Session> session, Budget budget, Contract contract = {})
+      : session_(std::move(session)), reference_(budget), contract_(contract) {}
 
   Verdict check(const Program& program, Watcher& watcher) override;
   void trace(const Program& program, const std::function<void(const Program&)>& report) override;

@@ -20,8 +20,9 @@ bool looks_at_layout(const Op& op) {
 
 bool is_rebuilt(const Program& program, int32_t position, const Tensor& input, Rebuilt rebuilt) {
   const Arg& over = program.calls[position].args[InputArg::kStorage];
-  const auto sharing = std::count_if(program.calls.begin(), program.calls.end(),
-                                     [&](const Call& call) { return call.op == &input_op() && call.args[InputArg::kStorage] == over; });
+  const auto sharing = std::count_if(program.calls.begin(), program.calls.end(), [&](const Call& call) {
+    return call.op == &input_op() && call.args[InputArg::kStorage] == over;
+  });
   const bool plain = input.layout() == contiguous_layout(input.sizes) && !input.conj && !input.neg &&
                      input.numel() * itemsize(input.dtype) == input.storage->nbytes;
   return rebuilt != Rebuilt::None && (sharing > 1 || (rebuilt == Rebuilt::AllButPlain && !plain));
@@ -40,12 +41,14 @@ class Stager {
     const Outcome& outcome = reference_.step(call);
     for (size_t i = storages; i < reference_.memory().storage_count(); ++i) {
       const Tensor* made = reference_.find({position, 0});
-      const bool is_free = call.op != &storage_op() && (made == nullptr || made->layout() != contiguous_layout(made->sizes));
+      const bool is_free =
+          call.op != &storage_op() && (made == nullptr || made->layout() != contiguous_layout(made->sizes));
       storages_.push_back({call.op == &storage_op() ? reference_.memory().storage(i).nbytes : -1, is_free});
     }
     if (outcome.status == Status::Skipped) return outcome.reason;
     if (outcome.overflowed || outcome.dangling) return "the result does not fit in 64 bits or in its storage";
-    if (outcome.status == Status::Refused && (!is_last || call.op->is_declaration())) return "a refused call would end the function";
+    if (outcome.status == Status::Refused && (!is_last || call.op->is_declaration()))
+      return "a refused call would end the function";
     return call.op == &input_op() ? excuse_input(position) : before;
   }
 
@@ -70,9 +73,11 @@ class Stager {
   std::string_view excuse_operands(const Call& call) const {
     if (!target_.takes(*call.op)) return "the op cannot be part of a traced function";
     const Tensor* self = type_of(call.args[0]) == ArgType::Ref ? reference_.find(std::get<Ref>(call.args[0])) : nullptr;
-    if (self != nullptr && call.op->name == "detach_" && rebuilt_.contains(self->identity)) return kCannotBeHanded;  // it is a view there
+    if (self != nullptr && call.op->name == "detach_" && rebuilt_.contains(self->identity))
+      return kCannotBeHanded;  // it is a view there
     const bool keeps_layouts = target_.contract.demands(Kind::Strides);
-    if (self != nullptr && !keeps_layouts && looks_at_layout(*call.op) && storages_[self->storage->index].has_free_layout)
+    if (self != nullptr && !keeps_layouts && looks_at_layout(*call.op) &&
+        storages_[self->storage->index].has_free_layout)
       return "the result depends on strides that the target does not promise";
     return {};
   }
@@ -88,8 +93,10 @@ class Stager {
 bool changes_an_input(const Program& program, const Interpreter& reference) {
   for (int32_t i = 0; std::cmp_less(i, reference.step_count()); ++i) {
     const Tensor* input = program.calls[i].op == &input_op() ? reference.find({i, 0}) : nullptr;
-    const Tensor* over = input != nullptr ? reference.find(std::get<Ref>(program.calls[i].args[InputArg::kStorage])) : nullptr;
-    if (over != nullptr && (input->layout() != input_layout(program.calls[i]) || input->storage != over->storage)) return true;
+    const Tensor* over =
+        input != nullptr ? reference.find(std::get<Ref>(program.calls[i].args[InputArg::kStorage])) : nullptr;
+    if (over != nullptr && (input->layout() != input_layout(program.calls[i]) || input->storage != over->storage))
+      return true;
   }
   return false;
 }
@@ -127,8 +134,10 @@ Program with_rebuilt_inputs(Program program, Rebuilt rebuilt, Budget budget) {
     const Ref storage = std::get<Ref>(program.calls[at].args[InputArg::kStorage]);
     std::vector<Call> before;
     if (flat_inputs.try_emplace(storage.call, at).second)
-      before.push_back(input_call(storage, {{std::get<int64_t>(program.calls[storage.call].args[StorageArg::kCells])}, {1}}));
-    Call view = make_call(op_named("as_strided"), {Ref{flat_inputs[storage.call], 0}, input.sizes, input.strides, input.storage_offset});
+      before.push_back(
+          input_call(storage, {{std::get<int64_t>(program.calls[storage.call].args[StorageArg::kCells])}, {1}}));
+    Call view = make_call(op_named("as_strided"),
+                          {Ref{flat_inputs[storage.call], 0}, input.sizes, input.strides, input.storage_offset});
     if (input.conj) {
       before.push_back(std::move(view));
       view = make_call(op_named("conj"), {Ref{at + static_cast<int32_t>(before.size()) - 1, 0}});
@@ -153,7 +162,9 @@ Turn turn_of(Program program, Budget budget) {
     if (!op->is_declaration()) continue;
     const Tensor& made = *reference.find({i, 0});
     const int storage = positions.try_emplace(made.storage, turn.declared.size()).first->second;
-    turn.declared.push_back({{made.layout(), made.dtype, made.conj, made.neg, storage}, op == &input_op(), made.storage->resizable,
+    turn.declared.push_back({{made.layout(), made.dtype, made.conj, made.neg, storage},
+                             op == &input_op(),
+                             made.storage->resizable,
                              op == &input_op() ? std::vector<uint8_t>{} : made.storage->bytes});
   }
   return turn;

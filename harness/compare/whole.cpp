@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 #include <fmt/ranges.h>
+
 #include "harness/cases/printer.h"
 #include "harness/compare/comparison.h"
 #include "harness/targets/unsupported.h"
@@ -23,7 +24,9 @@ void compare_digests(const Snapshot& snapshot, Comparison& comparison) {
 void compare_state(const Turn& turn, const Interpreter& reference, const Snapshot& snapshot, Comparison& comparison) {
   const Program& program = turn.program;
   if (snapshot.tensors.size() != turn.declared.size() + program.returned.size()) {
-    return comparison.report(Kind::Shape, fmt::format("there are {} results; expected {}", snapshot.tensors.size() - turn.declared.size(), program.returned.size()));
+    return comparison.report(
+        Kind::Shape, fmt::format("there are {} results; expected {}", snapshot.tensors.size() - turn.declared.size(),
+                                 program.returned.size()));
   }
   int32_t next = 0;
   for (int32_t i = 0; std::cmp_less(i, program.calls.size()); ++i) {
@@ -40,7 +43,8 @@ void show(const Program& program, Snapshot& snapshot, Watcher& watcher) {
     if (program.calls[i].op->is_declaration()) refs.push_back({i, 0});
   }
   for (const Ref ref : program.returned) refs.push_back(ref);
-  for (int32_t i = 0; std::cmp_less(i, std::min(refs.size(), snapshot.tensors.size())); ++i) watcher.sighted(sight(snapshot, {0, i}, refs[i]));
+  for (int32_t i = 0; std::cmp_less(i, std::min(refs.size(), snapshot.tensors.size())); ++i)
+    watcher.sighted(sight(snapshot, {0, i}, refs[i]));
 }
 
 std::string circumstances(const Task& task, size_t turn) {
@@ -48,7 +52,8 @@ std::string circumstances(const Task& task, size_t turn) {
   for (const Declared& declared : task.turns[turn].declared) {
     if (declared.is_input) sizes.push_back(to_text(declared.layout.sizes));
   }
-  return (turn > 0 ? fmt::format("when called again with sizes {}, ", fmt::join(sizes, ", ")) : "") + (task.marked ? "with mark_dynamic, " : "");
+  return (turn > 0 ? fmt::format("when called again with sizes {}, ", fmt::join(sizes, ", ")) : "") +
+         (task.marked ? "with mark_dynamic, " : "");
 }
 
 void count_as_compared(const Program& program, Budget budget, Watcher& watcher) {
@@ -79,7 +84,8 @@ Verdict WholeJudge::compare(const Turn& turn, Snapshot& snapshot, std::string_vi
     // Compilers wrap what they raise, so the class of a refusal is not compared.
     excuse = unsupported_reason(*snapshot.refusal);
     if (!excuse.empty() || outcome.status == Status::Refused) return std::nullopt;
-    return Divergence{0, Kind::Refuses, "the program is refused: " + snapshot.refusal->message, false, snapshot.refusal->origin};
+    return Divergence{0, Kind::Refuses, "the program is refused: " + snapshot.refusal->message, false,
+                      snapshot.refusal->origin};
   }
   if (outcome.status == Status::Refused) {
     comparison.report(Kind::Accepts, fmt::format("the program is accepted; expected a refusal ({})", outcome.reason));
@@ -91,7 +97,8 @@ Verdict WholeJudge::compare(const Turn& turn, Snapshot& snapshot, std::string_vi
   return worst ? Verdict(Divergence{0, worst->first, worst->second}) : std::nullopt;
 }
 
-Verdict WholeJudge::judge(const Staged& staged, std::span<const Task> tasks, std::span<std::vector<Snapshot>> snapshots, Watcher& watcher) const {
+Verdict WholeJudge::judge(const Staged& staged, std::span<const Task> tasks, std::span<std::vector<Snapshot>> snapshots,
+                          Watcher& watcher) const {
   Verdict worst;
   std::string_view excuse;
   bool compared = false;
@@ -132,7 +139,8 @@ std::vector<Verdict> WholeJudge::check_all(std::span<const Program> programs, Wa
   std::vector<Verdict> verdicts;
   for (size_t i = 0; i < programs.size(); ++i) {
     const size_t count = first_tasks[i + 1] - first_tasks[i];
-    verdicts.push_back(judge(staged[i], std::span(tasks).subspan(first_tasks[i], count), std::span(snapshots).subspan(first_tasks[i], count), watcher));
+    verdicts.push_back(judge(staged[i], std::span(tasks).subspan(first_tasks[i], count),
+                             std::span(snapshots).subspan(first_tasks[i], count), watcher));
   }
   return verdicts;
 }

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <memory>
+
 #include "harness/compare/judge.h"
 #include "harness/compare/staging.h"
 
@@ -17,7 +18,8 @@ class WholeJudge final : public Judge {
   std::vector<Verdict> check_all(std::span<const Program> programs, Watcher& watcher) override;
 
  private:
-  Verdict judge(const Staged& staged, std::span<const Task> tasks, std::span<std::vector<Snapshot>> snapshots, Watcher& watcher) const;
+  Verdict judge(const Staged& staged, std::span<const Task> tasks, std::span<std::vector<Snapshot>> snapshots,
+                Watcher& watcher) const;
   Verdict compare(const Turn& turn, Snapshot& snapshot, std::string_view& excuse) const;
 
   std::unique_ptr<Runner> runner_;

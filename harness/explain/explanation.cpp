@@ -1,6 +1,7 @@
 #include "harness/explain/explanation.h"
 
 #include <fmt/format.h>
+
 #include "harness/cases/printer.h"
 #include "harness/explain/rules.h"
 
@@ -51,18 +52,24 @@ class Explainer {
     if (call.op->is_declaration()) return;
     line("rule", palette_.faint(rule_of(*call.op)));
     if (outcome.status == Status::Skipped) line("skipped", std::string(outcome.reason));
-    if (outcome.status == Status::Refused) line("expected", fmt::format("refused with {}: {}", name_of(outcome.error), outcome.reason));
+    if (outcome.status == Status::Refused)
+      line("expected", fmt::format("refused with {}: {}", name_of(outcome.error), outcome.reason));
     if (outcome.status == Status::Done && call.op->answers()) line("expected", std::to_string(outcome.answer));
     for (int32_t i = 0; i < kMostResults; ++i) {
       const Tensor* expected = reference_.find({position, i});
-      if (expected != nullptr) line("expected", fmt::format("{} {}", to_text(expected->layout()), name_of(expected->dtype)));
+      if (expected != nullptr)
+        line("expected", fmt::format("{} {}", to_text(expected->layout()), name_of(expected->dtype)));
       const Sighting* seen = sighting_of({position, i}, false);
       if (seen == nullptr) continue;
       const Observed& observed = seen->observed;
-      const std::string shown = fmt::format("{} {}", to_text(observed), observed.dtype ? name_of(*observed.dtype) : "unknown");
-      line("observed", expected != nullptr && expected->layout() == observed && observed.dtype == expected->dtype ? shown : palette_.bad(shown));
+      const std::string shown =
+          fmt::format("{} {}", to_text(observed), observed.dtype ? name_of(*observed.dtype) : "unknown");
+      line("observed", expected != nullptr && expected->layout() == observed && observed.dtype == expected->dtype
+                           ? shown
+                           : palette_.bad(shown));
     }
-    if (verdict_ && std::cmp_equal(verdict_->position, position)) line("diverges", palette_.bad(fmt::format("[{}] {}", name_of(verdict_->kind), verdict_->detail)));
+    if (verdict_ && std::cmp_equal(verdict_->position, position))
+      line("diverges", palette_.bad(fmt::format("[{}] {}", name_of(verdict_->kind), verdict_->detail)));
   }
 
   void draw(const Storage& storage) {
@@ -76,16 +83,20 @@ class Explainer {
       const Sighting* seen = sighting_of(ref, true);
       if (case_.program.calls[ref.call].op != &storage_op()) {
         rows.push_back({name, *tensor, tensor->dtype});
-        if (seen != nullptr && !address_same_cells(seen->observed, *tensor)) rows.push_back({name + " as seen", seen->observed, seen->observed.dtype.value_or(tensor->dtype)});
+        if (seen != nullptr && !address_same_cells(seen->observed, *tensor))
+          rows.push_back({name + " as seen", seen->observed, seen->observed.dtype.value_or(tensor->dtype)});
       }
       // The cells of another storage, or of another layout, cannot be laid beside these.
-      const bool is_comparable = seen != nullptr && !seen->bytes.empty() && seen->observed.sizes == tensor->sizes &&
-                                 (ref == *first ? address_same_cells(seen->observed, *tensor) : latest != nullptr && latest->observed.storage == seen->observed.storage);
+      const bool is_comparable =
+          seen != nullptr && !seen->bytes.empty() && seen->observed.sizes == tensor->sizes &&
+          (ref == *first ? address_same_cells(seen->observed, *tensor)
+                         : latest != nullptr && latest->observed.storage == seen->observed.storage);
       if (is_comparable && (latest == nullptr || seen > latest)) latest = seen;
     }
     if (!first) return;
     const Tensor& over = *reference_.find(*first);
-    text_ += fmt::format("\nthe storage of {}: {} bytes, as {}\n", names_.at(*first), storage.nbytes, name_of(over.dtype));
+    text_ +=
+        fmt::format("\nthe storage of {}: {} bytes, as {}\n", names_.at(*first), storage.nbytes, name_of(over.dtype));
     text_ += picture(over, rows, latest != nullptr ? &latest->bytes : nullptr, palette_);
   }
 
@@ -100,7 +111,8 @@ class Explainer {
 
 }  // namespace
 
-std::string explanation(const Case& explained, std::span<const Sighting> sightings, const Verdict& verdict, Palette palette) {
+std::string explanation(const Case& explained, std::span<const Sighting> sightings, const Verdict& verdict,
+                        Palette palette) {
   return Explainer(explained, sightings, verdict, palette).text();
 }
 

@@ -8,6 +8,7 @@
 namespace stridefuzz {
 
 // Without sightings, it shows the reference's side alone.
-std::string explanation(const Case& explained, std::span<const Sighting> sightings, const Verdict& verdict, Palette palette);
+std::string explanation(const Case& explained, std::span<const Sighting> sightings, const Verdict& verdict,
+                        Palette palette);
 
 }  // namespace stridefuzz

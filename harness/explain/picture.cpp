@@ -1,9 +1,10 @@
 #include "harness/explain/picture.h"
 
 #include <fmt/format.h>
+
 #include "harness/cases/printer.h"
-#include "reference/model/cursor.h"
 #include "reference/model/access.h"
+#include "reference/model/cursor.h"
 
 namespace stridefuzz {
 namespace {
@@ -30,8 +31,9 @@ std::vector<int> hits_of(const PictureRow& row, const Tensor& whole, int64_t fir
   std::vector<int> hits(count + 1);
   const auto negative = [](int64_t value) { return value < 0; };
   const Layout& layout = row.layout;
-  if (std::any_of(layout.sizes.begin(), layout.sizes.end(), negative) || std::any_of(layout.strides.begin(), layout.strides.end(), negative) ||
-      layout.storage_offset < 0 || exact_mul(cells_needed(layout), itemsize(row.dtype)) == kOverflow || layout.numel() == kOverflow) {
+  if (std::any_of(layout.sizes.begin(), layout.sizes.end(), negative) ||
+      std::any_of(layout.strides.begin(), layout.strides.end(), negative) || layout.storage_offset < 0 ||
+      exact_mul(cells_needed(layout), itemsize(row.dtype)) == kOverflow || layout.numel() == kOverflow) {
     hits.back() = 1;
     return hits;
   }
@@ -39,7 +41,8 @@ std::vector<int> hits_of(const PictureRow& row, const Tensor& whole, int64_t fir
   for (int64_t left = std::min(layout.numel(), kMostElements); left > 0; --left, cursor.next()) {
     const int64_t byte = cursor.cell() * itemsize(row.dtype);
     if (byte + itemsize(row.dtype) > whole.storage->nbytes) hits.back() = 1;
-    for (int64_t cell = byte / itemsize(whole.dtype); cell * itemsize(whole.dtype) < byte + itemsize(row.dtype); ++cell) {
+    for (int64_t cell = byte / itemsize(whole.dtype); cell * itemsize(whole.dtype) < byte + itemsize(row.dtype);
+         ++cell) {
       if (cell >= first && cell < first + count) ++hits[cell - first];
     }
   }
@@ -48,7 +51,8 @@ std::vector<int> hits_of(const PictureRow& row, const Tensor& whole, int64_t fir
 
 }  // namespace
 
-std::string picture(const Tensor& over, std::span<const PictureRow> rows, const std::vector<uint8_t>* observed, Palette palette) {
+std::string picture(const Tensor& over, std::span<const PictureRow> rows, const std::vector<uint8_t>* observed,
+                    Palette palette) {
   const Tensor whole = whole_storage(over);
   const int64_t cells = whole.sizes[0];
   int64_t first = 0;
@@ -66,7 +70,8 @@ std::string picture(const Tensor& over, std::span<const PictureRow> rows, const 
   for (const PictureRow& row : rows) {
     const std::vector<int> hits = hits_of(row, whole, first, count);
     lines.push_back({row.name, {}, hits.back() > 0 ? palette.bad("  and past the end") : ""});
-    for (int64_t i = 0; i < count; ++i) lines.back().items.push_back(hits[i] > 1 ? fmt::format("{}x", hits[i]) : std::string(hits[i] == 1 ? "#" : "."));
+    for (int64_t i = 0; i < count; ++i)
+      lines.back().items.push_back(hits[i] > 1 ? fmt::format("{}x", hits[i]) : std::string(hits[i] == 1 ? "#" : "."));
   }
   Line expected{"expected"};
   Line seen{"observed"};
@@ -74,7 +79,8 @@ std::string picture(const Tensor& over, std::span<const PictureRow> rows, const 
   for (int64_t cell = first; cell < first + count; ++cell) {
     lines[0].items.push_back(std::to_string(cell));
     expected.items.push_back(text_of(load(whole, cell)));
-    if (observed != nullptr) seen.items.push_back(text_of(observed_cell(*observed, whole.dtype, cell).value_or(Number::undefined())));
+    if (observed != nullptr)
+      seen.items.push_back(text_of(observed_cell(*observed, whole.dtype, cell).value_or(Number::undefined())));
     marks.items.emplace_back(differs(whole, observed, cell) ? "^" : "");
   }
   if (count < cells) lines[0].tail = fmt::format("  of {}", cells);

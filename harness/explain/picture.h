@@ -3,6 +3,7 @@
 
 #include <span>
 #include <string>
+
 #include "reference/model/tensor.h"
 
 namespace stridefuzz {
@@ -21,6 +22,7 @@ struct PictureRow {
 };
 
 // Cells have the dtype of `over`. A large storage is shown around its first difference.
-std::string picture(const Tensor& over, std::span<const PictureRow> rows, const std::vector<uint8_t>* observed, Palette palette);
+std::string picture(const Tensor& over, std::span<const PictureRow> rows, const std::vector<uint8_t>* observed,
+                    Palette palette);
 
 }  // namespace stridefuzz

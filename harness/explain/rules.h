@@ -2,6 +2,7 @@
 #pragma once
 
 #include <string>
+
 #include "reference/program/op.h"
 
 namespace stridefuzz {

@@ -100,7 +100,8 @@ std::optional<Operand> Draft::input_sharing(const Operand& other, Layout layout,
 
 Operand Draft::new_input(const Ints& sizes, DType dtype, const Wants& wants) {
   const int64_t numel = exact_product(sizes);
-  if (plain_ && random_.percent(80) && numel != kOverflow && numel <= Budget::small().elements && !has_overflowed(contiguous_layout(sizes))) {
+  if (plain_ && random_.percent(80) && numel != kOverflow && numel <= Budget::small().elements &&
+      !has_overflowed(contiguous_layout(sizes))) {
     const Layout packed = contiguous_layout(sizes);
     const Ref storage = declare(storage_call(dtype, cells_needed(packed))).ref;
     return declare(input_call(storage, packed));

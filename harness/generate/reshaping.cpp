@@ -1,6 +1,7 @@
 #include "harness/generate/reshaping.h"
 
 #include <set>
+
 #include "harness/generate/editing.h"
 #include "reference/model/dense_strides.h"
 
@@ -13,7 +14,8 @@ constexpr size_t kMostShapes = 3;
 Ints strides_like(const Layout& before, const Ints& sizes) {
   Ints order = first_integers(before.dim());
   std::reverse(order.begin(), order.end());
-  std::stable_sort(order.begin(), order.end(), [&](int64_t a, int64_t b) { return before.strides[a] < before.strides[b]; });
+  std::stable_sort(order.begin(), order.end(),
+                   [&](int64_t a, int64_t b) { return before.strides[a] < before.strides[b]; });
   if (is_non_overlapping_and_dense(before)) return packed_strides(sizes, order);
   Ints strides = before.strides;
   int64_t old_span = 1;
@@ -77,7 +79,8 @@ std::vector<Program> on_other_shapes(const Program& program, Budget budget) {
   std::vector<Program> others;
   for (size_t step = 0; step < kMostShapes; ++step) {
     for (const int64_t size : sizes) {
-      const std::array<int64_t, kMostShapes> goals{std::max<int64_t>(exact_add(size, 1), 2), size == 1 ? 3 : 1, size == 0 ? 3 : 0};
+      const std::array<int64_t, kMostShapes> goals{std::max<int64_t>(exact_add(size, 1), 2), size == 1 ? 3 : 1,
+                                                   size == 0 ? 3 : 0};
       Program other = with_size(program, size, goals[step], false);
       if (result_counts(other, budget) != counts) continue;
       others.push_back(std::move(other));

@@ -24,7 +24,8 @@ Program ShortPrograms::chain(uint64_t seed) {
   std::optional<Ref> previous;
   for (int64_t left = 1 + random_.weighted({25, 45, 22, 8}); left > 0; --left) {
     const OpPool& ops = by_class_[random_.weighted({40, 25, 35})];
-    const std::optional<int32_t> position = draft_.add_drawn(*ops[random_.pick(std::ssize(ops))], random_.percent(80) ? previous : std::nullopt);
+    const std::optional<int32_t> position =
+        draft_.add_drawn(*ops[random_.pick(std::ssize(ops))], random_.percent(80) ? previous : std::nullopt);
     if (!position) continue;
     const Outcome& outcome = draft_.reference().outcome(*position);
     if (outcome.status == Status::Refused) break;
@@ -61,8 +62,11 @@ Program ShortPrograms::with_returns(Program program) {
     } else if (!used[i]) {
       // A write shows in the first tensor of its storage, which is seen anyway if it is an input.
       int32_t first = 0;
-      while (reference_.find({first, 0}) == nullptr || reference_.find({first, 0})->storage != reference_.find(result)->storage) ++first;
-      if (!program.calls[first].op->is_declaration() && !program.returned.contains({first, 0})) program.returned.push_back({first, 0});
+      while (reference_.find({first, 0}) == nullptr ||
+             reference_.find({first, 0})->storage != reference_.find(result)->storage)
+        ++first;
+      if (!program.calls[first].op->is_declaration() && !program.returned.contains({first, 0}))
+        program.returned.push_back({first, 0});
     }
   }
   return program;

@@ -1,11 +1,11 @@
 #include "harness/identify/diagnosis.h"
 
 #include "harness/compare/staging.h"
+#include "harness/generate/editing.h"
 #include "harness/minimize/frugal_minimizer.h"
+#include "harness/minimize/inline_operands.h"
 #include "harness/minimize/plainer_ops.h"
 #include "harness/system/watchdog.h"
-#include "harness/generate/editing.h"
-#include "harness/minimize/inline_operands.h"
 
 namespace stridefuzz {
 namespace {
@@ -24,7 +24,8 @@ void widen_missing_check(Signature& signature) {
   if (signature.kind != Kind::Accepts && signature.kind != Kind::ErrorClass) return;
   const std::string_view reason = signature.needs.reason();
   signature.needs.bits = {};
-  if (reason == "writes-one-cell-twice" || reason == "overlaps-input-partly" || reason == "scalar-out-of-range") signature.op_index = Pattern::kAnyOp;
+  if (reason == "writes-one-cell-twice" || reason == "overlaps-input-partly" || reason == "scalar-out-of-range")
+    signature.op_index = Pattern::kAnyOp;
 }
 
 Program up_to(Program program, const Divergence& divergence, const Target& target, Budget budget) {
@@ -36,20 +37,6 @@ Program up_to(Program program, const Divergence& divergence, const Target& targe
 
 }  // namespace
 
-Signature essence_of(Signature signature) {
-  constexpr FeatureBits kDTypeClass = bit(Feature::Bool) | bit(Feature::Integral) | bit(Feature::Complex) | bit(Feature::Narrow);
-  for (size_t i = 0; i < signature.call_count(); ++i) {
-    Features& features = signature.call(i).needs;
-    Features kept = features.marks();
-    for (size_t slot = 0; slot < kept.bits.size(); ++slot) {
-      const bool needs_dtype = (kept.bits[slot] & bit(Feature::NotFloat32)) != 0;
-      kept.bits[slot] |= features.bits[slot] & ((needs_dtype ? kDTypeClass : 0) | bit(Feature::HalfDone));
-    }
-    features = kept;
-  }
-  return signature;
-}
-
 Sandbox& Diagnostician::sandbox_for(const Target& target) {
   if (&target == setup_.target) return sandbox_;
   return others_.try_emplace(&target, setup_.with(target.name), budget_, *empty_board_).first->second;
@@ -59,7 +46,8 @@ std::vector<Verdict> Diagnostician::check_all(const Target& target, std::span<co
   constexpr double kBriefShare = 0.05;
   Patience patience{0, 0};
   for (const Program& program : programs) {
-    const Patience own = patience_for(program, budget_, timeout_seconds_ * target.pace.patience * (brief ? kBriefShare : 1), false);
+    const Patience own =
+        patience_for(program, budget_, timeout_seconds_ * target.pace.patience * (brief ? kBriefShare : 1), false);
     patience = {std::max(patience.seconds, own.seconds), std::max(patience.bytes, own.bytes)};
   }
   if (&target == setup_.target) tries_ += std::ssize(programs);
@@ -89,12 +77,16 @@ bool Diagnostician::would_spoil_batch(const Program& program) {
     const Verdict verdict = check_on(name, program);
     const Tally counted = sandbox.take_tally();
     const bool is_invalid = counted.reached[static_cast<size_t>(Reach::Invalid)] > 0;
-    if (verdict ? is_lethal(verdict->kind) || verdict->kind == Kind::Refuses || is_invalid : is_invalid || counted.calls == 0) return true;
+    if (verdict ? is_lethal(verdict->kind) || verdict->kind == Kind::Refuses || is_invalid
+                : is_invalid || counted.calls == 0)
+      return true;
   }
   return false;
 }
 
-Verdict Diagnostician::check_on(std::string_view layer, const Program& program) { return check(target_named(layer), program); }
+Verdict Diagnostician::check_on(std::string_view layer, const Program& program) {
+  return check(target_named(layer), program);
+}
 
 bool Diagnostician::is_eagers(const Program& program) {
   if (setup_.target->name == "eager" || program.calls.empty()) return false;
@@ -109,8 +101,7 @@ Program Diagnostician::minimize_on(const Target& target, Program program, const 
   const bool ends_compile = is_lethal(divergence.kind) || divergence.kind == Kind::Refuses;
   const size_t width = ends_compile ? 3 : 16;
   const Shrinking shrinking{is_last_ops_own(divergence.kind, program), target.batches ? width : 1};
-  return minimize_frugally(program, target, budget_, shrinking,
-                           [&](const std::vector<Program>& programs) {
+  return minimize_frugally(program, target, budget_, shrinking, [&](const std::vector<Program>& programs) {
     const std::vector<Verdict> verdicts = check_all(target, programs, divergence.kind == Kind::Hang);
     std::vector<bool> fails;
     for (size_t i = 0; i < programs.size(); ++i) {
@@ -136,7 +127,9 @@ void Diagnostician::go_to_first_wrong_layout(Program& program, Divergence& diver
   const std::vector<Verdict> verdicts = check_all(parts);
   for (size_t i = 0; i < parts.size(); ++i) {
     const Verdict& verdict = verdicts[i];
-    if (!verdict || (verdict->kind < Kind::Strides && verdict->kind != Kind::Aliasing) || target.severity(verdict->kind) > target.severity(divergence.kind)) continue;
+    if (!verdict || (verdict->kind < Kind::Strides && verdict->kind != Kind::Aliasing) ||
+        target.severity(verdict->kind) > target.severity(divergence.kind))
+      continue;
     program = std::move(parts[i]);
     divergence = *verdict;
     return;
@@ -153,7 +146,8 @@ void Diagnostician::generalize(Diagnosis& diagnosis, const Target& cheapest) {
     Pattern& pattern = signature.call(--call);
     if (call == signature.earlier_count && is_last_ops_own(signature.kind, program)) continue;
     // What it made was right until a later call touched it, so any other maker would do.
-    if (signature.kind >= Kind::Strides && call < signature.earlier_count && class_of(*pattern.op()) == Pattern::kAnyCopy) {
+    if (signature.kind >= Kind::Strides && call < signature.earlier_count &&
+        class_of(*pattern.op()) == Pattern::kAnyCopy) {
       pattern = {Pattern::kAnyCopy, {}};
       continue;
     }

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <map>
+
 #include "harness/supervise/sandbox.h"
 
 namespace stridefuzz {
@@ -13,9 +14,6 @@ struct Diagnosis {
   std::string layer;  // the lowest of the target's layers that diverges; the target itself if none does
   double seconds = 0;
 };
-
-// What a signature keeps of a case that was minimized frugally: the marks, and the class of a dtype that it needs.
-Signature essence_of(Signature signature);
 
 class Diagnostician {
  public:

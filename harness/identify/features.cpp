@@ -39,7 +39,8 @@ FeatureBits tensor_features(const Tensor& tensor) {
   return layout_features(tensor) | dtype_features(tensor.dtype) | bit_if(tensor.conj || tensor.neg, Bits) |
          bit_if(tensor.conj, Conj) | bit_if(tensor.neg, Neg) | bit_if(!tensor.storage->resizable, FixedStorage) |
          bit_if(needed == kOverflow || needed > tensor.storage->nbytes, PastStorage) |
-         bit_if(needed < tensor.storage->nbytes, SpareStorage);
+         bit_if(needed < tensor.storage->nbytes, SpareStorage) |
+         bit_if((tensor.storage->nbytes & (itemsize(tensor.dtype) - 1)) != 0, RaggedStorage);
 }
 
 FeatureBits number_features(int64_t value) {

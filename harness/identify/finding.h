@@ -1,10 +1,11 @@
 // A finding is one cause, with a case for each of its signatures.
 #pragma once
 
+#include <set>
+
 #include "harness/cases/case.h"
 #include "harness/identify/signature.h"
 #include "harness/targets/targets.h"
-#include <set>
 
 namespace stridefuzz {
 

@@ -1,37 +1,8 @@
 #include "harness/identify/ledger.h"
 
-#include "harness/minimize/plainer_ops.h"
+#include "harness/identify/causes.h"
 
 namespace stridefuzz {
-namespace {
-
-// The ops that are to blame: one that changes a layout in place, or else the most elaborate. A class stands for them
-// only if there is nothing else.
-std::set<std::string> stems_of(const Signature& signature) {
-  std::map<int, std::set<std::string>> by_suspicion;
-  for (size_t i = 0; i < signature.call_count(); ++i) {
-    const Pattern& call = signature.call(i);
-    const Op* op = call.op();
-    if (call.op_index == Pattern::kAnyRelayout || (op != nullptr && signature.earlier_count > 0 && class_of(*op) == Pattern::kAnyRelayout)) {
-      by_suspicion[4].insert("*relayout");
-    } else if (op == nullptr || (signature.earlier_count > 0 && signature.kind >= Kind::Strides && class_of(*op) == Pattern::kAnyWrite)) {
-      by_suspicion[0].insert(std::string((op != nullptr ? call.generalized() : call).op_name()) + ((call.needs.bits[0] & bit(Feature::Bits)) != 0 ? " bits" : ""));
-    } else {
-      by_suspicion[op->family == Family::InPlaceLayout ? 4 : 1 + std::min(elaborateness(*op), 2)].insert(stem_of(*op));
-    }
-  }
-  return by_suspicion.rbegin()->second;
-}
-
-// A single refused call is told from another by its cause alone.
-bool have_same_culprits(const Signature& a, const Signature& b) {
-  const auto has_own_cause = [](const Signature& s) {
-    return s.kind == Kind::Accepts || s.kind == Kind::ErrorClass || (s.kind == Kind::Refuses && s.earlier_count == 0);
-  };
-  return !has_own_cause(a) && !has_own_cause(b) && stems_of(a) == stems_of(b);
-}
-
-}  // namespace
 
 Finding& Ledger::add(Finding finding) {
   Finding& added = findings_.emplace_back(std::move(finding));
@@ -85,7 +56,8 @@ Finding* Ledger::find(std::string_view id) {
   return found == findings_.end() ? nullptr : &*found;
 }
 
-Finding* Ledger::relative_of(const Signature& signature, bool needs_libraries, bool across_twins, const std::string& cause) {
+Finding* Ledger::relative_of(const Signature& signature, bool needs_libraries, bool across_twins,
+                             const std::string& cause) {
   const Features marks = signature.needs.marks();
   for (Finding& finding : findings_) {
     if (!finding.listed || finding.status != FindingStatus::New || finding.came_back ||
@@ -94,10 +66,9 @@ Finding* Ledger::relative_of(const Signature& signature, bool needs_libraries, b
     if (!cause.empty() && finding.causes.contains(cause)) return &finding;
     for (const Witness& witness : finding.witnesses) {
       const Features others = witness.signature.needs.marks();
-      const bool same_ops = across_twins ? have_same_culprits(witness.signature, signature) : witness.signature.op_index == signature.op_index;
-      if (!same_ops ||
-          witness.signature.is_half_done() != signature.is_half_done())
-        continue;
+      const bool same_ops = across_twins ? have_same_culprits(witness.signature, signature)
+                                         : witness.signature.op_index == signature.op_index;
+      if (!same_ops || witness.signature.is_half_done() != signature.is_half_done()) continue;
       const Contract& contract = finding.target->contract;
       if (contract.severity(witness.signature.kind) != contract.severity(signature.kind)) continue;
       if (witness.signature.kind == signature.kind || marks.includes(others) || others.includes(marks)) return &finding;

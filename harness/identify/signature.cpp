@@ -19,7 +19,8 @@ constexpr std::string_view kClassNames[] = {"*", "*view", "*write", "*copy", "*r
 // The names of Features::bits.
 std::vector<std::string_view> slot_names(const Pattern& pattern) {
   std::vector<std::string_view> names(Features::kResult + 1);
-  for (size_t i = 0; pattern.op() != nullptr && i < pattern.op()->params.size(); ++i) names[i] = pattern.op()->params[i].name;
+  for (size_t i = 0; pattern.op() != nullptr && i < pattern.op()->params.size(); ++i)
+    names[i] = pattern.op()->params[i].name;
   if (pattern.op_index < Pattern::kAnyOp) names[0] = "self";
   names.back() = "result";
   return names;
@@ -63,27 +64,34 @@ void add_feature(Pattern& pattern, const std::string& word) {
 
 int32_t class_of(const Op& op) {
   if (op.family == Family::View || op.family == Family::UncheckedView) return Pattern::kAnyView;
-  if (op.family == Family::InPlaceLayout && (op.find(Role::Dim) || op.find(Role::NewDim) || op.find(Role::Dims) || op.name == "t_" || op.name == "squeeze_")) return Pattern::kAnyRelayout;
+  if (op.family == Family::InPlaceLayout &&
+      (op.find(Role::Dim) || op.find(Role::NewDim) || op.find(Role::Dims) || op.name == "t_" || op.name == "squeeze_"))
+    return Pattern::kAnyRelayout;
   if (op.family == Family::InPlaceLayout || op.family >= Family::Storage) return Pattern::kAnyOp;
   return op.written_param() ? Pattern::kAnyWrite : Pattern::kAnyCopy;
 }
 
-std::string_view Pattern::op_name() const { return op_index < 0 ? kClassNames[-1 - op_index] : std::string_view(op()->name); }
+std::string_view Pattern::op_name() const {
+  return op_index < 0 ? kClassNames[-1 - op_index] : std::string_view(op()->name);
+}
 
 Pattern Pattern::generalized() const {
   const Op& own = *op();
   Pattern general{class_of(own), needs};
   std::fill_n(general.needs.bits.begin(), kMaxParams, 0);
   for (size_t p = 0; p < own.params.size(); ++p) {
-    const bool counts = general.op_index == kAnyCopy ? type_of(own.params[p].role) <= ArgType::Refs : p == own.written_param().value_or(0);
+    const bool counts = general.op_index == kAnyCopy ? type_of(own.params[p].role) <= ArgType::Refs
+                                                     : p == own.written_param().value_or(0);
     if (counts) general.needs.bits[0] |= needs.bits[p];
   }
   return general;
 }
 
 bool Pattern::applies_to(const Op& called, const Features& features) const {
-  if (op_index >= kAnyOp) return (op_index == kAnyOp || std::cmp_equal(op_index, called.index)) && features.includes(needs);
-  return op_index == class_of(called) && Pattern{static_cast<int32_t>(called.index), features}.generalized().needs.includes(needs);
+  if (op_index >= kAnyOp)
+    return (op_index == kAnyOp || std::cmp_equal(op_index, called.index)) && features.includes(needs);
+  return op_index == class_of(called) &&
+         Pattern{static_cast<int32_t>(called.index), features}.generalized().needs.includes(needs);
 }
 
 bool Signature::occurs_in(const Signature& hit) const {
@@ -99,14 +107,16 @@ Signature signature_of_calls(const Program& program, Kind kind, Budget budget) {
   Interpreter reference(budget, Tracking::LayoutsOnly);
   SmallVector<Pattern, 8> calls;
   for (const Call& call : program.calls) {
-    if (!call.op->is_declaration()) calls.push_back({static_cast<int32_t>(call.op->index), operand_features(call, reference)});
+    if (!call.op->is_declaration())
+      calls.push_back({static_cast<int32_t>(call.op->index), operand_features(call, reference)});
     reference.step(call);
     if (!call.op->is_declaration()) add_outcome_features(calls.back().needs, *call.op, reference);
   }
   Signature signature{{}, kind};
   if (calls.empty()) return signature;
   signature.earlier_count = std::min(calls.size() - 1, Signature::kMostEarlier);
-  for (size_t i = 0; i < signature.call_count(); ++i) signature.call(i) = calls[calls.size() - signature.call_count() + i];
+  for (size_t i = 0; i < signature.call_count(); ++i)
+    signature.call(i) = calls[calls.size() - signature.call_count() + i];
   return signature;
 }
 
@@ -114,6 +124,24 @@ Signature signature_of_hit(Program program, const Divergence& divergence, Style 
   program.calls.resize(divergence.position + 1);
   if (style == Style::Whole) return signature_of_calls(program, divergence.kind, budget);
   return signature_of(*program.calls.back().op, divergence, features_of(program, divergence.position, budget));
+}
+
+Signature essence_of(Signature signature) {
+  constexpr FeatureBits kDTypeClass =
+      bit(Feature::Bool) | bit(Feature::Integral) | bit(Feature::Complex) | bit(Feature::Narrow);
+  for (size_t i = 0; i < signature.call_count(); ++i) {
+    Features& features = signature.call(i).needs;
+    Features kept = features.marks();
+    for (size_t slot = 0; slot < kept.bits.size(); ++slot) {
+      const bool needs_dtype = (kept.bits[slot] & bit(Feature::NotFloat32)) != 0;
+      // Of the first call, whose operands are inputs, and only where no gap or offset explains them.
+      const bool has_only_spare_cells = (kept.bits[slot] & (bit(Feature::NonContiguous) | bit(Feature::Offset))) == 0;
+      kept.bits[slot] |= features.bits[slot] & ((needs_dtype ? kDTypeClass : 0) | bit(Feature::HalfDone) |
+                                                bit_if(i == 0 && has_only_spare_cells, Feature::SpareStorage));
+    }
+    features = kept;
+  }
+  return signature;
 }
 
 std::string to_text(const Signature& signature) {
@@ -140,7 +168,8 @@ Signature parse_signature(std::string_view text) {
     pattern = &signature.earlier[signature.earlier_count++];
     pattern->op_index = read_op(words);
   }
-  std::reverse(signature.earlier.begin(), signature.earlier.begin() + static_cast<std::ptrdiff_t>(signature.earlier_count));
+  std::reverse(signature.earlier.begin(),
+               signature.earlier.begin() + static_cast<std::ptrdiff_t>(signature.earlier_count));
   return signature;
 }
 

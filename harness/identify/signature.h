@@ -80,6 +80,9 @@ Signature signature_of_calls(const Program& program, Kind kind, Budget budget);
 // Of the call that diverges or, on a target that shows only its end state, of the calls up to it.
 Signature signature_of_hit(Program program, const Divergence& divergence, Style style, Budget budget);
 
+// What a signature keeps of a case that was minimized frugally: the marks, the class of a dtype, and spare cells.
+Signature essence_of(Signature signature);
+
 // "slice.Tensor shape step:huge", "*write values after unfold"
 std::string to_text(const Signature& signature);
 

@@ -6,6 +6,7 @@
 #include "harness/identify/needs.h"
 #include "harness/minimize/minimizer.h"
 #include "harness/system/watchdog.h"
+#include "harness/identify/causes.h"
 
 namespace stridefuzz {
 namespace {
@@ -33,13 +34,6 @@ std::optional<Signature> shared_cause(const Signature& minimized) {
   return std::nullopt;
 }
 
-// Where a target's ops share their code, the same missing check or the same raising function means the same cause.
-std::string cause_of(const Signature& signature, const Divergence& divergence) {
-  if (signature.kind == Kind::Accepts) return fmt::format("accepts {}", signature.needs.reason());
-  if (signature.kind == Kind::ErrorClass) return "error-class " + divergence.origin;
-  return signature.kind == Kind::Refuses ? divergence.origin + first_words(divergence.detail.substr(divergence.detail.find(':') + 1)) : "";
-}
-
 }  // namespace
 
 Triage::Triage(const Setup& setup, Budget budget, double timeout_seconds, Ledger& ledger, OnWitness on_witness)
@@ -54,13 +48,19 @@ Witness Triage::witness_of(const Failure& failure, const Signature& signature, c
   const Target& target = *setup_.target;
   const bool hosts_differ = target.in_libtorch && !target.recipes.empty();
   Witness witness{signature, case_with_expectations(failure.program)};
-  witness.saved.labels = {.finding = finding.id, .target = target.name, .host = std::string(hosts_differ ? setup_.host() : ""),
-                          .layer = target.layers.empty() ? "" : failure.layer, .signature = to_text(signature), .observed = failure.divergence.detail, .seen = setup_.release};
+  witness.saved.labels = {.finding = finding.id,
+                          .target = target.name,
+                          .host = std::string(hosts_differ ? setup_.host() : ""),
+                          .layer = target.layers.empty() ? "" : failure.layer,
+                          .signature = to_text(signature),
+                          .observed = failure.divergence.detail,
+                          .seen = setup_.release};
   return witness;
 }
 
 Patience Triage::patience_for(const Program& program, bool brief) const {
-  return stridefuzz::patience_for(program, budget_, timeout_seconds_ * (setup_.runs_in_callback() ? 1 : setup_.target->pace.patience), brief);
+  return stridefuzz::patience_for(
+      program, budget_, timeout_seconds_ * (setup_.runs_in_callback() ? 1 : setup_.target->pace.patience), brief);
 }
 
 Verdict Triage::check(const Program& program) { return sandbox_.check(program, patience_for(program, false)); }
@@ -119,8 +119,10 @@ Finding& Triage::adopt(const Diagnosis& diagnosis, const Signature& hit) {
     ledger_.publish(*finding);
   } else {
     const std::optional<Failure> confirmed = confirm(diagnosis.program);
-    if (!confirmed || confirmed->divergence.kind != diagnosis.divergence.kind) return file_flaky({diagnosis.program, diagnosis.divergence});
-    finding = &file({diagnosis.program, confirmed->divergence, diagnosis.seconds, diagnosis.layer}, shared_cause(minimized).value_or(diagnosis.signature));
+    if (!confirmed || confirmed->divergence.kind != diagnosis.divergence.kind)
+      return file_flaky({diagnosis.program, diagnosis.divergence});
+    finding = &file({diagnosis.program, confirmed->divergence, diagnosis.seconds, diagnosis.layer},
+                    shared_cause(minimized).value_or(diagnosis.signature));
   }
   // The hit had other ops than its minimized case. The next one like it need not be minimized again.
   if (!ledger_.match(hit)) ledger_.learn(*finding, essence_of(hit));
@@ -227,7 +229,8 @@ Finding& Triage::file(const Failure& failure, const Signature& signature) {
   finding->witnesses.push_back(witness_of(failure, signature, *finding));
   ledger_.learn(*finding, signature);
   on_witness_(*finding);
-  if (setup_.target->contract.is_worse(signature.kind, finding->head().signature.kind)) std::swap(finding->witnesses.front(), finding->witnesses.back());
+  if (setup_.target->contract.is_worse(signature.kind, finding->head().signature.kind))
+    std::swap(finding->witnesses.front(), finding->witnesses.back());
   return *finding;
 }
 

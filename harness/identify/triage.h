@@ -1,8 +1,8 @@
 // Turns a divergence into a finding: confirms it, minimizes it, finds what it needs and who is to blame.
 #pragma once
 
-#include "harness/identify/ledger.h"
 #include "harness/identify/diagnosis.h"
+#include "harness/identify/ledger.h"
 
 namespace stridefuzz {
 
@@ -30,7 +30,9 @@ class Triage {
   // Runs a whole program with full patience.
   Verdict check(const Program& program);
 
-  std::vector<Sighting> sightings(const Program& program) { return sandbox_.sightings(program, patience_for(program, false)); }
+  std::vector<Sighting> sightings(const Program& program) {
+    return sandbox_.sightings(program, patience_for(program, false));
+  }
 
   Signature signature_of_hit(const Program& program, const Divergence& divergence) const;
   // Whether the finding shows only with the loaded libraries.

@@ -36,7 +36,13 @@ def run_shard(command: list[str], corpus: bytes) -> bytes:
         out = Path(scratch, "out")
         # The shard must not outlive a worker that is killed.
         tied = ["setpriv", "--pdeathsig", "KILL"] if shutil.which("setpriv") else []
-        done = subprocess.run([*tied, *command, "--corpus", "corpus", "--out", out], cwd=scratch, capture_output=True, text=True, check=False)
+        done = subprocess.run(
+            [*tied, *command, "--corpus", "corpus", "--out", out],
+            cwd=scratch,
+            capture_output=True,
+            text=True,
+            check=False,
+        )
         if not (out / "summary.json").exists():
             raise RuntimeError(f"exit status {done.returncode}: {done.stderr[-2000:].strip()}")
         if command[-1] == "1/1" and Path(scratch, "corpus").exists():  # a lone shard writes to the corpus itself
@@ -44,19 +50,36 @@ def run_shard(command: list[str], corpus: bytes) -> bytes:
         return pack(out)
 
 
-def launch(client: Client, args: list[str], out: Path, *, shards: int, rounds: int = 1, corpus: Path | None = None, seed: int | None = None, program: str = "stridefuzz", worker_program: str | None = None) -> int:
+def launch(
+    client: Client,
+    args: list[str],
+    out: Path,
+    *,
+    shards: int,
+    rounds: int = 1,
+    corpus: Path | None = None,
+    seed: int | None = None,
+    program: str = "stridefuzz",
+    worker_program: str | None = None,
+) -> int:
     """`args` is a stridefuzz command, such as ["fuzz", "--seconds", "600"]. Gives merge's exit code."""
     if __name__ != "__main__":
         cloudpickle.register_pickle_by_value(sys.modules[__name__])
     first_seed = random.getrandbits(31) if seed is None else seed
     if (out / "summary.json").exists() and json.loads((out / "summary.json").read_text()).get("parts"):
-        raise FileExistsError(f"{out} holds an earlier run; name another folder, and give {out / 'corpus'} as the corpus")
+        raise FileExistsError(
+            f"{out} holds an earlier run; name another folder, and give {out / 'corpus'} as the corpus"
+        )
     folders = [corpus] if corpus is not None and any(corpus.glob("*")) else []
     code = 0
     for number in range(1 if args[0] == "sweep" else rounds):
         # The task carries the corpus itself, so that Dask can run it anew after losing any worker.
         inputs = pack(out / "corpus" if number > 0 or corpus is None else corpus)
-        command = [worker_program or program, *args, *([] if args[0] == "sweep" else ["--seed", str(first_seed + number)])]
+        command = [
+            worker_program or program,
+            *args,
+            *([] if args[0] == "sweep" else ["--seed", str(first_seed + number)]),
+        ]
         futures = {
             client.submit(run_shard, [*command, "--shard", f"{index}/{shards}"], inputs, pure=False, retries=1): index  # type: ignore[no-untyped-call]
             for index in range(1, shards + 1)
@@ -67,7 +90,9 @@ def launch(client: Client, args: list[str], out: Path, *, shards: int, rounds: i
                 unpack(future.result(), folders[-1])
                 print(f"round {number + 1}: shard {futures[future]}/{shards} is in", flush=True)
             except Exception as error:
-                print(f"round {number + 1}: shard {futures[future]}/{shards} failed: {error}", file=sys.stderr, flush=True)
+                print(
+                    f"round {number + 1}: shard {futures[future]}/{shards} failed: {error}", file=sys.stderr, flush=True
+                )
             future.release()
         code = subprocess.run([program, "merge", *folders, "--out", out], check=False).returncode
     return code
@@ -91,7 +116,17 @@ def main() -> int:
         parser.error("--shards and --rounds: expected a number above 0")
     try:
         with Client(options.scheduler) as client:  # type: ignore[no-untyped-call]
-            return launch(client, [options.command, *options.args], options.out, shards=options.shards, rounds=options.rounds, corpus=options.corpus, seed=options.seed, program=options.program, worker_program=options.worker_program)
+            return launch(
+                client,
+                [options.command, *options.args],
+                options.out,
+                shards=options.shards,
+                rounds=options.rounds,
+                corpus=options.corpus,
+                seed=options.seed,
+                program=options.program,
+                worker_program=options.worker_program,
+            )
     except OSError as error:
         print(f"stridefuzz-dask: {error}", file=sys.stderr)
         return 2 if isinstance(error, FileExistsError) else 3

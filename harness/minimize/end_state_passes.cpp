@@ -8,7 +8,8 @@ namespace {
 void offer_without_last_call(const Program& program, const Offer& offer) {
   Program variant = program;
   for_each_operand(program.calls.back(), [&](Ref ref) {
-    if (!program.calls[ref.call].op->is_declaration() && !variant.returned.contains(ref)) variant.returned.push_back(ref);
+    if (!program.calls[ref.call].op->is_declaration() && !variant.returned.contains(ref))
+      variant.returned.push_back(ref);
   });
   std::vector<bool> removed(program.calls.size());
   removed.back() = true;
@@ -17,7 +18,8 @@ void offer_without_last_call(const Program& program, const Offer& offer) {
 }
 
 // The call becomes an input with the layout of its result: in the same storage, or with `apart` in one of its own.
-void offer_as_input(const Program& program, int32_t position, const Interpreter& reference, bool apart, const Offer& offer) {
+void offer_as_input(const Program& program, int32_t position, const Interpreter& reference, bool apart,
+                    const Offer& offer) {
   const Tensor* result = reference.find({position, 0});
   if (result == nullptr || reference.outcome(position).result_count > 1 || has_overflowed(*result)) return;
   Program variant = program;

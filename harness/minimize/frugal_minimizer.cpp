@@ -1,15 +1,17 @@
 #include "harness/minimize/frugal_minimizer.h"
 
+#include <bit>
 #include <unordered_set>
+
 #include "harness/cases/encoding.h"
 #include "harness/compare/staging.h"
 #include "harness/generate/editing.h"
+#include "harness/generate/reshaping.h"
 #include "harness/identify/signature.h"
 #include "harness/minimize/end_state_passes.h"
 #include "harness/minimize/inline_operands.h"
 #include "harness/minimize/plainer_ops.h"
 #include "harness/minimize/weight.h"
-#include "harness/generate/reshaping.h"
 
 namespace stridefuzz {
 namespace {
@@ -24,18 +26,23 @@ struct Candidate {
   int64_t weight = 0;
   FeatureBits marks = 0;  // of any argument of any call
   bool is_random = false;
-  std::string group;      // equal for variants that would give the same signature
+  std::string group;  // equal for variants that would give the same signature
 };
 
 class FrugalMinimizer {
  public:
   FrugalMinimizer(const Target& target, Budget budget, Shrinking shrinking, const WhichFail& which_fail)
-      : target_(target), budget_(budget), shrinking_(shrinking), which_fail_(which_fail), polish_left_(target.pace.polish) {}
+      : target_(target),
+        budget_(budget),
+        shrinking_(shrinking),
+        which_fail_(which_fail),
+        polish_left_(target.pace.polish) {}
 
   Program run(const Program& program) {
     std::optional<Candidate> best = measure(program);
     if (!best) return program;
-    while (std::optional<Candidate> better = first_failing(choose(gather(*best), *best), *best)) best = std::move(better);
+    while (std::optional<Candidate> better = first_failing(choose(gather(*best), *best), *best))
+      best = std::move(better);
     return std::move(best->program);
   }
 
@@ -44,7 +51,8 @@ class FrugalMinimizer {
     reference_.run(program);
     for (size_t i = 0; i < program.calls.size(); ++i) {
       const Status status = reference_.outcome(i).status;
-      if (status == Status::Skipped || (status == Status::Refused && program.calls[i].op->is_declaration())) return false;
+      if (status == Status::Skipped || (status == Status::Refused && program.calls[i].op->is_declaration()))
+        return false;
     }
     return !program.calls.empty() && !program.calls.back().op->is_declaration();
   }
@@ -54,18 +62,20 @@ class FrugalMinimizer {
     remove_unused_declarations(program);
     if (target_.style == Style::Whole) program = stage(program, target_, budget_).program;
     if (!is_sound(program)) return std::nullopt;
-    Signature signature = signature_of_calls(program, Kind::Crash, budget_);
+    const Signature signature = essence_of(signature_of_calls(program, Kind::Crash, budget_));
     Candidate made{{}, {}, weight(program)};
     int marks = 0;
     for (size_t i = 0; i < signature.call_count(); ++i) {
-      Features& features = signature.call(i).needs;
-      features = features.marks();
-      marks += features.count();
-      for (const FeatureBits bits : features.bits) made.marks |= bits;
+      const Features& features = signature.call(i).needs;
+      for (const FeatureBits bits : features.bits) {
+        marks += std::popcount(bits & (kMarks | bit(Feature::SpareStorage)));
+        made.marks |= bits & kMarks;
+      }
     }
     int elaborate = 0;
     for (const Call& call : program.calls) elaborate += call.op->is_declaration() ? 0 : elaborateness(*call.op);
-    made.shape = {reference_.memory().bytes_in_use() > kLargeBytes, count_op_calls(program), elaborate, marks, program.returned.size()};
+    made.shape = {reference_.memory().bytes_in_use() > kLargeBytes, count_op_calls(program), elaborate, marks,
+                  program.returned.size()};
     made.group = to_text(signature) + std::to_string(program.returned.size()) + (std::get<0>(made.shape) ? "L" : "");
     made.program = std::move(program);
     return made;
@@ -77,7 +87,9 @@ class FrugalMinimizer {
     const Offer offer = [&](Program variant) {
       std::optional<Candidate> made = measure(std::move(variant));
       // A new mark could lead from this bug to another.
-      if (!made || (made->marks & ~best.marks) != 0 || std::tie(made->shape, made->weight) >= std::tie(best.shape, best.weight)) return false;
+      if (!made || (made->marks & ~best.marks) != 0 ||
+          std::tie(made->shape, made->weight) >= std::tie(best.shape, best.weight))
+        return false;
       const std::string bytes = encode_program(made->program);
       if (!tried_.contains(bytes) && offered.insert(bytes).second) candidates.push_back(std::move(*made));
       return false;
@@ -123,7 +135,8 @@ class FrugalMinimizer {
   std::optional<Candidate> first_failing(std::vector<Candidate> candidates, const Candidate& best) {
     for (size_t first = 0; first < candidates.size(); first += shrinking_.width) {
       std::vector<Program> programs;
-      for (size_t i = first; i < std::min(first + shrinking_.width, candidates.size()); ++i) programs.push_back(candidates[i].program);
+      for (size_t i = first; i < std::min(first + shrinking_.width, candidates.size()); ++i)
+        programs.push_back(candidates[i].program);
       const std::vector<bool> fails = which_fail_(programs);
       std::optional<size_t> found;
       for (size_t i = 0; i < programs.size(); ++i) {
@@ -158,7 +171,8 @@ class FrugalMinimizer {
 
 }  // namespace
 
-Program minimize_frugally(Program program, const Target& target, Budget budget, Shrinking shrinking, const WhichFail& which_fail) {
+Program minimize_frugally(Program program, const Target& target, Budget budget, Shrinking shrinking,
+                          const WhichFail& which_fail) {
   return FrugalMinimizer(target, budget, shrinking, which_fail).run(program);
 }
 

@@ -21,18 +21,25 @@ std::optional<Call> class_call(const Call& call, bool second_choice) {
   const std::optional<Ref> subject = subject_of(call);
   const int32_t kind = class_of(*call.op);
   if (!subject || kind == Pattern::kAnyOp) return std::nullopt;
-  const auto make = [](std::string_view name, std::vector<Arg> args) { return make_call(op_named(name), std::move(args)); };
-  if (kind == Pattern::kAnyView) return second_choice ? make("expand_as", {*subject, *subject}) : make("alias", {*subject});
-  if (kind == Pattern::kAnyRelayout) return second_choice ? make("squeeze_.dims", {*subject, Ints{}}) : make("transpose_", {*subject, int64_t{0}, int64_t{0}});
-  if (kind == Pattern::kAnyCopy) return second_choice ? make("add.Scalar", {*subject, Scalar::of_int(1)}) : make("clone", {*subject});
-  return second_choice ? make("fill_.Scalar", {*subject, Scalar::of_int(0)}) : make("add_.Scalar", {*subject, Scalar::of_int(1)});
+  const auto make = [](std::string_view name, std::vector<Arg> args) {
+    return make_call(op_named(name), std::move(args));
+  };
+  if (kind == Pattern::kAnyView)
+    return second_choice ? make("expand_as", {*subject, *subject}) : make("alias", {*subject});
+  if (kind == Pattern::kAnyRelayout)
+    return second_choice ? make("squeeze_.dims", {*subject, Ints{}})
+                         : make("transpose_", {*subject, int64_t{0}, int64_t{0}});
+  if (kind == Pattern::kAnyCopy)
+    return second_choice ? make("add.Scalar", {*subject, Scalar::of_int(1)}) : make("clone", {*subject});
+  return make(second_choice ? "sub_.Scalar" : "add_.Scalar", {*subject, Scalar::of_int(1)});
 }
 
 // With the arguments of the same names; a tensor gives way to a 1.
 std::optional<Call> as_call_of(const Op& op, const Call& call) {
   Call twin{&op, {}};
   for (const Param& param : op.params) {
-    const auto same = std::find_if(call.op->params.begin(), call.op->params.end(), [&](const Param& p) { return p.name == param.name; });
+    const auto same = std::find_if(call.op->params.begin(), call.op->params.end(),
+                                   [&](const Param& p) { return p.name == param.name; });
     std::optional<Arg> arg = param.fallback;
     if (same != call.op->params.end()) arg = call.args[same - call.op->params.begin()];
     if (arg && !param.accepts(*arg) && type_of(param.role) == ArgType::Scalar) arg = Scalar::of_int(1);
@@ -50,7 +57,8 @@ std::vector<Call> likely_views(Ref ref, const Tensor& from, const Tensor& to) {
     const int64_t start = std::clamp<int64_t>((to.storage_offset - from.storage_offset) / stride, 0, from.sizes[d]);
     calls.push_back(make_call(op_named("select.int"), {ref, d, start}));
     for (int64_t other = 0; other < d; ++other) calls.push_back(make_call(op_named("transpose.int"), {ref, other, d}));
-    if (to.dim() == from.dim()) calls.push_back(make_call(op_named("slice.Tensor"), {ref, d, start, exact_add(start, to.sizes[d])}));
+    if (to.dim() == from.dim())
+      calls.push_back(make_call(op_named("slice.Tensor"), {ref, d, start, exact_add(start, to.sizes[d])}));
   }
   return calls;
 }
@@ -66,10 +74,12 @@ void offer_basic_views(const Program& program, int32_t position, Budget budget, 
     trying.run(program, position);
     for (Call& call : likely_views(subject, *reference.find(subject), result)) {
       trying.rewind(position);
-      if (trying.step(call).status != Status::Done || !address_same_cells(*trying.find({position, 0}), result)) continue;
+      if (trying.step(call).status != Status::Done || !address_same_cells(*trying.find({position, 0}), result))
+        continue;
       Program variant = program;
       variant.calls[position] = std::move(call);
-      for (int32_t k = 1; k < reference.outcome(position).result_count; ++k) replace_uses(variant, {position, k}, {position, 0}, position);
+      for (int32_t k = 1; k < reference.outcome(position).result_count; ++k)
+        replace_uses(variant, {position, k}, {position, 0}, position);
       offer(std::move(variant));
     }
   }

@@ -18,7 +18,10 @@ def op_in_question(steps: list[Json], prose: str) -> str:
     telling = [step for step in steps if not step.get("makes_input")]
     for step in telling:
         stem = re.escape(step.get("unchecked", "").partition(".")[0].strip("_"))
-        if stem and (step["is_view"] or re.search(rf"(\b{stem}_?\b[`(]|[`.]{stem}_?\b)" if len(stem) < 5 else rf"\b{stem}_?\b", prose)):
+        if stem and (
+            step["is_view"]
+            or re.search(rf"(\b{stem}_?\b[`(]|[`.]{stem}_?\b)" if len(stem) < 5 else rf"\b{stem}_?\b", prose)
+        ):
             return str(step["unchecked"])
     # Views at the end only present a result.
     while telling and "call" in telling[-1] and telling[-1]["is_view"] and "results" in telling[-1]:
@@ -52,7 +55,11 @@ def program_of(events: list[Json], prose: str) -> Json:
     return {
         "target": [event["target"] for event in events if "target" in event][-1],
         "case": text + (f"\nreturn {', '.join(dict.fromkeys(returned))}\n" if returned else "\n"),
-        "unchecked": [f"{step['unchecked']} (line {step['line']})" for step in steps if "unchecked" in step and not step["makes_input"]],
+        "unchecked": [
+            f"{step['unchecked']} (line {step['line']})"
+            for step in steps
+            if "unchecked" in step and not step["makes_input"]
+        ],
         "in_question": op_in_question(steps, prose),
     }
 
@@ -69,5 +76,7 @@ def assemble(events: list[Json], prose: str) -> Json:
             programs.append(program)
     notices = list(dict.fromkeys(event["notice"] for event in events if "notice" in event))
     if len(programs) > MOST_PROGRAMS:
-        notices.append(f"of {len(programs) - 1} different calls of compiled functions, the first {MOST_PROGRAMS - 1} are judged")
+        notices.append(
+            f"of {len(programs) - 1} different calls of compiled functions, the first {MOST_PROGRAMS - 1} are judged"
+        )
     return {"programs": programs[:MOST_PROGRAMS], "notices": notices}

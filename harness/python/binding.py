@@ -16,12 +16,18 @@ def is_int(value: Any) -> bool:
 
 
 def is_scalar(value: Any) -> bool:
-    return isinstance(value, bool) or is_int(value) or (isinstance(value, (float, complex)) and math.isfinite(abs(value)))
+    return (
+        isinstance(value, bool) or is_int(value) or (isinstance(value, (float, complex)) and math.isfinite(abs(value)))
+    )
 
 
 def says_nothing(name: str, value: Any) -> bool:
     """An argument that the reference lacks, with a value that makes no difference."""
-    return value is None or name in ("device", "non_blocking", "pin_memory", "requires_grad", "implicit") or value is torch.strided
+    return (
+        value is None
+        or name in ("device", "non_blocking", "pin_memory", "requires_grad", "implicit")
+        or value is torch.strided
+    )
 
 
 class Binder:

@@ -1,4 +1,4 @@
-"""Calls the forward function of an FX graph that was pasted without a caller, on the inputs that it is annotated with."""
+"""Calls an FX graph that was pasted without a caller, on the inputs that it is annotated with."""
 
 from __future__ import annotations
 
@@ -10,7 +10,20 @@ import torch
 from report_text import UnreadableError
 from wire import Json
 
-DTYPES = {"f16": "float16", "bf16": "bfloat16", "f32": "float32", "f64": "float64", "c64": "complex64", "c128": "complex128", "b8": "bool", "u8": "uint8", "i8": "int8", "i16": "int16", "i32": "int32", "i64": "int64"}
+DTYPES = {
+    "f16": "float16",
+    "bf16": "bfloat16",
+    "f32": "float32",
+    "f64": "float64",
+    "c64": "complex64",
+    "c128": "complex128",
+    "b8": "bool",
+    "u8": "uint8",
+    "i8": "int8",
+    "i16": "int16",
+    "i32": "int32",
+    "i64": "int64",
+}
 ANNOTATION = re.compile(r"(\w+)\[([^\]]*)\](?:\[([^\]]*)\])?")
 # What a printed graph takes for granted.
 GRAPH_NAMES = {"device": torch.device, "inf": float("inf"), "nan": float("nan")}
@@ -29,7 +42,10 @@ def input_for(annotation: str, symbols: dict[str, int]) -> Any:
     match = ANNOTATION.match(annotation)
     if match is None or match[1] not in DTYPES:
         return None
-    sizes, strides = ([number_for(item, symbols) for item in re.split(r",(?![^(]*\))", text) if item.strip()] for text in match.groups("")[1:])
+    sizes, strides = (
+        [number_for(item, symbols) for item in re.split(r",(?![^(]*\))", text) if item.strip()]
+        for text in match.groups("")[1:]
+    )
     dtype = getattr(torch, DTYPES[match[1]])
     made = torch.empty_strided(sizes, strides, dtype=dtype) if strides else torch.empty(sizes, dtype=dtype)
     made.untyped_storage().fill_(0)
@@ -37,7 +53,11 @@ def input_for(annotation: str, symbols: dict[str, int]) -> Any:
 
 
 def graph_call(names: Json) -> tuple[Callable[..., Any], list[Any]] | None:
-    modules = [value for value in names.values() if inspect.isclass(value) and value.__module__ == "__main__" and "forward" in vars(value)]
+    modules = [
+        value
+        for value in names.values()
+        if inspect.isclass(value) and value.__module__ == "__main__" and "forward" in vars(value)
+    ]
     forward = modules[0]().forward if modules else names.get("forward")
     if forward is None:
         return None

@@ -21,7 +21,25 @@ from transcribing import Transcript
 from wire import Json
 
 # They only look at tensors, so they are neither recorded nor unchecked.
-OBSERVERS = {"__repr__", "__str__", "__format__", "__bool__", "__int__", "__float__", "__index__", "item", "tolist", "numpy", "equal", "allclose", "isclose", "_local_scalar_dense", "lift_fresh", "all", "any"}
+OBSERVERS = {
+    "__repr__",
+    "__str__",
+    "__format__",
+    "__bool__",
+    "__int__",
+    "__float__",
+    "__index__",
+    "item",
+    "tolist",
+    "numpy",
+    "equal",
+    "allclose",
+    "isclose",
+    "_local_scalar_dense",
+    "lift_fresh",
+    "all",
+    "any",
+}
 PROPERTIES = {"T": "numpy_T", "H": "matrix_H"}
 
 
@@ -38,7 +56,9 @@ def tensors_in(value: Any) -> list[torch.Tensor]:
 
 def name_of(function: Any) -> str:
     name = str(getattr(function, "__name__", ""))
-    if isinstance(function, (torch._ops.OpOverload, torch._ops.OpOverloadPacket)) and not str(function).startswith("aten."):
+    if isinstance(function, (torch._ops.OpOverload, torch._ops.OpOverloadPacket)) and not str(function).startswith(
+        "aten."
+    ):
         return str(function)
     if name == "__get__":
         name = function.__self__.__name__

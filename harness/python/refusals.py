@@ -25,6 +25,8 @@ def describe_error(error: BaseException) -> Json:
     return {
         "raised": type(error).__name__,
         "class": type(root).__name__,
-        "message": " ".join(re.split("\nException raised from|\n+from user code|\n+While executing", str(root))[0].split())[:300],
+        "message": " ".join(
+            re.split("\nException raised from|\n+from user code|\n+While executing", str(root))[0].split()
+        )[:300],
         "site": site,
     }

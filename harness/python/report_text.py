@@ -14,11 +14,23 @@ FENCE = re.compile(r"^[\s>]*(`{3,}|~{3,})\s*([\w+-]*)[^`]*$")
 PROMPT = re.compile(r"^\s*(?:>>>|In ?\[[\d ]*\]:)(?: |$)")
 CONTINUATION = re.compile(r"^\s*\.{3,}:?(?: |$)")
 OUTPUT = re.compile(
-    r"\s*(Traceback \(|Collecting environment|PyTorch version|\w*tensor\(|torch\.Size\(|[\w.]*(Error|Exception)\b|[-=]{20}|File \")",
+    r"\s*(Traceback \(|Collecting environment|PyTorch version|\w*tensor\(|torch\.Size\("
+    r"|[\w.]*(Error|Exception)\b|[-=]{20}|File \")",
     re.IGNORECASE,
 )
 PYTHON_LABELS = {"python", "python3", "py", "py3", "pycon", "ipython"}
-TYPOGRAPHY = str.maketrans({"\u201c": '"', "\u201d": '"', "\u2018": "'", "\u2019": "'", "\u00a0": " ", "\u2212": "-", "\u200b": None, "\ufeff": None})
+TYPOGRAPHY = str.maketrans(
+    {
+        "\u201c": '"',
+        "\u201d": '"',
+        "\u2018": "'",
+        "\u2019": "'",
+        "\u00a0": " ",
+        "\u2212": "-",
+        "\u200b": None,
+        "\ufeff": None,
+    }
+)
 
 
 class UnreadableError(Exception):
@@ -86,7 +98,9 @@ def is_code(block: Block) -> bool:
         return True
     if not block.text.strip() or OUTPUT.match(block.text) and not re.match(r"\s*\w+ *=", block.text):
         return False
-    return block.label in PYTHON_LABELS or (block.label in ("", "text") and re.search(r"\btorch\.\w|^\s*import ", block.text, re.MULTILINE) is not None)
+    return block.label in PYTHON_LABELS or (
+        block.label in ("", "text") and re.search(r"\btorch\.\w|^\s*import ", block.text, re.MULTILINE) is not None
+    )
 
 
 def statements_of(transcript: Block) -> list[Block]:
@@ -112,7 +126,9 @@ def compiled(block: Block) -> types.CodeType:
     errors = []
     for text in candidates:
         try:
-            return compile(ast.parse("\n" * (block.first_line - 1) + text, FILENAME), FILENAME, "exec", dont_inherit=True)
+            return compile(
+                ast.parse("\n" * (block.first_line - 1) + text, FILENAME), FILENAME, "exec", dont_inherit=True
+            )
         except SyntaxError as error:
             errors.append(error)
     raise UnreadableError(f"syntax error: {errors[1].msg}", errors[1].lineno)
@@ -139,7 +155,9 @@ def read_report(data: bytes) -> Report:
     lines = text.split("\n")
     blocks = code_blocks(lines)
     if not blocks:
-        raise UnreadableError("expected Python code, as a script, in a Markdown code block or after prompts, but found none")
+        raise UnreadableError(
+            "expected Python code, as a script, in a Markdown code block or after prompts, but found none"
+        )
     chunks = [chunk for block in blocks for chunk in (statements_of(block) if is_transcript(block) else [block])]
     is_in_code = {number for block in blocks for number in range(block.first_line, block.first_line + len(block.lines))}
     prose = [line.partition("#")[2] if number in is_in_code else line for number, line in enumerate(lines, 1)]

@@ -96,7 +96,9 @@ def ending_of(child: int, seconds: float) -> str:
     while time.monotonic() < deadline:
         ended, status = os.waitpid(child, os.WNOHANG)
         if ended:
-            return f"the report crashes with {signal.Signals(os.WTERMSIG(status)).name}" if os.WIFSIGNALED(status) else ""
+            return (
+                f"the report crashes with {signal.Signals(os.WTERMSIG(status)).name}" if os.WIFSIGNALED(status) else ""
+            )
         time.sleep(0.01)
     os.kill(child, signal.SIGKILL)
     return f"the report was stopped after {seconds:g} seconds"

@@ -12,6 +12,7 @@ import warnings
 
 import torch
 from batches import run_jobs
+from headers import precompiling_headers
 from sources import run_source
 from stepping import Stepper
 from wire import Json, Wire
@@ -50,7 +51,8 @@ def start(request: Json) -> Json:
             importlib.import_module(module)
     if request["warm_up"]:
         # The first compile costs seconds. It also shows a broken compiler before any program is blamed for it.
-        recipe_from(request["warm_up"])["prepare"](lambda x: [x[1:].add_(1), x.flip(0) * 2])(torch.ones(40))
+        with precompiling_headers():
+            recipe_from(request["warm_up"])["prepare"](lambda x: [x[1:].add_(1), x.flip(0) * 2])(torch.ones(40))
     missing_ops.extend(name for name in request["ops"] if not has_op(name))
     return {"torch": str(torch.__version__)}
 

@@ -1,4 +1,4 @@
-"""While a report is recorded it runs eagerly on the CPU. These stand in for all else, and note the target that it meant."""
+"""A report is recorded eagerly on the CPU. These stand in for all else, and note the target that it meant."""
 
 from __future__ import annotations
 
@@ -159,7 +159,9 @@ class StandIns:
         stand_ins: Json = {
             "torch:compile": self.compile,
             "torch.nn:Module.compile": compile_in_place,
-            "torch._dynamo:optimize": lambda backend="inductor", dynamic=None, **_: self.compile(backend=backend, dynamic=dynamic),
+            "torch._dynamo:optimize": lambda backend="inductor", dynamic=None, **_: self.compile(
+                backend=backend, dynamic=dynamic
+            ),
             "torch._dynamo:mark_dynamic": mark_dynamic,
             "torch._dynamo:maybe_mark_dynamic": mark_dynamic,
             "torch._dynamo.repro.after_aot:run_repro": self.run_repro,
@@ -174,7 +176,9 @@ class StandIns:
             "torch.cuda:synchronize": lambda *_: None,
         }
         # Importing takes seconds, so only what the report names is replaced; and all of it before any is.
-        named = {place: stand_in for place, stand_in in stand_ins.items() if place.partition(":")[2].split(".")[0] in code}
+        named = {
+            place: stand_in for place, stand_in in stand_ins.items() if place.partition(":")[2].split(".")[0] in code
+        }
         owners = {place: importlib.import_module(place.partition(":")[0]) for place in named}
         for place, stand_in in named.items():
             *path, name = place.partition(":")[2].split(".")

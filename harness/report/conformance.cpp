@@ -1,6 +1,7 @@
 #include "harness/report/conformance.h"
 
 #include <fmt/format.h>
+
 #include "harness/cases/spelling.h"
 #include "harness/generate/mutator.h"
 
@@ -27,7 +28,8 @@ Cell cell_of(const Document& summary, const Document& target, const Op& op) {
 
 std::vector<const Op*> ops_in_order() {
   OpPool ops = all_callable_ops();
-  std::sort(ops.begin(), ops.end(), [](const Op* a, const Op* b) { return std::tie(a->family, a->name) < std::tie(b->family, b->name); });
+  std::sort(ops.begin(), ops.end(),
+            [](const Op* a, const Op* b) { return std::tie(a->family, a->name) < std::tie(b->family, b->name); });
   return ops;
 }
 
@@ -36,16 +38,19 @@ std::vector<const Document*> findings_by_severity(const Document& summary) {
   for (const Document& finding : summary["findings"]) findings.push_back(&finding);
   const auto rank = [](const Document* finding) {
     const std::string status = (*finding)["status"];
-    return std::tuple(status != "new", status != "known", (*finding)["level"] != "error", enum_named<Kind>(kKindNames, (*finding)["kind"].get<std::string>()));
+    return std::tuple(status != "new", status != "known", (*finding)["level"] != "error",
+                      enum_named<Kind>(kKindNames, (*finding)["kind"].get<std::string>()));
   };
-  std::stable_sort(findings.begin(), findings.end(), [&](const Document* a, const Document* b) { return rank(a) < rank(b); });
+  std::stable_sort(findings.begin(), findings.end(),
+                   [&](const Document* a, const Document* b) { return rank(a) < rank(b); });
   return findings;
 }
 
 std::string status_counts(const Document& summary) {
   std::map<std::string, int> counts;
   for (const Document& finding : summary["findings"]) ++counts[finding["status"]];
-  return fmt::format("{} new, {} known, {} fixed, {} flaky", counts["new"], counts["known"], counts["fixed"], counts["flaky"]);
+  return fmt::format("{} new, {} known, {} fixed, {} flaky", counts["new"], counts["known"], counts["fixed"],
+                     counts["flaky"]);
 }
 
 }  // namespace stridefuzz

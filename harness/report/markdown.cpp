@@ -1,6 +1,7 @@
 // The report for a job summary.
 #include <fmt/format.h>
 #include <fmt/ranges.h>
+
 #include "harness/report/conformance.h"
 #include "harness/report/console.h"
 #include "harness/report/escaping.h"
@@ -11,12 +12,16 @@ namespace {
 std::string field(const Document& item, const char* key) { return escape_markdown(item.value(key, "")); }
 
 std::string targets_table(const Document& summary) {
-  std::string text = "| Target | PyTorch | Calls compared | Calls skipped | Ops that agree | Notes only | Diverge | Skipped | Never tried |\n| --- | --- | ---: | ---: | ---: | ---: | ---: | ---: | ---: |\n";
+  std::string text =
+      "| Target | PyTorch | Calls compared | Calls skipped | Ops that agree | Notes only | Diverge | Skipped | Never "
+      "tried |\n| --- | --- | ---: | ---: | ---: | ---: | ---: | ---: | ---: |\n";
   for (const Document& target : summary["targets"]) {
     std::map<Agreement, int> ops;
     for (const Op* op : ops_in_order()) ++ops[cell_of(summary, target, *op).agreement];
-    text += fmt::format("| {} | {} | {} | {} | {} | {} | {} | {} | {} |\n", field(target, "name"), field(target, "torch"), grouped(target["calls"]), grouped(target["skipped"]),
-                        ops[Agreement::Agrees], ops[Agreement::Notes], ops[Agreement::Diverges], ops[Agreement::Skipped], ops[Agreement::NeverTried]);
+    text +=
+        fmt::format("| {} | {} | {} | {} | {} | {} | {} | {} | {} |\n", field(target, "name"), field(target, "torch"),
+                    grouped(target["calls"]), grouped(target["skipped"]), ops[Agreement::Agrees], ops[Agreement::Notes],
+                    ops[Agreement::Diverges], ops[Agreement::Skipped], ops[Agreement::NeverTried]);
   }
   return text;
 }
@@ -32,7 +37,8 @@ std::string baseline_text(const Document& changes) {
 }
 
 // A finding of a lower layer shows on several targets, and gets one row.
-std::string findings_table(const Document& summary, std::string_view title, const std::function<bool(const Document&)>& belongs) {
+std::string findings_table(const Document& summary, std::string_view title,
+                           const std::function<bool(const Document&)>& belongs) {
   std::vector<const Document*> rows;
   std::map<std::string, std::vector<std::string>> targets;
   for (const Document* finding : findings_by_severity(summary)) {
@@ -41,11 +47,13 @@ std::string findings_table(const Document& summary, std::string_view title, cons
     if (own.empty()) rows.push_back(finding);
     own.push_back(field(*finding, "target"));
   }
-  std::string text = fmt::format("\n## {}\n\n| Finding | Targets | Kind | What is wrong |\n| --- | --- | --- | --- |\n", title);
+  std::string text =
+      fmt::format("\n## {}\n\n| Finding | Targets | Kind | What is wrong |\n| --- | --- | --- | --- |\n", title);
   for (const Document* finding : rows) {
     const std::string reason = field(*finding, "reason");
-    text += fmt::format("| {} | {} | {} | {} {} |\n", field(*finding, "id"), fmt::join(targets[(*finding)["id"]], ", "), field(*finding, "kind"),
-                        reason.empty() ? field(*finding, "observed") : reason, field(*finding, "upstream"));
+    text += fmt::format("| {} | {} | {} | {} {} |\n", field(*finding, "id"), fmt::join(targets[(*finding)["id"]], ", "),
+                        field(*finding, "kind"), reason.empty() ? field(*finding, "observed") : reason,
+                        field(*finding, "upstream"));
   }
   return rows.empty() ? "" : text;
 }
@@ -54,11 +62,16 @@ std::string findings_table(const Document& summary, std::string_view title, cons
 
 std::string markdown_report(const Document& summary) {
   std::string text = fmt::format("# Stride and view conformance\n\nFindings: {}.\n\n", status_counts(summary));
-  for (const Document& trouble : summary["troubles"]) text += fmt::format("> Could not run or judge: {}\n\n", escape_markdown(trouble.get<std::string>()));
+  for (const Document& trouble : summary["troubles"])
+    text += fmt::format("> Could not run or judge: {}\n\n", escape_markdown(trouble.get<std::string>()));
   text += targets_table(summary);
   if (summary.contains("since_baseline")) text += baseline_text(summary["since_baseline"]);
-  for (const auto& [status, level, title] : {std::tuple{"new", "error", "New errors"}, {"new", "note", "New notes"}, {"flaky", "", "Flaky"}, {"fixed", "", "Fixed"},
-                                             {"known", "error", "Known errors"}, {"known", "note", "Known notes"}}) {
+  for (const auto& [status, level, title] : {std::tuple{"new", "error", "New errors"},
+                                             {"new", "note", "New notes"},
+                                             {"flaky", "", "Flaky"},
+                                             {"fixed", "", "Fixed"},
+                                             {"known", "error", "Known errors"},
+                                             {"known", "note", "Known notes"}}) {
     text += findings_table(summary, title, [status = status, level = std::string(level)](const Document& finding) {
       return finding["status"] == status && (level.empty() || finding["level"] == level);
     });

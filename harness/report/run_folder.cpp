@@ -1,7 +1,9 @@
 #include "harness/report/run_folder.h"
 
 #include <fmt/format.h>
+
 #include <set>
+
 #include "harness/cases/case.h"
 #include "harness/cases/encoding.h"
 #include "harness/report/summary.h"
@@ -16,7 +18,8 @@ namespace {
 std::vector<Document*> files_of(Document& finding) {
   std::vector<Document*> files{&finding.at("case"), &finding.at("python")};
   if (finding.contains("issue")) files.push_back(&finding["issue"]);
-  for (Document& signature : finding.at("signatures")) files.insert(files.end(), {&signature.at("case"), &signature.at("python")});
+  for (Document& signature : finding.at("signatures"))
+    files.insert(files.end(), {&signature.at("case"), &signature.at("python")});
   return files;
 }
 
@@ -31,7 +34,8 @@ void check_contents(RunFolder& run) {
     for (const Document* file : files_of(finding)) {
       const fs::path name = file->get<std::string>();
       if (name.parent_path() != "findings") throw InputError(fmt::format("{} lies outside findings/", name.string()));
-      if (!fs::is_regular_file(run.path / name) || fs::file_size(run.path / name) == 0) throw InputError(name.string() + " is missing or empty");
+      if (!fs::is_regular_file(run.path / name) || fs::file_size(run.path / name) == 0)
+        throw InputError(name.string() + " is missing or empty");
     }
   }
 }
@@ -52,11 +56,13 @@ Document parts_of(const Document& summary) {
 void name_missing_shards(const std::set<Document>& parts, std::vector<std::string>& troubles) {
   std::map<std::pair<std::string, int>, std::set<int>> present;
   for (const Document& part : parts) {
-    if (part.contains("shard")) present[{part["command"], part["shard"].at("count")}].insert(part["shard"].at("index").get<int>());
+    if (part.contains("shard"))
+      present[{part["command"], part["shard"].at("count")}].insert(part["shard"].at("index").get<int>());
   }
   for (const auto& [work, indices] : present) {
     for (int index = 1; index <= work.second; ++index) {
-      if (!indices.contains(index)) troubles.push_back(fmt::format("shard {}/{} of the {} is missing", index, work.second, work.first));
+      if (!indices.contains(index))
+        troubles.push_back(fmt::format("shard {}/{} of the {} is missing", index, work.second, work.first));
     }
   }
 }
@@ -76,7 +82,9 @@ void add_counts(Document& sum, const Document& more) {
 
 Document* find_twin(Document& list, const Document& item, std::initializer_list<const char*> keys) {
   for (Document& other : list) {
-    if (std::all_of(keys.begin(), keys.end(), [&](const char* key) { return other.value(key, "") == item.value(key, ""); })) return &other;
+    if (std::all_of(keys.begin(), keys.end(),
+                    [&](const char* key) { return other.value(key, "") == item.value(key, ""); }))
+      return &other;
   }
   return nullptr;
 }
@@ -106,7 +114,8 @@ void add_finding(Document& findings, Document finding) {
   if (urgency(finding) > urgency(*kept)) std::swap(finding, *kept);
   (*kept)["hits"] = kept->value("hits", int64_t{0}) + finding.value("hits", int64_t{0});
   for (const Document& signature : finding["signatures"]) {
-    if (find_twin((*kept)["signatures"], signature, {"signature"}) == nullptr) (*kept)["signatures"].push_back(signature);
+    if (find_twin((*kept)["signatures"], signature, {"signature"}) == nullptr)
+      (*kept)["signatures"].push_back(signature);
   }
   for (const char* key : {"ops", "callers"}) {
     auto names = kept->value(key, std::set<std::string>{});
@@ -138,7 +147,8 @@ std::vector<RunFolder> load_run_folders(std::span<const fs::path> paths, std::ve
     try {
       RunFolder run = load_run_folder(path);
       const Document& summary = run.summary;
-      const std::tuple key{-std::ssize(parts_of(summary)), !summary.value("complete", true), summary.value("started", int64_t{0}), summary.dump()};
+      const std::tuple key{-std::ssize(parts_of(summary)), !summary.value("complete", true),
+                           summary.value("started", int64_t{0}), summary.dump()};
       sorted.emplace(key, std::move(run));
     } catch (const InputError& error) {
       troubles.emplace_back(error.what());
@@ -148,9 +158,11 @@ std::vector<RunFolder> load_run_folders(std::span<const fs::path> paths, std::ve
   std::set<Document> seen;
   for (auto& [key, run] : sorted) {
     const Document parts = parts_of(run.summary);
-    const auto repeated = std::count_if(parts.begin(), parts.end(), [&](const Document& part) { return seen.contains(part); });
+    const auto repeated =
+        std::count_if(parts.begin(), parts.end(), [&](const Document& part) { return seen.contains(part); });
     if (repeated == std::ssize(parts)) continue;
-    if (repeated > 0) troubles.push_back(run.path.string() + " shares runs with another folder, so those are counted twice");
+    if (repeated > 0)
+      troubles.push_back(run.path.string() + " shares runs with another folder, so those are counted twice");
     if (!run.summary.value("complete", true)) troubles.push_back(run.path.string() + " stopped early");
     seen.insert(parts.begin(), parts.end());
     runs.push_back(std::move(run));
@@ -160,15 +172,27 @@ std::vector<RunFolder> load_run_folders(std::span<const fs::path> paths, std::ve
 }
 
 Document unite(std::span<const RunFolder> runs) {
-  Document united{{"format", kSummaryFormat}, {"command", "merge"}, {"seed", runs.empty() ? Document(0) : runs.front().summary["seed"]}, {"complete", true},
-                  {"seconds", 0.0}, {"cpu_seconds", 0.0}, {"peak_job_bytes", 0}, {"started", runs.empty() ? 0 : runs.front().summary.value("started", int64_t{0})}, {"strict", false},
-                  {"troubles", Document::array()}, {"parts", Document::array()}, {"targets", Document::array()}, {"findings", Document::array()}};
+  Document united{{"format", kSummaryFormat},
+                  {"command", "merge"},
+                  {"seed", runs.empty() ? Document(0) : runs.front().summary["seed"]},
+                  {"complete", true},
+                  {"seconds", 0.0},
+                  {"cpu_seconds", 0.0},
+                  {"peak_job_bytes", 0},
+                  {"started", runs.empty() ? 0 : runs.front().summary.value("started", int64_t{0})},
+                  {"strict", false},
+                  {"troubles", Document::array()},
+                  {"parts", Document::array()},
+                  {"targets", Document::array()},
+                  {"findings", Document::array()}};
   for (const RunFolder& run : runs) {
     const Document& summary = run.summary;
     united["complete"] = united["complete"] && summary.value("complete", true);
     united["strict"] = united["strict"] || summary.value("strict", false);
-    for (const char* key : {"seconds", "cpu_seconds"}) united[key] = united[key].get<double>() + summary.value(key, 0.0);
-    united["peak_job_bytes"] = std::max(united["peak_job_bytes"].get<int64_t>(), summary.value("peak_job_bytes", int64_t{0}));
+    for (const char* key : {"seconds", "cpu_seconds"})
+      united[key] = united[key].get<double>() + summary.value(key, 0.0);
+    united["peak_job_bytes"] =
+        std::max(united["peak_job_bytes"].get<int64_t>(), summary.value("peak_job_bytes", int64_t{0}));
     if (runs.size() == 1 && summary.contains("since_baseline")) united["since_baseline"] = summary["since_baseline"];
     // What an earlier merge lacked may have come since.
     for (const Document& trouble : summary.value("troubles", Document::array())) {
@@ -182,7 +206,9 @@ Document unite(std::span<const RunFolder> runs) {
     }
   }
   Document& findings = united["findings"];
-  std::stable_sort(findings.begin(), findings.end(), [](const Document& a, const Document& b) { return std::tie(a["target"], a["id"]) < std::tie(b["target"], b["id"]); });
+  std::stable_sort(findings.begin(), findings.end(), [](const Document& a, const Document& b) {
+    return std::tie(a["target"], a["id"]) < std::tie(b["target"], b["id"]);
+  });
   return united;
 }
 
@@ -191,12 +217,16 @@ void write_run_folder(Document summary, const fs::path& folder) {
   std::map<fs::path, std::string> contents;
   std::map<std::string, int> cases_by_id;
   for (Document& finding : summary["findings"]) {
-    const std::string id = fs::path(finding["case"].get<std::string>()).filename().string().starts_with(finding["id"].get<std::string>()) ? finding["id"].get<std::string>() : "finding";
+    const std::string id =
+        fs::path(finding["case"].get<std::string>()).filename().string().starts_with(finding["id"].get<std::string>())
+            ? finding["id"].get<std::string>()
+            : "finding";
     std::map<fs::path, std::string> stems;  // by source, without its extension
     for (Document* file : files_of(finding)) {
       const fs::path source = file->get<std::string>();
       const bool is_issue = source.extension() == ".md";
-      std::string& stem = stems[is_issue ? fs::path(finding["case"].get<std::string>()) : fs::path(source).replace_extension()];
+      std::string& stem =
+          stems[is_issue ? fs::path(finding["case"].get<std::string>()) : fs::path(source).replace_extension()];
       if (is_issue) stem = fs::path(finding["case"].get<std::string>()).stem();
       if (stem.empty()) stem = ++cases_by_id[id] == 1 ? id : fmt::format("{}.{}", id, cases_by_id[id]);
       const fs::path name = fs::path("findings") / (stem + source.extension().string());
@@ -205,10 +235,13 @@ void write_run_folder(Document summary, const fs::path& folder) {
     }
   }
   for (const auto& [name, text] : contents) write_file_atomically(folder / name, text, Durability::Disposable);
-  write_file_atomically(folder / "summary.json", summary.dump(1, ' ', false, Document::error_handler_t::replace) + "\n");
+  write_file_atomically(folder / "summary.json",
+                        summary.dump(1, ' ', false, Document::error_handler_t::replace) + "\n");
 }
 
-bool fails_run(const Document& finding, bool strict) { return finding["status"] == "new" && (strict || finding["level"] == "error"); }
+bool fails_run(const Document& finding, bool strict) {
+  return finding["status"] == "new" && (strict || finding["level"] == "error");
+}
 
 void compare_with_baseline(Document& summary, const Document& baseline) {
   Document before = baseline["findings"];

@@ -2,8 +2,8 @@
 #pragma once
 
 #include <filesystem>
-#include <span>
 #include <nlohmann/json.hpp>
+#include <span>
 
 namespace stridefuzz {
 
@@ -19,7 +19,8 @@ RunFolder load_run_folder(const std::filesystem::path& path);
 
 // Each sound run once, in an order that does not depend on the given one. `troubles` gets a line for each folder that
 // is damaged, each run that did not finish and each shard that is missing.
-std::vector<RunFolder> load_run_folders(std::span<const std::filesystem::path> paths, std::vector<std::string>& troubles);
+std::vector<RunFolder> load_run_folders(std::span<const std::filesystem::path> paths,
+                                        std::vector<std::string>& troubles);
 
 // One summary with the counts and findings of all. A finding's files are then given by their full paths.
 Document unite(std::span<const RunFolder> runs);

@@ -3,8 +3,8 @@
 
 #include "harness/report/summary.h"
 #include "harness/save/regressions.h"
-#include "harness/system/files.h"
 #include "harness/save/tracker_text.h"
+#include "harness/system/files.h"
 
 namespace stridefuzz {
 namespace {
@@ -14,9 +14,9 @@ using Json = nlohmann::ordered_json;
 
 Json target_json(const TargetSummary& summary) {
   const Tally& tally = summary.tally;
-  Json json{{"name", summary.target->name}, {"torch", summary.release}, {"host", summary.host}, {"programs", tally.programs},
-            {"calls", tally.calls},         {"skipped", tally.skipped}, {"skips", Json::object()},
-            {"reached", Json::object()},    {"ops", Json::object()}};
+  Json json{{"name", summary.target->name}, {"torch", summary.release},  {"host", summary.host},
+            {"programs", tally.programs},   {"calls", tally.calls},      {"skipped", tally.skipped},
+            {"skips", Json::object()},      {"reached", Json::object()}, {"ops", Json::object()}};
   for (const Tally::Skips& skips : tally.skips) {
     if (skips.calls > 0) json["skips"][skips.reason.data()] = skips.calls;
   }
@@ -29,7 +29,9 @@ Json target_json(const TargetSummary& summary) {
     if (summary.scopes.contains(op.name)) entry["scope"] = summary.scopes.at(op.name);
   }
   json["timeline"] = Json::array();
-  for (const Progress& progress : summary.timeline) json["timeline"].push_back({{"seconds", progress.seconds}, {"calls", progress.calls}, {"coverage", progress.coverage}});
+  for (const Progress& progress : summary.timeline)
+    json["timeline"].push_back(
+        {{"seconds", progress.seconds}, {"calls", progress.calls}, {"coverage", progress.coverage}});
   return json;
 }
 
@@ -98,11 +100,14 @@ void write_summary(const Summary& summary, const fs::path& folder) {
             {"targets", Json::array()},
             {"findings", Json::array()}};
   if (summary.shards > 1) json["shard"] = {{"index", summary.shard}, {"count", summary.shards}, {"ops", summary.ops}};
-  if (!summary.verdict.empty()) json.update({{"verdict", summary.verdict}, {"minimized", summary.minimized}, {"unchecked", summary.unchecked}});
-  for (const auto& [release, state] : summary.releases) json["releases"].push_back({{"torch", release}, {"state", state}});
+  if (!summary.verdict.empty())
+    json.update({{"verdict", summary.verdict}, {"minimized", summary.minimized}, {"unchecked", summary.unchecked}});
+  for (const auto& [release, state] : summary.releases)
+    json["releases"].push_back({{"torch", release}, {"state", state}});
   for (const TargetSummary& target : summary.targets) {
     json["targets"].push_back(target_json(target));
-    for (const Finding& finding : target.findings) json["findings"].push_back(finding_json(finding, target.release, folder));
+    for (const Finding& finding : target.findings)
+      json["findings"].push_back(finding_json(finding, target.release, folder));
   }
   write_file_atomically(folder / "summary.json", json.dump(1, ' ', false, Json::error_handler_t::replace) + "\n");
 }

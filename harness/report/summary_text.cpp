@@ -38,7 +38,8 @@ std::string reach_table(const Tally& tally) {
 
 std::string headline(const Finding& finding, const Witness& witness) {
   return fmt::format("{:<5} {} [{}] {}{}", name_of(finding.status), finding.id, name_of(witness.signature.kind),
-                     witness.saved.labels.observed, witness.saved.labels.layer.empty() ? "" : " (first layer: " + witness.saved.labels.layer + ")");
+                     witness.saved.labels.observed,
+                     witness.saved.labels.layer.empty() ? "" : " (first layer: " + witness.saved.labels.layer + ")");
 }
 
 std::string counts_text(const TargetSummary& summary) {
@@ -67,7 +68,8 @@ std::string findings_text(const Summary& summary) {
   for (const Finding* finding : findings) {
     ++counts[static_cast<size_t>(finding->status)];
     text += fmt::format("{:<5} {:<52} {:<13} {:<5} hits: {}\n", name_of(finding->status), finding->id,
-                        name_of(finding->head().signature.kind), finding->severity() == Severity::Error ? "error" : "note", grouped(finding->hits));
+                        name_of(finding->head().signature.kind),
+                        finding->severity() == Severity::Error ? "error" : "note", grouped(finding->hits));
     if (finding->came_back)
       text += fmt::format("      accepted only for releases {}\n", finding->head().saved.labels.releases);
   }

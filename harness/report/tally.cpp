@@ -93,7 +93,8 @@ void Tally::count_skip(const Op& op, std::string_view reason) {
 
 int64_t Tally::coverage() const {
   int64_t pairs = 0;
-  for (const OpCounts& counts : ops) pairs += std::count_if(counts.by_class.begin(), counts.by_class.end(), [](int64_t count) { return count > 0; });
+  for (const OpCounts& counts : ops)
+    pairs += std::count_if(counts.by_class.begin(), counts.by_class.end(), [](int64_t count) { return count > 0; });
   return pairs;
 }
 

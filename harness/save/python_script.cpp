@@ -15,7 +15,8 @@ std::string comment(std::string text) {
 // Inside a script a recipe's docstring reads better as a comment, and torch is imported already.
 std::string as_part_of_script(std::string recipe) {
   const auto replace_all = [&](std::string_view from, std::string_view to) {
-    for (size_t at = 0; (at = recipe.find(from, at)) != std::string::npos; at += to.size()) recipe.replace(at, from.size(), to);
+    for (size_t at = 0; (at = recipe.find(from, at)) != std::string::npos; at += to.size())
+      recipe.replace(at, from.size(), to);
   };
   recipe.insert(0, "\n");
   for (size_t at = 0; (at = recipe.find("\n\"\"\"", at)) != std::string::npos;) {

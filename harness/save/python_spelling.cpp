@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 #include <fmt/ranges.h>
+
 #include <cmath>
 
 namespace stridefuzz {
@@ -13,25 +14,31 @@ bool is_among(std::string_view word, std::string_view words) {
 
 constexpr std::string_view kMethods =
     "add add_ adjoint as_strided as_strided_ broadcast_to chunk clone conj contiguous copy_ copysign copysign_ detach "
-    "detach_ diagonal dsplit eq eq_ expand expand_as fill_ flatten flip hsplit is_set_to moveaxis movedim mul mul_ narrow "
+    "detach_ diagonal dsplit eq eq_ expand expand_as fill_ flatten flip hsplit is_set_to moveaxis movedim mul mul_ "
+    "narrow "
     "neg neg_ new_empty_strided numel permute positive ravel repeat reshape reshape_as resize_ resize_as_ resolve_conj "
-    "resolve_neg roll select set_ split split_with_sizes squeeze squeeze_ sub sub_ swapaxes swapaxes_ swapdims swapdims_ t t_ "
+    "resolve_neg roll select set_ split split_with_sizes squeeze squeeze_ sub sub_ swapaxes swapaxes_ swapdims "
+    "swapdims_ t t_ "
     "tensor_split transpose transpose_ unbind unflatten unfold unsqueeze unsqueeze_ view view_as vsplit zero_";
 constexpr std::string_view kFunctions =
-    "add cat constant_pad_nd copysign empty empty_like empty_permuted empty_strided eq full_like imag mul neg ones_like "
+    "add cat constant_pad_nd copysign empty empty_like empty_permuted empty_strided eq full_like imag mul neg "
+    "ones_like "
     "real stack sub threshold threshold_ view_as_complex view_as_real where zeros_like";
 
 std::string python_arg(const Arg& arg, const Names& names, const std::string& device) {
   if (const auto* scalar = std::get_if<Scalar>(&arg)) return python_number(*scalar);
   if (type_of(arg) == ArgType::Device) return device;
-  return (type_of(arg) == ArgType::DType || type_of(arg) == ArgType::MemoryFormat ? "torch." : "") + to_text(arg, names);
+  return (type_of(arg) == ArgType::DType || type_of(arg) == ArgType::MemoryFormat ? "torch." : "") +
+         to_text(arg, names);
 }
 
 // x[:, 1:5:2]
 std::optional<std::string> indexing(const Call& call, const Names& names) {
   const int64_t dim = std::get<int64_t>(call.args[1]);
   if (dim < -1 || dim > 4) return std::nullopt;
-  const auto bound = [&](size_t i) { return type_of(call.args[i]) == ArgType::None ? "" : to_text(call.args[i], names); };
+  const auto bound = [&](size_t i) {
+    return type_of(call.args[i]) == ArgType::None ? "" : to_text(call.args[i], names);
+  };
   std::string text = to_text(call.args[0], names) + (dim < 0 ? "[..., " : "[");
   for (int64_t d = 0; d < dim; ++d) text += ":, ";
   return fmt::format("{}{}:{}{}]", text, bound(2), bound(3), bound(4) == "1" ? "" : ":" + bound(4));
@@ -45,8 +52,10 @@ std::optional<std::string> usual_spelling(const Call& call, const Names& names, 
     const size_t comma = std::min(args.find(", "), args.size());
     return fmt::format("{}.{}({})", args.substr(0, comma), name, args.substr(std::min(comma + 2, args.size())));
   }
-  const bool is_function = is_among(name, kFunctions) || call.op->family == Family::ViewCopy || call.op->family == Family::Scatter;
-  return is_function && !call.op->name.ends_with("Scalar_out") ? std::optional(fmt::format("torch.{}({})", name, args)) : std::nullopt;
+  const bool is_function =
+      is_among(name, kFunctions) || call.op->family == Family::ViewCopy || call.op->family == Family::Scatter;
+  return is_function && !call.op->name.ends_with("Scalar_out") ? std::optional(fmt::format("torch.{}({})", name, args))
+                                                               : std::nullopt;
 }
 
 }  // namespace
@@ -93,7 +102,8 @@ std::string python_function(const Program& program, const Spelling& spelling) {
   for (int32_t i = 0; std::cmp_less(i, program.calls.size()); ++i) {
     const Call& call = program.calls[i];
     if (call.op == &input_op()) inputs.push_back(names.at({i, 0}));
-    if (!call.op->is_declaration()) body += fmt::format("    {}{}\n", assignment_text(call, i, names), python_call(call, names, spelling));
+    if (!call.op->is_declaration())
+      body += fmt::format("    {}{}\n", assignment_text(call, i, names), python_call(call, names, spelling));
   }
   return fmt::format("def f({}):\n{}    return {}\n", fmt::join(inputs, ", "), body, to_text(program.returned, names));
 }

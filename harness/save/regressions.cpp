@@ -92,10 +92,12 @@ std::vector<Finding> load_findings(std::span<const fs::path> folders, std::span<
   for (const fs::path& folder : folders) {
     for (const fs::path& path : cases_in_order(folder)) {
       std::optional<Witness> witness = as_witness(load_case(path), path);
-      if (!witness || std::find(targets.begin(), targets.end(), witness->saved.labels.target) == targets.end()) continue;
+      if (!witness || std::find(targets.begin(), targets.end(), witness->saved.labels.target) == targets.end())
+        continue;
       const std::string id = witness->saved.labels.finding;
       auto finding = std::find_if(findings.begin(), findings.end(), [&](const Finding& f) { return f.id == id; });
-      if (finding == findings.end()) finding = findings.insert(finding, {.id = id, .target = &target_named(witness->saved.labels.target)});
+      if (finding == findings.end())
+        finding = findings.insert(finding, {.id = id, .target = &target_named(witness->saved.labels.target)});
       const bool is_new = std::none_of(finding->witnesses.begin(), finding->witnesses.end(),
                                        [&](const Witness& other) { return other.signature == witness->signature; });
       if (is_new) finding->witnesses.push_back(std::move(*witness));
@@ -130,7 +132,8 @@ std::vector<fs::path> accept_finding(const fs::path& corpus, const std::string& 
       ids.push_back(labels.finding);
       if (labels.finding != id) continue;
       Acceptance given = acceptance;
-      if (given.releases.empty() && labels.releases.empty()) given.releases = from_release(labels.seen.empty() ? libtorch_version() : labels.seen);
+      if (given.releases.empty() && labels.releases.empty())
+        given.releases = from_release(labels.seen.empty() ? libtorch_version() : labels.seen);
       const bool moves = folder == new_folder(corpus) || !given.into.empty();
       if (!given.into.empty()) labels.finding = given.into;
       const fs::path destination = moves ? place_for(accepted_folder(corpus), labels) : path;

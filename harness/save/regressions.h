@@ -17,7 +17,8 @@ std::filesystem::path shipped_findings();
 std::optional<Witness> as_witness(Case saved, const std::filesystem::path& path);
 
 // The findings for these targets in these folders, each with all of its cases. A case found twice counts once.
-std::vector<Finding> load_findings(std::span<const std::filesystem::path> folders, std::span<const std::string_view> targets);
+std::vector<Finding> load_findings(std::span<const std::filesystem::path> folders,
+                                   std::span<const std::string_view> targets);
 
 // The file that holds this witness already, or else the first free name.
 std::filesystem::path place_for(const std::filesystem::path& folder, const Labels& labels);

@@ -1,11 +1,11 @@
 #include "harness/save/releases.h"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <charconv>
 
 #include "harness/cases/case.h"
-#include <fmt/ranges.h>
 
 namespace stridefuzz {
 namespace {
@@ -49,6 +49,8 @@ bool Releases::contains(std::string_view release) const {
 
 bool is_earlier(std::string_view a, std::string_view b) { return take_numbers(a) < take_numbers(b); }
 
-std::string from_release(std::string_view release) { return fmt::format("{}..", fmt::join(take_numbers(release), ".")); }
+std::string from_release(std::string_view release) {
+  return fmt::format("{}..", fmt::join(take_numbers(release), "."));
+}
 
 }  // namespace stridefuzz

@@ -1,6 +1,7 @@
 #include "harness/save/script_text.h"
 
 #include <fmt/ranges.h>
+
 #include "reference/model/access.h"
 
 namespace stridefuzz {
@@ -52,16 +53,19 @@ void ScriptText::declare(const Call& call, Ref ref, const Names& names, const In
   const std::string& name = names.at(ref);
   const std::string dtype = fmt::format("torch.{}", name_of(made.dtype));
   if (call.op == &storage_op()) {
-    std::string cells = fmt::format("torch.tensor({}, dtype={})", values_text(reference.memory(), whole_storage(made)), dtype);
+    std::string cells =
+        fmt::format("torch.tensor({}, dtype={})", values_text(reference.memory(), whole_storage(made)), dtype);
     // Memory that comes through DLPack cannot be resized.
     if (!made.storage->resizable) cells = "torch.from_dlpack(" + cells + ")";
-    if (spelling_.defines("\ndef place(")) cells = fmt::format("tensor_over(place({}.untyped_storage()), {}, [0], [1], 0)", cells, dtype);
+    if (spelling_.defines("\ndef place("))
+      cells = fmt::format("tensor_over(place({}.untyped_storage()), {}, [0], [1], 0)", cells, dtype);
     return line("{} = {}", name, cells);
   }
   const Ref over = std::get<Ref>(call.args[InputArg::kStorage]);
   const std::string layout = fmt::format("{}, {}, {}", to_text(made.sizes), to_text(made.strides), made.storage_offset);
   std::string input = fmt::format("tensor_over({}.untyped_storage(), {}, {})", names.at(over), dtype, layout);
-  if (spelling_.as_people_write && reference.find(over)->dtype == made.dtype) input = fmt::format("{}.as_strided({})", names.at(over), layout);
+  if (spelling_.as_people_write && reference.find(over)->dtype == made.dtype)
+    input = fmt::format("{}.as_strided({})", names.at(over), layout);
   line("{} = {}", name, input);
   if (made.conj) line("torch._C._set_conj({}, True)", name);
   if (made.neg) line("torch._C._set_neg({}, True)", name);
@@ -93,12 +97,14 @@ void ScriptText::check_cells(const std::string& storage, const Tensor& over, con
   if (!contract_.has_memory() || whole.is_empty() || whole.numel() > kMostValues) return;
   const std::string cells = spelling_.as_people_write && !spelling_.defines("\ndef place(")
                                 ? storage
-                                : fmt::format("tensor_over({}.untyped_storage(), torch.{}, {}, [1], 0)", storage, name_of(whole.dtype), to_text(whole.sizes));
+                                : fmt::format("tensor_over({}.untyped_storage(), torch.{}, {}, [1], 0)", storage,
+                                              name_of(whole.dtype), to_text(whole.sizes));
   line("expect_values(\"cells of {}\", {}, {})", storage, cells, values_text(memory, whole));
 }
 
 void ScriptText::check_sharing(const std::string& what, const std::string& other, bool shares) {
-  line("expect(\"{0} shares the storage of {1}\", {0}.untyped_storage()._cdata == {1}.untyped_storage()._cdata, {2})", what, other, shares ? "True" : "False");
+  line("expect(\"{0} shares the storage of {1}\", {0}.untyped_storage()._cdata == {1}.untyped_storage()._cdata, {2})",
+       what, other, shares ? "True" : "False");
 }
 
 std::string ScriptText::finish(std::span<const std::string> libraries) const {
@@ -109,7 +115,8 @@ std::string ScriptText::finish(std::span<const std::string> libraries) const {
   if (std::any_of(libraries.begin(), libraries.end(), is_python)) text += "import runpy\n";
   text += "\nimport torch\n\n";
   if (uses("aten.")) text += "aten = torch.ops.aten\n";
-  text += fmt::format("faulthandler.dump_traceback_later({}, exit=True)  # a hang fails too\n", spelling_.recipe.empty() ? 20 : 600);
+  text += fmt::format("faulthandler.dump_traceback_later({}, exit=True)  # a hang fails too\n",
+                      spelling_.recipe.empty() ? 20 : 600);
   for (const std::string& library : libraries)
     text += fmt::format("{}({:?})\n", is_python(library) ? "runpy.run_path" : "torch.ops.load_library", library);
   if (uses("tensor_over(")) text += kTensorHelper;

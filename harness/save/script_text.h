@@ -2,6 +2,7 @@
 #pragma once
 
 #include <fmt/format.h>
+
 #include "harness/compare/contract.h"
 #include "harness/save/python_spelling.h"
 #include "reference/program/interpreter.h"
@@ -11,7 +12,8 @@ namespace stridefuzz {
 // A script checks what the target's contract demands and what the finding is about, so it passes once that is mended.
 class ScriptText {
  public:
-  ScriptText(Spelling spelling, Contract contract, std::optional<Kind> kind) : spelling_(spelling), contract_(contract), kind_(kind) {}
+  ScriptText(Spelling spelling, Contract contract, std::optional<Kind> kind)
+      : spelling_(spelling), contract_(contract), kind_(kind) {}
 
   template <typename... Args>
   void line(fmt::format_string<Args...> format, Args&&... args) {

@@ -1,5 +1,6 @@
 // The reproducer for a target that is observed after every call.
 #include <fmt/ranges.h>
+
 #include "harness/compare/scatter_add.h"
 #include "harness/save/script_bodies.h"
 
@@ -9,7 +10,10 @@ namespace {
 class StepwiseWriter {
  public:
   StepwiseWriter(ScriptText& script, const Program& program, const Target& target)
-      : script_(script), program_(program), names_(python_names(program)), gradients_(target.style == Style::Gradients) {}
+      : script_(script),
+        program_(program),
+        names_(python_names(program)),
+        gradients_(target.style == Style::Gradients) {}
 
   void statement(int32_t position) {
     const Call& call = program_.calls[position];
@@ -42,12 +46,14 @@ class StepwiseWriter {
 
   void declare(const Call& call, Ref ref) {
     script_.declare(call, ref, names_, reference_);
-    if (gradients_ && !is_storage(ref) && category(reference_.find(ref)->dtype) >= Category::Floating) script_.line("{}.requires_grad_()", name(ref));
+    if (gradients_ && !is_storage(ref) && category(reference_.find(ref)->dtype) >= Category::Floating)
+      script_.line("{}.requires_grad_()", name(ref));
   }
 
   void check_refusal(const Call& call, const Outcome& outcome) {
     if (script_.checks(Kind::ErrorClass)) {
-      script_.line("except Exception as error:\n    expect(\"the error\", type(error).__name__, \"{}\")", name_of(outcome.error));
+      script_.line("except Exception as error:\n    expect(\"the error\", type(error).__name__, \"{}\")",
+                   name_of(outcome.error));
     } else {
       script_.line("except Exception:\n    pass");
     }
@@ -70,9 +76,11 @@ class StepwiseWriter {
       script_.check_sizes(what, tensor);
       if (!outcome.overflowed) script_.check_strides(what, tensor);
       if (script_.checks(Kind::Strides))
-        script_.line("expect(\"bytes in the storage of {0}\", {0}.untyped_storage().nbytes(), {1})", what, tensor.storage->nbytes);
+        script_.line("expect(\"bytes in the storage of {0}\", {0}.untyped_storage().nbytes(), {1})", what,
+                     tensor.storage->nbytes);
       if (script_.checks(Kind::Cosmetic) && (tensor.conj || tensor.neg || is_complex(tensor.dtype) || has_bits(call)))
-        script_.line("expect(\"conj and neg of {0}\", [{0}.is_conj(), {0}.is_neg()], {1})", what, fmt::format("[{}, {}]", tensor.conj ? "True" : "False", tensor.neg ? "True" : "False"));
+        script_.line("expect(\"conj and neg of {0}\", [{0}.is_conj(), {0}.is_neg()], {1})", what,
+                     fmt::format("[{}, {}]", tensor.conj ? "True" : "False", tensor.neg ? "True" : "False"));
       check_aliasing(call, what, tensor);
       if (tensor.fits_storage() && !script_.checks(Kind::Strides)) script_.check_bounds(what);
       script_.check_values(what, tensor, reference_.memory());
@@ -118,14 +126,14 @@ class StepwiseWriter {
       };
       script_.line("upstream = torch.empty({0}.shape, dtype={0}.dtype)", what);
       script_.line("{}.view(-1).copy_(torch.tensor([{}]))", as_reals(probe.result, "upstream"),
-           fmt::join(probe.upstream, ", "));
+                   fmt::join(probe.upstream, ", "));
       script_.line(
           "reversed_upstream = torch.empty_permuted(upstream.shape, [*range(upstream.dim())][::-1], "
           "dtype=upstream.dtype)");
       script_.line("for given in (upstream, reversed_upstream.copy_(upstream)):");
       script_.line("    (gradient,) = torch.autograd.grad({}, {}, given, retain_graph=True)", what, name(probe.leaf));
       script_.line("    expect_values(\"the gradient\", {}, [{}])", as_reals(probe.leaf, "gradient"),
-           fmt::join(probe.expected, ", "));
+                   fmt::join(probe.expected, ", "));
     }
   }
 

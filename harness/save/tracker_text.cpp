@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 #include <fmt/ranges.h>
+
 #include "harness/explain/explanation.h"
 #include "harness/report/escaping.h"
 #include "harness/save/python_script.h"
@@ -9,8 +10,16 @@
 namespace stridefuzz {
 namespace {
 
-constexpr std::string_view kSymptoms[] = {"crashes", "hangs", "reaches outside a storage", "gives wrong values", "gives a wrong shape", "aliases wrongly",
-                                          "refuses a valid call", "accepts an invalid call", "gives wrong strides", "raises the wrong class of error",
+constexpr std::string_view kSymptoms[] = {"crashes",
+                                          "hangs",
+                                          "reaches outside a storage",
+                                          "gives wrong values",
+                                          "gives a wrong shape",
+                                          "aliases wrongly",
+                                          "refuses a valid call",
+                                          "accepts an invalid call",
+                                          "gives wrong strides",
+                                          "raises the wrong class of error",
                                           "gives other strides at size 0 or 1"};
 static_assert(std::size(kSymptoms) == kKindCount);
 
@@ -35,10 +44,14 @@ std::string tracker_text(const Finding& finding, std::string_view release) {
     if (!call.op->is_declaration()) ops.push_back(call.op->base_name());
   }
   return fmt::format(
-      "# `{}` {}{}\n\n### Reproducer\n\n{}\n### Expected\n\n{}\n### Observed\n\n{}\n\n### Layers\n\n{}\n### Versions\n\nPyTorch {}. Found by stridefuzz {} as {}.\n",
-      fmt::join(ops, "` then `"), kSymptoms[static_cast<size_t>(finding.head().signature.kind)], target.name == "eager" ? "" : " on " + escape_markdown(target.name),
-      markdown_code(python_script(saved, finding.libraries), "python"), markdown_code(explanation(saved, {}, std::nullopt, {}), "text"),
-      escape_markdown(saved.labels.observed), layers_table(target, saved.labels.layer), escape_markdown(release), STRIDEFUZZ_VERSION, escape_markdown(finding.id));
+      "# `{}` {}{}\n\n### Reproducer\n\n{}\n### Expected\n\n{}\n### Observed\n\n{}\n\n### Layers\n\n{}\n### "
+      "Versions\n\nPyTorch {}. Found by stridefuzz {} as {}.\n",
+      fmt::join(ops, "` then `"), kSymptoms[static_cast<size_t>(finding.head().signature.kind)],
+      target.name == "eager" ? "" : " on " + escape_markdown(target.name),
+      markdown_code(python_script(saved, finding.libraries), "python"),
+      markdown_code(explanation(saved, {}, std::nullopt, {}), "text"), escape_markdown(saved.labels.observed),
+      layers_table(target, saved.labels.layer), escape_markdown(release), STRIDEFUZZ_VERSION,
+      escape_markdown(finding.id));
 }
 
 }  // namespace stridefuzz

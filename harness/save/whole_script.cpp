@@ -1,5 +1,6 @@
 // The reproducer for a target that runs a program as one function.
 #include <fmt/ranges.h>
+
 #include "harness/compare/staging.h"
 #include "harness/save/script_bodies.h"
 
@@ -25,11 +26,13 @@ void check_state(ScriptText& script, const Program& program, const Names& names,
     if (program.calls[ref.call].op == &input_op()) check(name, *reference.find(ref), false);
     if (program.calls[ref.call].op != &storage_op()) continue;
     const Tensor& over = *reference.find(ref);
-    if (script.checks(Kind::Strides)) script.line("expect(\"bytes in {0}\", {0}.untyped_storage().nbytes(), {1})", name, over.storage->nbytes);
+    if (script.checks(Kind::Strides))
+      script.line("expect(\"bytes in {0}\", {0}.untyped_storage().nbytes(), {1})", name, over.storage->nbytes);
     script.check_cells(name, over, reference.memory());
     seen.emplace_back(name, &over);
   }
-  for (size_t i = 0; i < program.returned.size(); ++i) check(fmt::format("results[{}]", i), *reference.find(program.returned[i]), true);
+  for (size_t i = 0; i < program.returned.size(); ++i)
+    check(fmt::format("results[{}]", i), *reference.find(program.returned[i]), true);
 }
 
 void write_turn(ScriptText& script, const Program& program) {
@@ -48,11 +51,14 @@ void write_turn(ScriptText& script, const Program& program) {
   const Outcome& outcome = reference.outcome(program.calls.size() - 1);
   if (outcome.status == Status::Refused) {
     script.line("try:\n    {}\nexcept Exception:\n    pass\nelse:", run);
-    return script.line("    raise SystemExit(f\"accepted, with sizes {{[list(r.shape) for r in results]}}; expected a refusal ({})\")", outcome.reason);
+    return script.line(
+        "    raise SystemExit(f\"accepted, with sizes {{[list(r.shape) for r in results]}}; expected a refusal ({})\")",
+        outcome.reason);
   }
   script.line("{}", run);
   if (script.spelling().defines("\ndef digests("))
-    script.line("for tensor in [{}, *results]:\n    expect(\"different hashes\", len(set(digests(tensor))), 1)", fmt::join(declared, ", "));
+    script.line("for tensor in [{}, *results]:\n    expect(\"different hashes\", len(set(digests(tensor))), 1)",
+                fmt::join(declared, ", "));
   check_state(script, program, names, reference);
 }
 

@@ -31,10 +31,10 @@ struct Slot {
   Tally tally;
   std::array<int64_t, kMaxSignatures> hits;  // by position on the board
   std::atomic<int64_t> heartbeat;
-  std::atomic<bool> in_target;  // a program is being judged
-  std::atomic<bool> must_stop;  // set by the supervisor
+  std::atomic<bool> in_target;       // a program is being judged
+  std::atomic<bool> must_stop;       // set by the supervisor
   std::atomic<bool> watches_itself;  // it runs the target in a sandbox, and stops when it has finished with its hits
-  size_t position;              // of the call that the target was given last
+  size_t position;                   // of the call that the target was given last
 
   // A fuzzing job: its current input, and how many it has generated.
   size_t input_size;

@@ -3,8 +3,8 @@
 
 #include <cstring>
 
-#include "harness/compare/judge.h"
 #include "harness/cases/encoding.h"
+#include "harness/compare/judge.h"
 
 namespace stridefuzz {
 

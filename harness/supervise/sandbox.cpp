@@ -64,7 +64,8 @@ void Sandbox::answer(Judge& judge, Channel& channel) {
   Recorder recorder(board_, *slot_);
   while (const std::optional<std::string> request = channel.receive()) {
     std::vector<Program> programs;
-    for (std::string_view rest = std::string_view(*request).substr(1); !rest.empty();) programs.push_back(take_program(rest));
+    for (std::string_view rest = std::string_view(*request).substr(1); !rest.empty();)
+      programs.push_back(take_program(rest));
     std::string reply{kAnswer};
     if (request->front() == kTrace) {
       judge.trace(programs.front(), [&](const Program& nested) { channel.send(kAnswer + encode_program(nested)); });
@@ -99,7 +100,8 @@ void Sandbox::start() {
   if (await(kStartPatience, death)) return;
   const std::string output = child_->output_tail();
   reset();
-  throw TargetError(fmt::format("the target {} does not start: {}\n{}", setup_.target->name, death.value().detail, output));
+  throw TargetError(
+      fmt::format("the target {} does not start: {}\n{}", setup_.target->name, death.value().detail, output));
 }
 
 std::optional<std::string> Sandbox::await(Patience patience, Verdict& death) {
@@ -125,12 +127,14 @@ std::optional<std::string> Sandbox::await(Patience patience, Verdict& death) {
 
 std::vector<Verdict> Sandbox::check_halves(std::span<const Program> programs, Patience patience) {
   std::vector<Verdict> verdicts = check_all(programs.first(programs.size() / 2), patience);
-  for (Verdict& verdict : check_all(programs.subspan(programs.size() / 2), patience)) verdicts.push_back(std::move(verdict));
+  for (Verdict& verdict : check_all(programs.subspan(programs.size() / 2), patience))
+    verdicts.push_back(std::move(verdict));
   return verdicts;
 }
 
 std::vector<Verdict> Sandbox::check_all(std::span<const Program> programs, Patience patience) {
-  if (programs.empty() || (programs.size() == 1 && programs[0].calls.empty())) return std::vector<Verdict>(programs.size());
+  if (programs.empty() || (programs.size() == 1 && programs[0].calls.empty()))
+    return std::vector<Verdict>(programs.size());
   if (setup_.target->leaks && programs.size() > 1) return check_halves(programs, patience);
   if (setup_.target->leaks) reset();
   start();

@@ -4,8 +4,8 @@
 #include "harness/supervise/board.h"
 #include "harness/system/child.h"
 #include "harness/system/shared_memory.h"
-#include "harness/targets/setup.h"
 #include "harness/targets/observer.h"
+#include "harness/targets/setup.h"
 
 namespace stridefuzz {
 

@@ -51,7 +51,9 @@ Descriptor try_lock_folder(const fs::path& folder, Lock lock) {
 fs::path executable_folder() { return fs::read_symlink("/proc/self/exe").parent_path(); }
 
 std::optional<fs::path> find_program(const std::string& name) {
-  const auto is_program = [](const fs::path& path) { return fs::is_regular_file(path) && access(path.c_str(), X_OK) == 0; };
+  const auto is_program = [](const fs::path& path) {
+    return fs::is_regular_file(path) && access(path.c_str(), X_OK) == 0;
+  };
   if (name.find('/') != std::string::npos) return is_program(name) ? std::optional<fs::path>(name) : std::nullopt;
   const char* path = std::getenv("PATH");
   std::istringstream folders(path != nullptr ? path : "");

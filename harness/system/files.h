@@ -2,11 +2,11 @@
 #pragma once
 
 #include <filesystem>
+#include <optional>
 #include <string>
 #include <string_view>
 
 #include "harness/system/descriptor.h"
-#include <optional>
 
 namespace stridefuzz {
 

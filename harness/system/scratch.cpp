@@ -1,6 +1,7 @@
 #include "harness/system/scratch.h"
 
 #include <cstdlib>
+
 #include "harness/system/files.h"
 
 namespace stridefuzz {
@@ -17,7 +18,9 @@ void remove_abandoned(const fs::path& parent) {
   std::error_code not_ours;
   for (fs::directory_iterator it(parent, not_ours), end; !not_ours && it != end; it.increment(not_ours)) {
     std::error_code vanished;
-    if (!it->path().filename().string().starts_with(kPrefix) || it->is_symlink(vanished) || !fs::exists(it->path() / kMarker, vanished)) continue;
+    if (!it->path().filename().string().starts_with(kPrefix) || it->is_symlink(vanished) ||
+        !fs::exists(it->path() / kMarker, vanished))
+      continue;
     try {
       if (try_lock_folder(it->path(), Lock::Exclusive).is_open()) fs::remove_all(it->path(), vanished);
     } catch (const std::system_error&) {

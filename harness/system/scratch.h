@@ -2,6 +2,7 @@
 #pragma once
 
 #include <filesystem>
+
 #include "harness/system/descriptor.h"
 
 namespace stridefuzz {

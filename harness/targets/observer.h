@@ -3,6 +3,7 @@
 
 #include <span>
 #include <string>
+
 #include "reference/program/program.h"
 
 namespace stridefuzz {

@@ -7,8 +7,8 @@ namespace stridefuzz {
 
 // A storage or an input, as it is when the program starts.
 struct Declared {
-  Observed layout;              // `storage` is the position, among the declarations, of its storage
-  bool is_input = false;        // if not, a storage
+  Observed layout;        // `storage` is the position, among the declarations, of its storage
+  bool is_input = false;  // if not, a storage
   bool resizable = true;
   std::vector<uint8_t> bytes;
 };

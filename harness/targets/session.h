@@ -37,7 +37,10 @@ class Session : public Observer {
   virtual void track_gradients() {}
   // The gradient of `leaf` for this gradient of `result`, or nothing if it is refused. Both are in row-major order,
   // with two numbers for a complex element. With `reversed`, the upstream tensor has its strides in reverse order.
-  virtual std::optional<std::vector<double>> gradient(Ref /*result*/, Ref /*leaf*/, std::span<const double> /*upstream*/, bool /*reversed*/) { return std::nullopt; }
+  virtual std::optional<std::vector<double>> gradient(Ref /*result*/, Ref /*leaf*/,
+                                                      std::span<const double> /*upstream*/, bool /*reversed*/) {
+    return std::nullopt;
+  }
 
   // Runs the next call, and reports each call that its kernel makes in turn, as a program of its own, just before
   // that one starts.

@@ -16,7 +16,9 @@ struct Setup {
   std::string_view host() const { return in_python() ? "python" : "libtorch"; }
 
   // Fast enough to run every program that libFuzzer makes. The others get those that the reference picks.
-  bool runs_in_callback() const { return !in_python() && (target->name == "eager" || target->style == Style::Gradients); }
+  bool runs_in_callback() const {
+    return !in_python() && (target->name == "eager" || target->style == Style::Gradients);
+  }
 
   // Another target in the same PyTorch.
   Setup with(std::string_view name) const { return {&target_named(name), libraries, hub_fd, release}; }

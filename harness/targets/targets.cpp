@@ -1,6 +1,7 @@
 #include "harness/targets/targets.h"
 
 #include <fmt/format.h>
+
 #include "harness/cases/case.h"
 #include "harness/cases/spelling.h"
 #include "harness/compare/scatter_add.h"
@@ -107,7 +108,8 @@ const Target& target_named(std::string_view name) {
   std::vector<std::string_view> names;
   for (const Target& target : all_targets()) {
     const size_t colon = target.name.find(':');
-    if (colon != std::string::npos && name.starts_with(target.name.substr(0, colon + 1))) return instance_of(target, name);
+    if (colon != std::string::npos && name.starts_with(target.name.substr(0, colon + 1)))
+      return instance_of(target, name);
     if (target.name == dashed) return target;
     names.push_back(target.name);
   }
@@ -136,6 +138,5 @@ OpPool op_pool(const Target& target, std::span<const std::string> names) {
   if (pool.empty()) throw InputError(fmt::format("the target {} takes none of the ops that are named", target.name));
   return pool;
 }
-
 
 }  // namespace stridefuzz

@@ -3,15 +3,16 @@
 
 #include <memory>
 #include <span>
+
 #include "harness/compare/contract.h"
 #include "harness/generate/mutator.h"
 
 namespace stridefuzz {
 
 enum class Style : uint8_t {
-  Stepwise,   // observed after every call
+  Stepwise,  // observed after every call
   Gradients,
-  Whole,      // observed through what the program returns, and its inputs
+  Whole,  // observed through what the program returns, and its inputs
 };
 
 // Which inputs the function has to take out of their flat storage itself, since the target cannot be handed them.
@@ -21,8 +22,8 @@ enum class Rebuilt : uint8_t { None, Sharing, AllButPlain };
 struct Pace {
   int candidates = 1;  // programs that the reference looks at for each one that is run
   size_t batch = 1;
-  int tries = 1;       // at taking one feature out of a case
-  int polish = 0;      // failed tries at making its numbers smaller
+  int tries = 1;            // at taking one feature out of a case
+  int polish = 0;           // failed tries at making its numbers smaller
   int64_t sweep_share = 1;  // a sweep makes this many times fewer calls than on eager
   double patience = 1;      // times --timeout
 };

@@ -27,7 +27,11 @@ constexpr Admission kAdmissions[] = {{"has no decomposition", "the op has no dec
                                      {"not implemented", kNotSupported},
                                      {"not yet implemented", kNotSupported},
                                      {"does not yet handle", kNotSupported},
-                                     {"not allowed", kNotSupported}, {"to be on cpu", kNotSupported}, {"banned", kNotSupported}, {"undefined symbol", "the compiled code does not link against this build"}, {"nyi", kNotSupported}};
+                                     {"not allowed", kNotSupported},
+                                     {"to be on cpu", kNotSupported},
+                                     {"banned", kNotSupported},
+                                     {"undefined symbol", "the compiled code does not link against this build"},
+                                     {"nyi", kNotSupported}};
 
 }  // namespace
 

@@ -14,6 +14,20 @@ if(NOT output STREQUAL "1 6 2 ")
   message(FATAL_ERROR "the example printed '${output}'")
 endif()
 
+# The same example once more, with the reference fetched from a git repository of this tree.
+if(FETCH)
+  cmake_path(SET top NORMALIZE ${CMAKE_CURRENT_LIST_DIR}/../..)
+  file(COPY ${top}/CMakeLists.txt ${top}/reference DESTINATION ${scratch}/origin)
+  set(git git -C ${scratch}/origin -c user.name=test -c user.email=test)
+  step(${git} init -q -b main)
+  step(${git} add .)
+  step(${git} commit -q -m test)
+  step(${CMAKE_COMMAND} -S ${CMAKE_CURRENT_LIST_DIR} -B ${scratch}/fetched -G ${GENERATOR}
+       -DSTRIDEFUZZ_URL=file://${scratch}/origin -DCMAKE_CXX_COMPILER=${COMPILER})
+  step(${CMAKE_COMMAND} --build ${scratch}/fetched)
+  step(${scratch}/fetched/layout_of_a_call)
+endif()
+
 file(READ ${CMAKE_CURRENT_LIST_DIR}/layout_of_a_call.cpp source)
 file(READ ${CMAKE_CURRENT_LIST_DIR}/../../docs/library.md page)
 string(FIND "${page}" "${source}" position)

@@ -3,6 +3,7 @@
 from typing import Any
 
 from torch._decomp import decomposition_table
+from torch.overrides import enable_reentrant_dispatch
 from torch.utils._python_dispatch import TorchDispatchMode
 
 
@@ -11,7 +12,10 @@ class Decomposing(TorchDispatchMode):
 
     def __torch_dispatch__(self, op: Any, types: Any, args: Any = (), kwargs: Any = None) -> Any:
         self.used |= op in decomposition_table
-        return decomposition_table.get(op, op)(*args, **(kwargs or {}))
+        if op not in decomposition_table:
+            return op(*args, **(kwargs or {}))
+        with enable_reentrant_dispatch():  # or the ops that it calls would ignore conjugate and negative bits
+            return decomposition_table[op](*args, **(kwargs or {}))
 
 
 def call(op: Any, *args: Any, **kwargs: Any) -> Any:

@@ -4,12 +4,12 @@ from typing import Any
 
 import torch
 
-DEVICE: Any
+DEVICE: Any  # from the recipe before this one
 
 
 def prepare(f: Any) -> Any:
     def run(*inputs: torch.Tensor) -> Any:
-        moved = [x.to(DEVICE) for x in inputs]
+        moved = [x.to(DEVICE) for x in inputs]  # noqa: F821
         results = [result.cpu() for result in f(*moved)]
         for x, there in zip(inputs, moved):
             x.copy_(there.cpu())

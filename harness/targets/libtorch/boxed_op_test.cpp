@@ -27,7 +27,7 @@ TEST(Dispatcher, EveryOpIsDeclaredAsItsSchemaSays) {
 
 TEST(Dispatcher, AnOpThatTheReleaseLacksIsSkippedVisibly) {
   struct Skips final : Watcher {
-    void skipped(std::string_view reason, int64_t /*calls*/) override { last = reason; }
+    void skipped(const Op& /*op*/, std::string_view reason) override { last = reason; }
     std::string last;
   } skips;
   Op future = op_named("alias");

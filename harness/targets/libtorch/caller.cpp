@@ -20,7 +20,8 @@ c10::IValue Caller::box(const Arg& arg, const c10::Argument& formal) const {
   switch (type_of(arg)) {
     case ArgType::Ref: {
       const at::Tensor& operand = tensor(std::get<Ref>(arg));
-      return formal.type()->kind() == c10::TypeKind::StorageType ? c10::IValue(operand.storage()) : c10::IValue(operand);
+      return formal.type()->kind() == c10::TypeKind::StorageType ? c10::IValue(operand.storage())
+                                                                 : c10::IValue(operand);
     }
     case ArgType::Refs: {
       c10::List<at::Tensor> list;

@@ -1,6 +1,7 @@
 // Runs whole programs in the linked libtorch: functionalized, or on lazy tensors.
 #include <ATen/FunctionalTensorWrapper.h>
 #include <torch/csrc/lazy/ts_backend/ts_backend_impl.h>
+
 #include "harness/targets/libtorch/caller.h"
 #include "harness/targets/libtorch/libtorch.h"
 #include "harness/targets/libtorch/tensors.h"
@@ -31,8 +32,10 @@ Passage passage_for(std::string_view target) {
             c10::DispatchKeySet(c10::DispatchKey::Functionalize)};
   }
   torch::lazy::InitTorchScriptBackend();
-  return {c10::Device(c10::kLazy, 0), [](const at::Tensor& input) { return input.to(c10::Device(c10::kLazy, 0)); },
-          [](const at::Tensor& tensor) { return tensor.cpu(); }, {}};
+  return {c10::Device(c10::kLazy, 0),
+          [](const at::Tensor& input) { return input.to(c10::Device(c10::kLazy, 0)); },
+          [](const at::Tensor& tensor) { return tensor.cpu(); },
+          {}};
 }
 
 Snapshot snapshot_of(const std::vector<at::Tensor>& tensors) {
@@ -46,7 +49,8 @@ Snapshot snapshot_of(const std::vector<at::Tensor>& tensors) {
     if (std::cmp_less(observed.storage, storages.size())) continue;
     storages.push_back(storage);
     const auto* first = static_cast<const uint8_t*>(storage->data());
-    snapshot.storages.push_back({static_cast<int64_t>(storage->nbytes()), {first, first + (first != nullptr ? storage->nbytes() : 0)}});
+    snapshot.storages.push_back(
+        {static_cast<int64_t>(storage->nbytes()), {first, first + (first != nullptr ? storage->nbytes() : 0)}});
   }
   return snapshot;
 }
@@ -84,7 +88,9 @@ class LibtorchRunner final : public Runner {
         continue;
       }
       const Declared& declared = turn.declared[shown.size()];
-      shown.push_back(tensor_over(declared.is_input ? shown[declared.layout.storage].storage() : cpu_storage(declared.bytes, declared.resizable), declared.layout));
+      shown.push_back(tensor_over(declared.is_input ? shown[declared.layout.storage].storage()
+                                                    : cpu_storage(declared.bytes, declared.resizable),
+                                  declared.layout));
       if (declared.is_input) caller_.keep(inputs.emplace_back(shown.back(), passage_.enter(shown.back())).second);
     }
     for (const Ref ref : turn.program.returned) shown.push_back(passage_.leave(caller_.tensor(ref)));

@@ -8,8 +8,8 @@
 #include "harness/targets/libtorch/guarded_memory.h"
 #include "harness/targets/libtorch/libtorch.h"
 #include "harness/targets/libtorch/nested_calls.h"
-#include "reference/model/dense_strides.h"
 #include "harness/targets/libtorch/tensors.h"
+#include "reference/model/dense_strides.h"
 
 namespace stridefuzz {
 namespace {
@@ -58,7 +58,9 @@ class LibtorchSession final : public Session {
     host_copies_.clear();
   }
 
-  Raised refusal() override { return {raised_.error, raised_.message, device_.is_cpu() ? "" : first_words(raised_.message)}; }
+  Raised refusal() override {
+    return {raised_.error, raised_.message, device_.is_cpu() ? "" : first_words(raised_.message)};
+  }
 
   void observe(Ref ref, Observed& observed) override {
     const at::Tensor& seen = tensor(ref);
@@ -120,8 +122,9 @@ class LibtorchSession final : public Session {
   void declare_input(const Call& call) {
     const at::Tensor& source = tensor(std::get<Ref>(call.args[InputArg::kStorage]));
     const auto* dtype = std::get_if<DType>(&call.args[InputArg::kDType]);
-    at::Tensor input = tensor_over(source.storage(), {input_layout(call), dtype != nullptr ? *dtype : from_torch(source.scalar_type()),
-                                                      std::get<bool>(call.args[InputArg::kConj]), std::get<bool>(call.args[InputArg::kNeg])});
+    at::Tensor input = tensor_over(
+        source.storage(), {input_layout(call), dtype != nullptr ? *dtype : from_torch(source.scalar_type()),
+                           std::get<bool>(call.args[InputArg::kConj]), std::get<bool>(call.args[InputArg::kNeg])});
     if (tracks_gradients_ && (input.is_floating_point() || input.is_complex())) input.set_requires_grad(true);
     caller_.keep(std::move(input));
   }
@@ -148,8 +151,8 @@ class LibtorchSession final : public Session {
 
   c10::Device device_;
   Caller caller_;
-  std::vector<size_t> first_storages_;  // by step
-  std::vector<c10::Storage> storages_;  // in the order seen; held, so that no address is used twice
+  std::vector<size_t> first_storages_;       // by step
+  std::vector<c10::Storage> storages_;       // in the order seen; held, so that no address is used twice
   std::map<int, c10::Storage> host_copies_;  // of storages on a device, since the last step
   Raised raised_;
   bool tracks_gradients_ = false;
@@ -165,7 +168,8 @@ std::unique_ptr<Session> make_libtorch_session(std::optional<Budget> budget, con
   } catch (const c10::Error& error) {
     Raised raised;
     describe(error, raised);
-    throw TargetError("the linked libtorch has no such device; --load or --python may bring it (" + raised.message.substr(0, 120) + ")");
+    throw TargetError("the linked libtorch has no such device; --load or --python may bring it (" +
+                      raised.message.substr(0, 120) + ")");
   }
 }
 

@@ -4,6 +4,7 @@
 #include <ATen/ops/empty.h>
 #include <c10/core/CPUAllocator.h>
 #include <c10/util/Logging.h>
+
 #include "harness/targets/libtorch/guarded_memory.h"
 
 namespace stridefuzz {
@@ -43,12 +44,14 @@ at::Tensor tensor_over(const c10::Storage& storage, const Observed& layout) {
   at::Tensor tensor;
   if (storage.device().is_cpu()) {
     // Built by hand, so that a fault in a kernel cannot spoil the inputs that are meant to show it.
-    tensor = at::detail::make_tensor<c10::TensorImpl>(c10::Storage(storage), c10::DispatchKeySet(c10::DispatchKey::CPU), c10::scalarTypeToTypeMeta(type));
+    tensor = at::detail::make_tensor<c10::TensorImpl>(c10::Storage(storage), c10::DispatchKeySet(c10::DispatchKey::CPU),
+                                                      c10::scalarTypeToTypeMeta(type));
   } else {
     tensor = at::empty({0}, at::TensorOptions(type).device(storage.device()));
     tensor.unsafeGetTensorImpl()->set_storage_keep_dtype(storage);
   }
-  tensor.unsafeGetTensorImpl()->set_sizes_and_strides(to_torch(layout.sizes), to_torch(layout.strides), layout.storage_offset);
+  tensor.unsafeGetTensorImpl()->set_sizes_and_strides(to_torch(layout.sizes), to_torch(layout.strides),
+                                                      layout.storage_offset);
   if (layout.conj) tensor._set_conj(true);
   if (layout.neg) tensor._set_neg(true);
   return tensor;

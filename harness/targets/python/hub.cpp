@@ -1,5 +1,6 @@
 // Starts the Python worker.
 #include <fmt/format.h>
+
 #include "harness/cases/case.h"
 #include "harness/system/embedded.h"
 #include "harness/system/files.h"
@@ -23,7 +24,9 @@ std::optional<fs::path> conda_compiler(const fs::path& python) {
 
 }  // namespace
 
-std::string default_python() { return find_program(STRIDEFUZZ_PYTHON).value_or(find_program("python3").value_or("python3")); }
+std::string default_python() {
+  return find_program(STRIDEFUZZ_PYTHON).value_or(find_program("python3").value_or("python3"));
+}
 
 std::string find_python(const std::string& given) {
   const std::optional<fs::path> path = find_program(fs::is_directory(given) ? given + "/bin/python" : given);
@@ -39,7 +42,7 @@ std::vector<std::string> python_command(const std::string& python, const fs::pat
 }
 
 std::map<std::string, std::string> python_environment(const std::string& python, const fs::path& folder) {
-  std::map<std::string, std::string> environment{{"TORCHINDUCTOR_CACHE_DIR", folder / "inductor"}, {"TORCHINDUCTOR_VEC_ISA_OK", "1"}};
+  std::map<std::string, std::string> environment{{"TORCHINDUCTOR_CACHE_DIR", folder / "inductor"}};
   std::optional<fs::path> compiler = conda_compiler(python);
   if (!compiler) compiler = conda_compiler(default_python());
   if (compiler && !find_program("g++")) environment["CXX"] = *compiler;
@@ -47,8 +50,11 @@ std::map<std::string, std::string> python_environment(const std::string& python,
   const fs::path prefix = fs::path(python).parent_path().parent_path();
   if (fs::exists(prefix / "conda-meta")) environment["CONDA_PREFIX"] = prefix;
   // A cached graph could stand in for one that differs from it in just the layout that matters.
-  environment.insert({{"TORCHINDUCTOR_FX_GRAPH_CACHE", "0"}, {"TORCHINDUCTOR_AUTOGRAD_CACHE", "0"},
-                      {"TORCHINDUCTOR_COMPILE_THREADS", "1"}, {"OMP_NUM_THREADS", "1"}, {"OPENBLAS_NUM_THREADS", "1"}});
+  environment.insert({{"TORCHINDUCTOR_FX_GRAPH_CACHE", "0"},
+                      {"TORCHINDUCTOR_AUTOGRAD_CACHE", "0"},
+                      {"TORCHINDUCTOR_COMPILE_THREADS", "1"},
+                      {"OMP_NUM_THREADS", "1"},
+                      {"OPENBLAS_NUM_THREADS", "1"}});
   return environment;
 }
 
@@ -62,8 +68,12 @@ Hub::Hub(const std::string& python, const Target& target, std::span<const std::s
   for (const Op* op : all_callable_ops()) {
     if (op->family != Family::Storage && op->family != Family::Query) ops.push_back(op->name);
   }
-  const Message request{{{"libraries", std::vector(libraries.begin(), libraries.end())}, {"ops", ops}, {"traces", target.name != "eager" && !target.name.starts_with("device:")}, {"warm_up", target.compiles ? recipe_of(target) : ""}}};
-  const Json reply = ask_child(child, request, fmt::format("the target {} does not start under {}", target.name, python)).json;
+  const Message request{{{"libraries", std::vector(libraries.begin(), libraries.end())},
+                         {"ops", ops},
+                         {"traces", target.name != "eager" && !target.name.starts_with("device:")},
+                         {"warm_up", target.compiles ? recipe_of(target) : ""}}};
+  const Json reply =
+      ask_child(child, request, fmt::format("the target {} does not start under {}", target.name, python)).json;
   release_ = reply.at("torch");
   inherited_ = Descriptor(dup(child.channel().fd()));
 }

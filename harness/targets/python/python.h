@@ -2,6 +2,7 @@
 #pragma once
 
 #include <memory>
+
 #include "harness/system/child.h"
 #include "harness/system/scratch.h"
 #include "harness/targets/runner.h"
@@ -33,7 +34,8 @@ std::string default_python();
 std::string find_python(const std::string& given);
 
 // Writes the worker's sources into the folder, and gives the command that runs one of them.
-std::vector<std::string> python_command(const std::string& python, const std::filesystem::path& folder, std::string_view module);
+std::vector<std::string> python_command(const std::string& python, const std::filesystem::path& folder,
+                                        std::string_view module);
 
 // Keeps a compiler's files in the folder and its work on one core.
 std::map<std::string, std::string> python_environment(const std::string& python, const std::filesystem::path& folder);

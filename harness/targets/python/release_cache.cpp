@@ -1,8 +1,10 @@
 #include "harness/targets/python/release_cache.h"
 
 #include <fmt/format.h>
+
 #include <regex>
 #include <thread>
+
 #include "harness/cases/case.h"
 #include "harness/system/files.h"
 #include "harness/system/interrupt.h"
@@ -19,18 +21,23 @@ std::string variable(const char* name) { return std::getenv(name) != nullptr ? s
 // As in ./run.
 fs::path cache_folder() {
   if (!variable("STRIDEFUZZ_CACHE").empty()) return variable("STRIDEFUZZ_CACHE");
-  return (variable("XDG_CACHE_HOME").empty() ? fs::path(variable("HOME")) / ".cache" : fs::path(variable("XDG_CACHE_HOME"))) / "stridefuzz";
+  return (variable("XDG_CACHE_HOME").empty() ? fs::path(variable("HOME")) / ".cache"
+                                             : fs::path(variable("XDG_CACHE_HOME"))) /
+         "stridefuzz";
 }
 
 std::string conda_client() {
-  for (const std::string& name : {std::string("micromamba"), std::string("mamba"), std::string("conda"), variable("MAMBA_EXE"), variable("CONDA_EXE")}) {
+  for (const std::string& name : {std::string("micromamba"), std::string("mamba"), std::string("conda"),
+                                  variable("MAMBA_EXE"), variable("CONDA_EXE")}) {
     if (const std::optional<fs::path> path = name.empty() ? std::nullopt : find_program(name)) return *path;
   }
   throw TargetError("--releases needs micromamba, mamba or conda");
 }
 
 bool install(const std::string& version, bool is_old, const fs::path& prefix) {
-  std::vector<std::string> command{conda_client(), "create", "--yes", "--prefix", prefix, "--override-channels", "--channel", "conda-forge", fmt::format("pytorch={}=cpu*", version)};
+  std::vector<std::string> command{conda_client(), "create",      "--yes",
+                                   "--prefix",     prefix,        "--override-channels",
+                                   "--channel",    "conda-forge", fmt::format("pytorch={}=cpu*", version)};
   // Old releases need what later versions of these have dropped.
   if (is_old) command.insert(command.end(), {"setuptools<70", "numpy<2", "python<3.12"});
   fs::remove_all(prefix);
@@ -49,7 +56,8 @@ std::vector<std::string> releases_between(const std::string& range) {
       (parts[3].matched && std::stoi(parts[2]) > std::stoi(parts[4])))
     throw InputError(fmt::format("--releases: expected a range such as 2.1..2.14, but found '{}'", range));
   std::vector<std::string> releases{parts[1]};
-  for (int minor = std::stoi(parts[2]) + 1; parts[3].matched && minor < std::stoi(parts[4]); ++minor) releases.push_back(fmt::format("2.{}", minor));
+  for (int minor = std::stoi(parts[2]) + 1; parts[3].matched && minor < std::stoi(parts[4]); ++minor)
+    releases.push_back(fmt::format("2.{}", minor));
   if (parts[3].matched && parts[3] != parts[1]) releases.push_back(parts[3]);
   return releases;
 }
@@ -60,11 +68,13 @@ std::string python_of_release(const std::string& release) {
   const fs::path prefix = cache_folder() / ("torch-" + release + (has_patch ? "" : ".0"));
   fs::create_directories(prefix.string() + ".lock");
   Descriptor lock;
-  while (!(lock = try_lock_folder(prefix.string() + ".lock", Lock::Exclusive)).is_open() && !interrupted()) std::this_thread::sleep_for(std::chrono::seconds(1));
+  while (!(lock = try_lock_folder(prefix.string() + ".lock", Lock::Exclusive)).is_open() && !interrupted())
+    std::this_thread::sleep_for(std::chrono::seconds(1));
   if (!fs::exists(prefix / ".complete")) {
     fmt::print(stderr, "installing PyTorch {} into {} (once)\n", release, prefix.string());
     const bool is_old = std::stoi(release.substr(2)) < 4;
-    if (!install(has_patch ? release : release + ".0", is_old, prefix) && (has_patch || !install(release + ".*", is_old, prefix)))
+    if (!install(has_patch ? release : release + ".0", is_old, prefix) &&
+        (has_patch || !install(release + ".*", is_old, prefix)))
       throw TargetError("conda-forge has no CPU build that installs");
     write_file_atomically(prefix / ".complete", "");
   }

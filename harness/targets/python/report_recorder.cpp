@@ -1,6 +1,7 @@
 #include "harness/targets/python/report_recorder.h"
 
 #include <fmt/format.h>
+
 #include "harness/cases/parser.h"
 #include "harness/targets/python/python.h"
 #include "harness/targets/python/wire.h"
@@ -9,7 +10,8 @@ namespace stridefuzz {
 namespace {
 
 // In the order of ArgType.
-constexpr std::string_view kTypeNames[] = {"none", "tensor", "tensors", "int", "ints", "scalar", "scalars", "bool", "dtype", "memory_format", "device"};
+constexpr std::string_view kTypeNames[] = {"none",    "tensor", "tensors", "int",           "ints",  "scalar",
+                                           "scalars", "bool",   "dtype",   "memory_format", "device"};
 
 Json table_json() {
   Json table;
@@ -17,17 +19,25 @@ Json table_json() {
   for (const Op* op : all_callable_ops()) {
     Json params = Json::array();
     for (const Param& param : op->params) {
-      params.push_back({{"name", param.name}, {"type", param.role == Role::Storage ? "storage" : kTypeNames[static_cast<size_t>(type_of(param.role))]},
-                        {"keyword", param.keyword_only}, {"optional", param.is_optional()}, {"has_default", param.fallback.has_value()}});
+      params.push_back(
+          {{"name", param.name},
+           {"type", param.role == Role::Storage ? "storage" : kTypeNames[static_cast<size_t>(type_of(param.role))]},
+           {"keyword", param.keyword_only},
+           {"optional", param.is_optional()},
+           {"has_default", param.fallback.has_value()}});
     }
-    table["ops"].push_back({{"name", op->name}, {"params", params}, {"is_view", op->family == Family::View || op->answers()}, {"is_query", op->answers()}});
+    table["ops"].push_back({{"name", op->name},
+                            {"params", params},
+                            {"is_view", op->family == Family::View || op->answers()},
+                            {"is_query", op->answers()}});
   }
   return table;
 }
 
 }  // namespace
 
-Recording record_report(const std::string& report, const std::string& name, const std::string& python, std::span<const std::string> libraries, double seconds) {
+Recording record_report(const std::string& report, const std::string& name, const std::string& python,
+                        std::span<const std::string> libraries, double seconds) {
   const Scratch scratch;
   std::vector<std::string> command = python_command(python, scratch.path(), "repro.py");
   Child child([&](Channel& channel) {
@@ -37,15 +47,18 @@ Recording record_report(const std::string& report, const std::string& name, cons
   });
   Message request{table_json()};
   request.json.update({{"report", request.attach({reinterpret_cast<const uint8_t*>(report.data()), report.size()})},
-                       {"libraries", std::vector(libraries.begin(), libraries.end())}, {"seconds", seconds}});
+                       {"libraries", std::vector(libraries.begin(), libraries.end())},
+                       {"seconds", seconds}});
   const Json reply = ask_child(child, request, "the report cannot be recorded under " + python).json;
   if (reply.contains("unreadable"))
-    throw InputError(fmt::format("{}{}: {}", name, reply["at"].is_null() ? "" : ":" + reply["at"].dump(), reply["unreadable"].get<std::string>()));
+    throw InputError(fmt::format("{}{}: {}", name, reply["at"].is_null() ? "" : ":" + reply["at"].dump(),
+                                 reply["unreadable"].get<std::string>()));
 
   Recording recording{{}, reply.at("notices")};
   for (const Json& program : reply.at("programs")) {
     try {
-      recording.programs.push_back({program.at("target"), parse_case(program.at("case").get<std::string>()), program.at("unchecked"), program.at("in_question")});
+      recording.programs.push_back({program.at("target"), parse_case(program.at("case").get<std::string>()),
+                                    program.at("unchecked"), program.at("in_question")});
     } catch (const CaseError& error) {
       throw TargetError(fmt::format("{}: its calls make no case: {}", name, error.what()));
     }

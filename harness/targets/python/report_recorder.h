@@ -18,6 +18,7 @@ struct Recording {
 };
 
 // Throws an InputError, with `name` and the line, for a report that cannot be read.
-Recording record_report(const std::string& report, const std::string& name, const std::string& python, std::span<const std::string> libraries, double seconds);
+Recording record_report(const std::string& report, const std::string& name, const std::string& python,
+                        std::span<const std::string> libraries, double seconds);
 
 }  // namespace stridefuzz

@@ -33,14 +33,16 @@ Snapshot snapshot_from(const Json& json, const Message& reply) {
     numbers[key] = static_cast<int>(snapshot.storages.size());
     snapshot.storages.push_back({storage.at("nbytes"), reply.bytes_at(storage.at("bytes"))});
   }
-  for (const Json& tensor : json.at("tensors")) snapshot.tensors.push_back(observed_from(tensor, numbers.at(tensor.at("storage"))));
+  for (const Json& tensor : json.at("tensors"))
+    snapshot.tensors.push_back(observed_from(tensor, numbers.at(tensor.at("storage"))));
   if (json.contains("digests")) json["digests"].get_to(snapshot.digests);
   return snapshot;
 }
 
 class PythonRunner final : public Runner {
  public:
-  PythonRunner(int hub_fd, const Target& target) : hub_fd_(hub_fd), recipe_(recipe_of(target)), connection_(hub_fd, recipe_) {}
+  PythonRunner(int hub_fd, const Target& target)
+      : hub_fd_(hub_fd), recipe_(recipe_of(target)), connection_(hub_fd, recipe_) {}
 
   bool has(const Op& op) override { return connection_.has(op); }
 
@@ -54,7 +56,8 @@ class PythonRunner final : public Runner {
     for (const Task& task : tasks) {
       const Turn& first = task.turns.front();
       Json job{{"source", python_function(first.program, {.recipe = recipe_})},
-               {"arity", std::count_if(first.declared.begin(), first.declared.end(), [](const Declared& d) { return d.is_input; })},
+               {"arity", std::count_if(first.declared.begin(), first.declared.end(),
+                                       [](const Declared& d) { return d.is_input; })},
                {"marked", task.marked},
                {"batched", task.batched}};
       for (const Turn& turn : task.turns) job["turns"].push_back(turn_json(turn, request));

@@ -1,5 +1,6 @@
 // Runs programs in Python, one call at a time.
 #include <fmt/format.h>
+
 #include "harness/save/python_spelling.h"
 #include "harness/targets/python/python.h"
 #include "harness/targets/python/wire.h"
@@ -73,7 +74,9 @@ class PythonSession final : public Session {
     Reply reply{.result_count = answer.json.value("count", 0), .answer = answer.json.value("answer", int64_t{0})};
     if (answer.json.contains("refusal")) {
       raised_ = raised_from(answer.json["refusal"]);
-      reply = {.refused = true, .error = raised_.error, .out_of_memory = raised_.message.find("can't allocate memory") != std::string::npos};
+      reply = {.refused = true,
+               .error = raised_.error,
+               .out_of_memory = raised_.message.find("can't allocate memory") != std::string::npos};
     }
     for (int32_t i = 0; i < reply.result_count; ++i) watched.push_back({position, i});
     seen_.clear();
@@ -100,7 +103,7 @@ class PythonSession final : public Session {
   std::vector<size_t> first_storages_;  // by step
   std::vector<std::string> keys_;       // the server's names for the storages, in the order seen
   std::vector<StorageCopy> storages_;
-  std::map<Ref, Observed> seen_;        // since the last step
+  std::map<Ref, Observed> seen_;  // since the last step
   Raised raised_;
 };
 

@@ -1,8 +1,10 @@
 #include "harness/targets/python/wire.h"
 
 #include <sys/socket.h>
+
 #include <csignal>
 #include <cstring>
+
 #include "harness/cases/spelling.h"
 #include "harness/system/interrupt.h"
 
@@ -42,21 +44,31 @@ Message Message::unpack(const std::string& packed) {
 }
 
 Json layout_json(const Observed& layout) {
-  return {{"sizes", list_json(layout.sizes)}, {"strides", list_json(layout.strides)},
-          {"offset", layout.storage_offset},  {"dtype", name_of(layout.dtype.value_or(DType::UInt8))},
-          {"conj", layout.conj},              {"neg", layout.neg}};
+  return {{"sizes", list_json(layout.sizes)},
+          {"strides", list_json(layout.strides)},
+          {"offset", layout.storage_offset},
+          {"dtype", name_of(layout.dtype.value_or(DType::UInt8))},
+          {"conj", layout.conj},
+          {"neg", layout.neg}};
 }
 
 Raised raised_from(const Json& refusal) {
   const std::string name = refusal.at("class");
   const std::optional<ErrorClass> error = enum_named<ErrorClass>(kErrorClassNames, name);
-  return {error.value_or(ErrorClass::Other), (error == ErrorClass::Runtime ? "" : name + ": ") + refusal.at("message").get<std::string>(),
+  return {error.value_or(ErrorClass::Other),
+          (error == ErrorClass::Runtime ? "" : name + ": ") + refusal.at("message").get<std::string>(),
           refusal.at("site"), refusal.at("raised")};
 }
 
 Observed observed_from(const Json& tensor, int storage) {
-  Observed observed{{}, dtype_named(tensor.at("dtype").get<std::string>()), tensor.at("conj"), tensor.at("neg"), storage, tensor.at("identity")};
-  for (size_t d = 0; d < tensor.at("sizes").size(); ++d) observed.append_dim(tensor.at("sizes").at(d), tensor.at("strides").at(d));
+  Observed observed{{},
+                    dtype_named(tensor.at("dtype").get<std::string>()),
+                    tensor.at("conj"),
+                    tensor.at("neg"),
+                    storage,
+                    tensor.at("identity")};
+  for (size_t d = 0; d < tensor.at("sizes").size(); ++d)
+    observed.append_dim(tensor.at("sizes").at(d), tensor.at("strides").at(d));
   observed.storage_offset = tensor.at("offset");
   return observed;
 }

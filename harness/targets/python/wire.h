@@ -2,6 +2,7 @@
 #pragma once
 
 #include <nlohmann/json.hpp>
+
 #include "harness/system/child.h"
 #include "harness/targets/runner.h"
 

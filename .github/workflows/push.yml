@@ -1,0 +1,17 @@
+name: push
+on: [push, pull_request]
+permissions:
+  contents: read
+
+jobs:
+  check:
+    runs-on: ubuntu-latest
+    timeout-minutes: 40
+    steps:
+      - uses: actions/checkout@v4
+      - uses: mamba-org/setup-micromamba@v2
+      - uses: actions/cache@v4
+        with:
+          path: ~/.cache/stridefuzz
+          key: environment-${{ hashFiles('environment.yml') }}
+      - run: .ci/run

@@ -1,0 +1,102 @@
+"""nightly, merge and report."""
+
+import shutil
+from xml.etree import ElementTree
+
+from command_case import SLICE_CASE, CommandCase
+
+HOSTILE = "</pre><script>alert(1)</script> & `|` ]]> \x01"
+
+
+class GatheringTest(CommandCase):
+    def test_a_new_finding_fails_every_night_until_it_is_accepted_or_fixed(self):
+        def night(number, code):
+            baseline = ["--baseline", self.folder / str(number - 1)] if number > 1 else []
+            self.stridefuzz(
+                "nightly",
+                "--seconds",
+                2,
+                "--ops",
+                "flip",
+                "--known",
+                self.corpus,
+                "--out",
+                str(number),
+                *baseline,
+                code=code,
+            )
+            return self.summary(self.folder / str(number)).get("since_baseline")
+
+        self.corpus.mkdir()
+        night(1, 0)
+        self.plant("flip-0-d")
+        (found,) = night(2, 1)["new"]
+        self.assertEqual(night(3, 1), {"new": [], "still": [found], "fixed": []})
+        self.assertEqual(len(ElementTree.parse(self.folder / "3/junit.xml").findall(".//failure")), 1)
+        self.stridefuzz("accept", found, "--reason", "It is planted.")
+        self.assertEqual(night(4, 0)["still"], [found])
+        self.loads = []
+        self.assertEqual(night(5, 0), {"new": [], "still": [], "fixed": [found]})
+
+    def shards(self):
+        for index in (1, 2, 3):
+            self.stridefuzz(
+                "fuzz",
+                "--ops",
+                "slice",
+                "--known",
+                "none",
+                "--runs",
+                1500,
+                "--seed",
+                1,
+                "--shard",
+                f"{index}/3",
+                "--out",
+                str(index),
+                code=1,
+            )
+        self.assertFalse(self.corpus.exists())
+
+    def test_merge_is_the_same_in_any_order_and_counts_nothing_twice(self):
+        self.shards()
+        self.stridefuzz("merge", 1, 2, 3, "--out", "a", code=1)
+        self.stridefuzz("merge", 3, 1, 2, 1, "--out", "b", code=1)
+        a, b = (
+            {path.relative_to(top): path.read_bytes() for path in top.rglob("*") if path.is_file()}
+            for top in (self.folder / "a", self.folder / "b")
+        )
+        self.assertEqual(a, b)
+        merged = self.summary(self.folder / "a")
+        self.assertEqual(
+            merged["targets"][0]["calls"], sum(self.summary(self.folder / i)["targets"][0]["calls"] for i in "123")
+        )
+        self.assertEqual([finding["op"] for finding in merged["findings"]], ["slice.Tensor"])
+        self.assertEqual(
+            {path.name for i in "123" for path in (self.folder / i).glob("corpus/evolving/inputs/*")},
+            {path.name for path in self.folder.glob("a/corpus/evolving/inputs/*")},
+        )
+
+    def test_merge_names_a_missing_and_a_damaged_shard_and_keeps_the_rest(self):
+        self.shards()
+        (self.folder / "2/summary.json").write_text('{"format": 1, "se')
+        _, stderr = self.stridefuzz("merge", 1, 2, "--out", "a", code=1)
+        self.assertRegex(stderr, "(?s)2 is no sound run folder.*shard 2/3 of the fuzz is missing.*shard 3/3")
+        self.assertEqual(len(self.findings("new", self.folder / "a")), 1)
+        shutil.rmtree(self.folder / "3/findings")
+        self.assertIn("is missing or empty", self.stridefuzz("report", 3, "--out", "r", code=2)[1])
+
+    def test_text_stays_text_in_every_form(self):
+        self.stridefuzz("replay", self.write("slice.case", SLICE_CASE), "--known", "none", code=1)
+        self.stridefuzz(
+            "accept", self.findings("new")[0]["id"], "--reason", HOSTILE, "--upstream", "javascript:alert(1)"
+        )
+        self.stridefuzz("replay", "--known", self.corpus)
+        self.stridefuzz("report", self.out, "<b>missing", "--out", "report", code=3)
+        page = (self.folder / "report/index.html").read_text()
+        self.assertEqual(page.count("<script>"), 1)
+        self.assertNotRegex(page, '<b>missing|href="(?!#)|src=')
+        self.assertIn("<b>missing", ElementTree.parse(self.folder / "report/junit.xml").find(".//error").get("message"))
+        self.assertIn(
+            r"\</pre\>\<script\>alert(1)\</script\> \& \`\|\`", (self.folder / "report/summary.md").read_text()
+        )

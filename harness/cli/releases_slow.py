@@ -1,0 +1,64 @@
+"""Other releases, XLA, and all that is accepted. It installs several gigabytes into the cache."""
+
+import os
+import shutil
+import subprocess
+from pathlib import Path
+
+from command_case import GAPS, SHIPPED, CommandCase
+from report_verdicts import ALL, VERDICTS, VerdictCase
+
+CACHE = Path(os.environ["STRIDEFUZZ_CACHE"])
+FLIP = "s = storage(float32, 1); x = input(s, [], []); flip(x, [0])"
+
+
+def xla_python(release):
+    prefix = CACHE / f"xla-{release}"
+    if not (prefix / ".complete").exists():
+        client = shutil.which("micromamba") or shutil.which("mamba") or "conda"
+        subprocess.run(
+            [client, "create", "-y", "-p", prefix, "--override-channels", "-c", "conda-forge", "python=3.11", "pip"],
+            check=True,
+        )
+        subprocess.run(
+            [prefix / "bin/pip", "install", f"torch=={release}", f"torch-xla=={release}", "numpy<2"], check=True
+        )
+        (prefix / ".complete").touch()
+    return prefix
+
+
+class ReportsTest(VerdictCase):
+    def test_every_report_on_every_release(self):
+        for release in ALL:
+            # bisect installs it.
+            self.stridefuzz("bisect", self.case("flip", FLIP), "--releases", release)
+            python = [] if release == "2.14" else ["--python", CACHE / f"torch-{release}.0"]
+            for name in VERDICTS:
+                with self.subTest(name, release=release):
+                    self.check_report(name, release, *python)
+
+
+class ReleasesTest(CommandCase):
+    def test_bisect_finds_where_a_bug_went(self):
+        (case,) = (SHIPPED / "regressions").glob("eager-view_as_complex-size-one.case")
+        stdout, _ = self.stridefuzz("bisect", case, "--releases", "2.8..2.14")
+        self.assertRegex(stdout, r"2\.8\.0 +has it(.*\n)+it went between ")
+
+    def test_xla_has_as_strided_beyond_its_input_wrong_before_2_2(self):
+        case = self.case(
+            "beyond", "s = storage(float32, 4); x = input(s, [2], [1], 2); as_strided(x, [4], [1], 0)", "xla"
+        )
+        self.stridefuzz("replay", case, "--python", xla_python("2.1.0"), "--known", "none", code=1)
+        self.stridefuzz("replay", case, "--python", xla_python("2.9.0"), "--known", "none")
+
+    def test_a_short_campaign_on_xla_finds_something(self):
+        self.stridefuzz(
+            "replay", self.case("gaps", GAPS, "xla"), "--python", xla_python("2.9.0"), "--known", "none", code=1
+        )
+
+    def test_every_accepted_finding_still_shows_and_its_scripts_fail(self):
+        self.stridefuzz("replay", "--target", "all")
+        for finding in self.findings("known"):
+            for signature in finding["signatures"]:
+                with self.subTest(signature["signature"], target=finding["target"]):
+                    self.assertNotEqual(self.run_script(self.out / signature["python"]), 0)

@@ -1,0 +1,42 @@
+"""What each report in corpus/reports must give, on the releases that have its bug and on those that do not."""
+
+from command_case import SHIPPED, CommandCase
+
+ALL = ("2.1", "2.8", "2.14")
+
+# The target, the releases that have the bug, its kind, and what the verdict says of right and wrong.
+VERDICTS = {
+    "slice_huge_step.py": ("eager", ALL, "shape", r"sizes=\[0\].*expected sizes=\[1\]"),
+    "as_strided_offset_overflow.py": ("eager", ("2.1",), "out-of-bounds", "reaches past its storage of 8 bytes"),
+    "failed_resize_keeps_sizes.py": ("eager", ALL, "out-of-bounds", r"sizes=\[3\].* over a storage of 4 bytes"),
+    "narrow_copy_strided_out.py": ("eager", ALL, "values", "cell 1 of a storage"),
+    "unfold_backward_scalar_grad.py": ("eager", ALL, "accepts", "expected a refusal"),
+    "view_as_complex_size_one.txt": ("eager", ("2.1", "2.8"), "refuses", "stride divisible by 2"),
+    "copysign_fake_strides.py": ("fake", ALL, "strides", r"strides=\[3, 1\].*expected .*strides=\[1, 2\]"),
+    "threshold_size_one.py": ("meta", ALL, "cosmetic", r"strides=\[1, 2\].*expected .*strides=\[1, 1\]"),
+    "as_strided_beyond_slice.py": ("lazy", ALL, "refuses", "the program is refused"),
+    "clone_preserve_format.py": ("inductor", ("2.1", "2.8"), "cosmetic", r"strides=\[1, 1\].*expected .*\[1, 2\]"),
+    "unfold_empty_dim.py": ("inductor", ("2.1",), "refuses", "ZeroDivisionError"),
+    "hash_tiny_storage.py": ("storage-hash", (), "", ""),
+    "write_through_gapped_unfold.md": ("aot-eager", ALL, "values", "cell 1 of a storage holds 0; expected 2"),
+    "fill_expanded.py": ("inductor", ALL, "values", "cell 0 of a storage holds 5; expected 3"),
+    "shift_rows_on_gpu.py": ("inductor", ("2.8", "2.14"), "values", "is 1; expected 3"),
+    "as_strided_of_intermediate.py": ("inductor", ALL, "out-of-bounds", r"sizes=\[4\].*past its storage of [48] bytes"),
+    "as_strided_past_storage.py": ("inductor", ALL, "out-of-bounds", r"sizes=\[20\].*past its storage of 48 bytes"),
+    "squeeze_after_write.py": ("aot-eager", ALL, "values", "cell 0 of a storage holds 103; expected 1"),
+    "flip_scalar_graph.py": ("inductor", ("2.1", "2.8"), "refuses", "IndexError"),
+}
+
+
+class VerdictCase(CommandCase):
+    def check_report(self, name: str, release: str, *options: object) -> None:
+        target, releases, kind, words = VERDICTS[name]
+        has_bug = release in releases
+        stdout, _ = self.stridefuzz("repro", SHIPPED / "reports" / name, *options, code=int(has_bug))
+        summary = self.summary()
+        self.assertEqual(summary["verdict"], "reproduces" if has_bug else "does not reproduce")
+        self.assertEqual(summary["targets"][0]["name"], target)
+        if has_bug:
+            self.assertRegex(stdout, rf"\[{kind}, \w+\]\nin the report: .*{words}")
+            calls = [line for line in summary["minimized"].splitlines() if line.endswith(")")]
+            self.assertLessEqual(sum(" = storage(" not in line and " = input(" not in line for line in calls), 4)
