@@ -22,7 +22,8 @@ double cpu_seconds() {
 class Bare {
  public:
   explicit Bare(bool valid_only) : valid_only_(valid_only) {
-    for (const Finding& finding : load_findings(std::array{shipped_findings()}, std::array<std::string_view, 1>{"eager"})) {
+    for (const Finding& finding :
+         load_findings(std::array{shipped_findings()}, std::array<std::string_view, 1>{"eager"})) {
       for (const Witness& witness : finding.witnesses) known_.push_back(witness.signature);
     }
   }

@@ -45,7 +45,8 @@ std::string cause_of(const Signature& signature, const Divergence& divergence) {
   if (signature.kind == Kind::Accepts) return fmt::format("accepts {}", signature.needs.reason());
   if (signature.kind == Kind::ErrorClass) return detail.substr(0, detail.find('('));
   if (signature.kind == Kind::Refuses) return divergence.origin + first_words(detail.substr(detail.find(':') + 1));
-  const bool is_one_layout = signature.kind >= Kind::Strides && signature.earlier_count == 0 && signature.op() != nullptr;
+  const bool is_one_layout =
+      signature.kind >= Kind::Strides && signature.earlier_count == 0 && signature.op() != nullptr;
   const std::string group = is_one_layout ? layout_group(*signature.op()) : "";
   return group.empty() ? "" : fmt::format("{} {}", name_of(signature.kind), group);
 }

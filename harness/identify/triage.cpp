@@ -3,10 +3,10 @@
 #include <fmt/format.h>
 
 #include "harness/cases/expectations.h"
+#include "harness/identify/causes.h"
 #include "harness/identify/needs.h"
 #include "harness/minimize/minimizer.h"
 #include "harness/system/watchdog.h"
-#include "harness/identify/causes.h"
 
 namespace stridefuzz {
 namespace {

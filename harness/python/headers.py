@@ -17,8 +17,14 @@ def precompile(command: list[str]) -> None:
     if included is None or "-o" not in command or Path(included[1] + ".gch").exists():
         return
     output = command[command.index("-o") + 1]
-    flags = [word for word in command if word not in (*sources, "-o", output, "-shared") and not word.startswith(("-l", "-L", "-Wl"))]
-    subprocess.run([*flags, "-x", "c++-header", included[1], "-o", included[1] + ".gch"], capture_output=True, check=False)
+    flags = [
+        word
+        for word in command
+        if word not in (*sources, "-o", output, "-shared") and not word.startswith(("-l", "-L", "-Wl"))
+    ]
+    subprocess.run(
+        [*flags, "-x", "c++-header", included[1], "-o", included[1] + ".gch"], capture_output=True, check=False
+    )
 
 
 @contextlib.contextmanager
