@@ -19,10 +19,19 @@ if(STRIDEFUZZ_TESTS)
   enable_testing()
 endif()
 
-# Parsing the standard headers again for each file would double the time of a build.
-function(stridefuzz_precompile target)
-  target_precompile_headers(${target} PRIVATE <algorithm> <array> <deque> <functional> <memory> <optional> <span>
-                            <string> <variant> <vector> ${ARGN})
+# Compiles each folder of a target as one unit. Parsing and instantiating the same headers for each file would more than
+# double the time of a build, and of clang-tidy. Names in unnamed namespaces must therefore differ within a folder.
+function(stridefuzz_unite target)
+  set_target_properties(${target} PROPERTIES UNITY_BUILD ON UNITY_BUILD_MODE GROUP)
+  get_target_property(sources ${target} SOURCES)
+  list(FILTER sources INCLUDE REGEX "\\.cpp$")
+  foreach(source IN LISTS sources)
+    cmake_path(ABSOLUTE_PATH source OUTPUT_VARIABLE folder)
+    cmake_path(GET folder PARENT_PATH folder)
+    cmake_path(GET folder FILENAME folder)
+    string(MAKE_C_IDENTIFIER "${folder}" folder)
+    set_source_files_properties(${source} PROPERTIES UNITY_GROUP ${folder})
+  endforeach()
 endfunction()
 
 # Splits the sources that match the patterns into those of the product and those of its tests.
@@ -41,7 +50,7 @@ function(stridefuzz_test name)
     add_executable(${name} ${arg_SOURCES})
     target_link_libraries(${name} PRIVATE ${arg_LIBRARIES} GTest::gtest_main)
     target_compile_options(${name} PRIVATE -O0)
-    stridefuzz_precompile(${name} <gtest/gtest.h>)
+    set_target_properties(${name} PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 0)
     gtest_discover_tests(${name} DISCOVERY_MODE PRE_TEST DISCOVERY_TIMEOUT 60)
   endif()
 endfunction()

@@ -12,6 +12,7 @@ foreach(part binding lexer literal parser printer spelling)
   target_sources(fuzz_parser PRIVATE ../harness/cases/${part}.cpp)
 endforeach()
 target_compile_options(fuzz_parser PRIVATE -fsanitize=fuzzer-no-link)
+stridefuzz_unite(fuzz_parser)
 
 if(STRIDEFUZZ_LIBTORCH)
   add_fuzzer(fuzz_programs stridefuzz_harness)

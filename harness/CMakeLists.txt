@@ -3,7 +3,7 @@ function(add_harness_library name)
   add_library(${name} STATIC ${ARGN})
   target_include_directories(${name} PUBLIC ${PROJECT_SOURCE_DIR})
   target_link_libraries(${name} PUBLIC fmt::fmt)
-  stridefuzz_precompile(${name} <filesystem> <map> <set> <fmt/format.h> <fmt/ranges.h>)
+  stridefuzz_unite(${name})
 endfunction()
 
 # Reading, writing and making programs: no libtorch.
@@ -37,7 +37,7 @@ stridefuzz_sources(sources libtorch_tests targets/libtorch/*.cpp)
 add_library(stridefuzz_libtorch STATIC ${sources})
 target_include_directories(stridefuzz_libtorch PRIVATE ${PROJECT_SOURCE_DIR})
 target_link_libraries(stridefuzz_libtorch PRIVATE stridefuzz_torch ${CMAKE_DL_LIBS})
-stridefuzz_precompile(stridefuzz_libtorch <ATen/core/Tensor.h> <ATen/core/dispatch/Dispatcher.h>)
+stridefuzz_unite(stridefuzz_libtorch)
 
 stridefuzz_sources(sources tests campaign/*.cpp compare/*.cpp explain/*.cpp identify/*.cpp minimize/*.cpp report/*.cpp save/*.cpp
                    supervise/*.cpp targets/*.cpp targets/python/*.cpp)
@@ -53,6 +53,7 @@ add_executable(stridefuzz cli/main.cpp cli/listings.cpp cli/coverage_hooks.cpp)
 target_link_options(stridefuzz PRIVATE "LINKER:--export-dynamic-symbol=__san*")
 target_link_libraries(stridefuzz PRIVATE stridefuzz_harness stridefuzz::reference CLI11::CLI11 nlohmann_json::nlohmann_json)
 target_compile_options(stridefuzz PRIVATE -O0) # CLI11 takes long to optimize, and nothing here is hot
+stridefuzz_unite(stridefuzz)
 add_dependencies(stridefuzz fuzz_programs)
 
 configure_file(launcher/stridefuzz_dask.py ${CMAKE_RUNTIME_OUTPUT_DIRECTORY}/stridefuzz-dask COPYONLY)
@@ -72,6 +73,7 @@ if(STRIDEFUZZ_TESTS)
   target_include_directories(planted_faults PRIVATE ${PROJECT_SOURCE_DIR})
   target_link_libraries(planted_faults PRIVATE stridefuzz_torch)
   target_compile_options(planted_faults PRIVATE -O1)
+  stridefuzz_unite(planted_faults)
   set_target_properties(planted_faults PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${CMAKE_RUNTIME_OUTPUT_DIRECTORY})
 
   add_library(toy_device MODULE bench/toy_device.cpp)

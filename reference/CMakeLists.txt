@@ -11,7 +11,7 @@ function(add_reference_library name type)
   target_compile_features(${name} PUBLIC cxx_std_20)
   set_target_properties(${name} PROPERTIES POSITION_INDEPENDENT_CODE ON)
   target_compile_options(${name} PRIVATE -fno-semantic-interposition)
-  stridefuzz_precompile(${name})
+  stridefuzz_unite(${name})
 endfunction()
 
 add_reference_library(stridefuzz_core OBJECT ${core_sources})

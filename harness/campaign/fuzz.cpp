@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <random>
+#include <utility>
 
 #include "harness/campaign/evolving.h"
 #include "harness/campaign/fuzzer_settings.h"

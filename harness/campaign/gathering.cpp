@@ -2,6 +2,8 @@
 
 #include <fmt/format.h>
 
+#include <set>
+
 #include "harness/campaign/evolving.h"
 #include "harness/cases/case_files.h"
 #include "harness/cases/encoding.h"

@@ -16,7 +16,7 @@ namespace {
 
 namespace fs = std::filesystem;
 
-constexpr double kDefaultSeconds = 600;
+constexpr double kDefaultNightSeconds = 600;
 constexpr double kShareOfSweep = 0.35;
 // Replaying is never cut short, and leaves the others at least this much.
 constexpr double kLeastShareLeft = 0.25;
@@ -57,7 +57,7 @@ ExitCode nightly(const RunOptions& options, const JobOptions& jobs, const FuzzOp
     own.written_corpus = run.written_corpus();
     return own;
   };
-  const double budget = fuzzing.seconds.value_or(kDefaultSeconds);
+  const double budget = fuzzing.seconds.value_or(kDefaultNightSeconds);
   FuzzOptions settled = fuzzing;
   settled.seed = fuzzing.seed.value_or(std::random_device()());
 

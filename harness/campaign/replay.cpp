@@ -2,7 +2,9 @@
 
 #include <fmt/format.h>
 
+#include <map>
 #include <set>
+#include <utility>
 
 #include "harness/campaign/trial.h"
 #include "harness/cases/case_files.h"

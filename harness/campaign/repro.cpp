@@ -3,6 +3,8 @@
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
+#include <deque>
+
 #include "harness/campaign/trial.h"
 #include "harness/cases/expectations.h"
 #include "harness/cases/printer.h"

@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <deque>
+#include <utility>
 
 #include "harness/campaign/job_link.h"
 #include "harness/system/interrupt.h"

@@ -2,6 +2,9 @@
 
 #include <fmt/format.h>
 
+#include <map>
+#include <utility>
+
 #include "harness/campaign/examiner.h"
 #include "harness/campaign/job_link.h"
 #include "harness/campaign/supervisor.h"

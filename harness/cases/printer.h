@@ -1,6 +1,8 @@
 // Writes the text format.
 #pragma once
 
+#include <map>
+
 #include "harness/cases/case.h"
 
 namespace stridefuzz {

@@ -2,6 +2,8 @@
 
 #include <fmt/format.h>
 
+#include <utility>
+
 #include "harness/targets/unsupported.h"
 
 namespace stridefuzz {

@@ -2,6 +2,7 @@
 
 #include <map>
 #include <numeric>
+#include <utility>
 
 #include "harness/generate/editing.h"
 #include "harness/generate/reshaping.h"

@@ -3,6 +3,9 @@
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
+#include <map>
+#include <utility>
+
 #include "harness/cases/printer.h"
 #include "harness/compare/comparison.h"
 #include "harness/targets/unsupported.h"

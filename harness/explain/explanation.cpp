@@ -2,6 +2,8 @@
 
 #include <fmt/format.h>
 
+#include <utility>
+
 #include "harness/cases/printer.h"
 #include "harness/explain/rules.h"
 

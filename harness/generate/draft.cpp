@@ -1,5 +1,7 @@
 #include "harness/generate/draft.h"
 
+#include <utility>
+
 #include "harness/generate/calls.h"
 #include "harness/generate/random_layouts.h"
 #include "reference/model/dense_strides.h"

@@ -1,5 +1,7 @@
 #include "harness/generate/short_programs.h"
 
+#include <utility>
+
 #include "harness/generate/editing.h"
 
 namespace stridefuzz {

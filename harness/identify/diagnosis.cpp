@@ -1,5 +1,7 @@
 #include "harness/identify/diagnosis.h"
 
+#include <utility>
+
 #include "harness/compare/staging.h"
 #include "harness/generate/editing.h"
 #include "harness/minimize/frugal_minimizer.h"

@@ -1,5 +1,7 @@
 #include "harness/identify/ledger.h"
 
+#include <utility>
+
 #include "harness/identify/causes.h"
 
 namespace stridefuzz {

@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <sstream>
+#include <utility>
 
 #include "harness/cases/case.h"
 #include "harness/cases/encoding.h"

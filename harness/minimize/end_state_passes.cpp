@@ -1,5 +1,7 @@
 #include "harness/minimize/end_state_passes.h"
 
+#include <utility>
+
 #include "harness/generate/editing.h"
 
 namespace stridefuzz {

@@ -1,6 +1,7 @@
 #include "harness/minimize/frugal_minimizer.h"
 
 #include <bit>
+#include <map>
 #include <unordered_set>
 
 #include "harness/cases/encoding.h"
@@ -16,7 +17,7 @@
 namespace stridefuzz {
 namespace {
 
-constexpr int kNeighboursPerRound = 200;
+constexpr int kFewNeighbours = 200;
 // Beyond this a case is of real size, and making it smaller pays for itself.
 constexpr int64_t kLargeBytes = 4096;
 
@@ -104,7 +105,7 @@ class FrugalMinimizer {
     offer_plainer_ops(program, budget_, whole ? program.calls.size() - (shrinking_.keeps_last_op ? 1 : 0) : 0, offer);
     for (const Pass pass : shrinking_passes()) pass(program, offer);
     const size_t methodical = candidates.size();
-    for (int i = 0; i < kNeighboursPerRound && !large; ++i) {
+    for (int i = 0; i < kFewNeighbours && !large; ++i) {
       Program varied = mutator_.vary(program, random_.next());
       if (i % 2 == 1 && !varied.calls.empty()) varied = mutator_.vary(varied, random_.next());
       carry_returns(program, varied);

@@ -1,6 +1,7 @@
 #include "harness/minimize/passes.h"
 
 #include <set>
+#include <utility>
 
 #include "harness/generate/editing.h"
 #include "reference/model/dense_strides.h"

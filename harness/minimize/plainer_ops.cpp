@@ -1,5 +1,7 @@
 #include "harness/minimize/plainer_ops.h"
 
+#include <utility>
+
 #include "harness/generate/editing.h"
 #include "harness/identify/signature.h"
 

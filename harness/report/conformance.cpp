@@ -2,6 +2,8 @@
 
 #include <fmt/format.h>
 
+#include <map>
+
 #include "harness/cases/spelling.h"
 #include "harness/generate/mutator.h"
 

@@ -1,6 +1,8 @@
 // The report for CI servers: a suite for each target, with a test for each op and each finding.
 #include <fmt/format.h>
 
+#include <map>
+
 #include "harness/report/conformance.h"
 #include "harness/report/escaping.h"
 #include "harness/system/files.h"

@@ -2,6 +2,8 @@
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
+#include <map>
+
 #include "harness/report/conformance.h"
 #include "harness/report/console.h"
 #include "harness/report/escaping.h"
@@ -9,7 +11,7 @@
 namespace stridefuzz {
 namespace {
 
-std::string field(const Document& item, const char* key) { return escape_markdown(item.value(key, "")); }
+std::string markdown_field(const Document& item, const char* key) { return escape_markdown(item.value(key, "")); }
 
 std::string targets_table(const Document& summary) {
   std::string text =
@@ -18,10 +20,10 @@ std::string targets_table(const Document& summary) {
   for (const Document& target : summary["targets"]) {
     std::map<Agreement, int> ops;
     for (const Op* op : ops_in_order()) ++ops[cell_of(summary, target, *op).agreement];
-    text +=
-        fmt::format("| {} | {} | {} | {} | {} | {} | {} | {} | {} |\n", field(target, "name"), field(target, "torch"),
-                    grouped(target["calls"]), grouped(target["skipped"]), ops[Agreement::Agrees], ops[Agreement::Notes],
-                    ops[Agreement::Diverges], ops[Agreement::Skipped], ops[Agreement::NeverTried]);
+    text += fmt::format("| {} | {} | {} | {} | {} | {} | {} | {} | {} |\n", markdown_field(target, "name"),
+                        markdown_field(target, "torch"), grouped(target["calls"]), grouped(target["skipped"]),
+                        ops[Agreement::Agrees], ops[Agreement::Notes], ops[Agreement::Diverges],
+                        ops[Agreement::Skipped], ops[Agreement::NeverTried]);
   }
   return text;
 }
@@ -45,15 +47,16 @@ std::string findings_table(const Document& summary, std::string_view title,
     if (!belongs(*finding)) continue;
     std::vector<std::string>& own = targets[(*finding)["id"]];
     if (own.empty()) rows.push_back(finding);
-    own.push_back(field(*finding, "target"));
+    own.push_back(markdown_field(*finding, "target"));
   }
   std::string text =
       fmt::format("\n## {}\n\n| Finding | Targets | Kind | What is wrong |\n| --- | --- | --- | --- |\n", title);
   for (const Document* finding : rows) {
-    const std::string reason = field(*finding, "reason");
-    text += fmt::format("| {} | {} | {} | {} {} |\n", field(*finding, "id"), fmt::join(targets[(*finding)["id"]], ", "),
-                        field(*finding, "kind"), reason.empty() ? field(*finding, "observed") : reason,
-                        field(*finding, "upstream"));
+    const std::string reason = markdown_field(*finding, "reason");
+    text += fmt::format("| {} | {} | {} | {} {} |\n", markdown_field(*finding, "id"),
+                        fmt::join(targets[(*finding)["id"]], ", "), markdown_field(*finding, "kind"),
+                        reason.empty() ? markdown_field(*finding, "observed") : reason,
+                        markdown_field(*finding, "upstream"));
   }
   return rows.empty() ? "" : text;
 }

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <filesystem>
+#include <map>
 
 #include "harness/identify/finding.h"
 #include "harness/report/tally.h"

@@ -1,5 +1,6 @@
 // The summary as it is stored. docs/campaigns.md describes the format.
 #include <nlohmann/json.hpp>
+#include <set>
 
 #include "harness/report/summary.h"
 #include "harness/save/regressions.h"

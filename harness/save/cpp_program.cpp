@@ -12,13 +12,14 @@
 namespace stridefuzz {
 namespace {
 
-constexpr int64_t kMostValues = 4096;
+constexpr int64_t kMostListedValues = 4096;
 
 constexpr std::string_view kPreamble = R"(#include <ATen/ATen.h>
 #include <ATen/native/Resize.h>
 
 #include <cmath>
 #include <iostream>
+#include <utility>
 
 using Ints = std::vector<int64_t>;
 using Values = std::vector<c10::complex<double>>;
@@ -75,7 +76,7 @@ std::string ints_text(const Ints& list) {
   return fmt::format("Ints{{{}}}", fmt::join(items, ", "));
 }
 
-std::string values_text(const Memory& memory, const Tensor& tensor) {
+std::string cpp_values(const Memory& memory, const Tensor& tensor) {
   std::vector<std::string> items;
   for (const Number value : read_all(memory, tensor)) {
     const std::string known =
@@ -163,7 +164,7 @@ class CppWriter {
     const std::string& name = names_.at(ref);
     if (call.op == &storage_op()) {
       line("at::Tensor {} = cells({}, {}){};", name, dtype_text(made.dtype),
-           values_text(reference_.memory(), whole_storage(made)),
+           cpp_values(reference_.memory(), whole_storage(made)),
            target_.argument.empty() ? "" : ".to(" + device() + ")");
       if (!made.storage->resizable) line("{}.storage().unsafeGetStorageImpl()->set_resizable(false);", name);
       return;
@@ -187,9 +188,10 @@ class CppWriter {
   }
 
   void check_values(const std::string& what, const std::string& expression, const Tensor& tensor) {
-    if (target_.contract.has_memory() && !tensor.is_empty() && tensor.numel() <= kMostValues && tensor.fits_storage())
+    if (target_.contract.has_memory() && !tensor.is_empty() && tensor.numel() <= kMostListedValues &&
+        tensor.fits_storage())
       line("expect(\"other values in {}\", has_values({}, {}));", what, expression,
-           values_text(reference_.memory(), tensor));
+           cpp_values(reference_.memory(), tensor));
   }
 
   void check_refusal(const Call& call, const Outcome& outcome) {

@@ -1,6 +1,8 @@
 // The reproducer for a target that is observed after every call.
 #include <fmt/ranges.h>
 
+#include <utility>
+
 #include "harness/compare/scatter_add.h"
 #include "harness/save/script_bodies.h"
 

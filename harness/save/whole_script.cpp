@@ -1,6 +1,8 @@
 // The reproducer for a target that runs a program as one function.
 #include <fmt/ranges.h>
 
+#include <utility>
+
 #include "harness/compare/staging.h"
 #include "harness/save/script_bodies.h"
 

@@ -2,6 +2,8 @@
 
 #include <fmt/format.h>
 
+#include <utility>
+
 #include "harness/cases/case.h"
 #include "harness/cases/encoding.h"
 #include "harness/supervise/messages.h"

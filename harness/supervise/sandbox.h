@@ -1,6 +1,8 @@
 // Runs single programs on a target in a child process, so that a crash or a hang is only a verdict.
 #pragma once
 
+#include <utility>
+
 #include "harness/supervise/board.h"
 #include "harness/system/child.h"
 #include "harness/system/shared_memory.h"

@@ -2,6 +2,8 @@
 
 #include <fmt/format.h>
 
+#include <map>
+
 #include "harness/cases/case.h"
 #include "harness/cases/spelling.h"
 #include "harness/compare/scatter_add.h"

@@ -1,4 +1,6 @@
 // Views that cut a tensor into pieces along one dim.
+#include <utility>
+
 #include "reference/ops/families.h"
 #include "reference/ops/primitives.h"
 

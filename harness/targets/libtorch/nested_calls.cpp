@@ -3,6 +3,7 @@
 #include <ATen/record_function.h>
 
 #include <map>
+#include <utility>
 
 #include "harness/targets/libtorch/boxed_op.h"
 #include "harness/targets/libtorch/conversions.h"

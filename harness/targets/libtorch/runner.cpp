@@ -2,6 +2,8 @@
 #include <ATen/FunctionalTensorWrapper.h>
 #include <torch/csrc/lazy/ts_backend/ts_backend_impl.h>
 
+#include <utility>
+
 #include "harness/targets/libtorch/caller.h"
 #include "harness/targets/libtorch/libtorch.h"
 #include "harness/targets/libtorch/tensors.h"

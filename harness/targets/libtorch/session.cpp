@@ -4,6 +4,8 @@
 #include <ATen/ops/empty_strided.h>
 #include <torch/csrc/autograd/autograd.h>
 
+#include <map>
+
 #include "harness/targets/libtorch/caller.h"
 #include "harness/targets/libtorch/guarded_memory.h"
 #include "harness/targets/libtorch/libtorch.h"

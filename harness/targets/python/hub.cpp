@@ -1,6 +1,8 @@
 // Starts the Python worker.
 #include <fmt/format.h>
 
+#include <map>
+
 #include "harness/cases/case.h"
 #include "harness/system/embedded.h"
 #include "harness/system/files.h"

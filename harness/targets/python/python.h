@@ -1,6 +1,7 @@
 // PyTorch in a Python process.
 #pragma once
 
+#include <map>
 #include <memory>
 
 #include "harness/system/child.h"

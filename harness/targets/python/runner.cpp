@@ -1,4 +1,6 @@
 // Runs whole programs in Python.
+#include <map>
+
 #include "harness/save/python_spelling.h"
 #include "harness/targets/python/python.h"
 #include "harness/targets/python/wire.h"

@@ -1,6 +1,9 @@
 // Runs programs in Python, one call at a time.
 #include <fmt/format.h>
 
+#include <map>
+#include <utility>
+
 #include "harness/save/python_spelling.h"
 #include "harness/targets/python/python.h"
 #include "harness/targets/python/wire.h"
