@@ -27,6 +27,11 @@ class TargetsTest(CommandCase):
             self.assertGreater(target["calls"], 30, target["name"])
             self.assertEqual(sum(target["skips"].values()), target["skipped"])
 
+    def test_decompositions_see_conjugate_bits(self):
+        body = "s = storage(complex64, 2); x = input(s, [2], [1], conj=True); y = slice(x); roll(y, [1], [0]); t(y)"
+        self.stridefuzz("replay", self.case("bits", body, "decomp"), "--known", "none")
+        self.assertEqual((self.summary()["findings"], self.summary()["targets"][0]["calls"]), ([], 3))
+
     def test_each_slow_target_agrees_on_a_sound_program(self):
         slow = "export,lazy,symbolic,inductor-dynamic"
         self.stridefuzz("replay", self.case("good", GOOD), "--target", slow, "--known", "none")
@@ -50,6 +55,21 @@ class TargetsTest(CommandCase):
         (finding,) = self.findings("new")
         self.assertEqual(finding["hits"], len(writes))
         self.assertRegex(finding["signatures"][0]["signature"], r"^\*write values .*after unfold$")
+
+    def test_what_follows_from_a_lost_layout_is_one_finding(self):
+        written = "s = storage(float32, 3); x = input(s, [2], [2]); add_(x, 1); "
+        endings = ["as_strided(x, [3], [1])", "y = ravel(x); add_(y, 1)", "as_strided(x, [2], [1])"]
+        cases = [self.case(str(i), written + ending, "functionalize") for i, ending in enumerate(endings)]
+        self.stridefuzz("replay", *cases, "--known", "none", code=1)
+        self.assertEqual([finding["hits"] for finding in self.findings("new")], [3])
+
+    def test_a_later_run_adds_to_the_finding_of_the_same_cause(self):
+        for op in ("add_", "sub"):
+            self.stridefuzz(
+                "replay", self.case(op, VECTOR + f"{op}.Scalar(x, 1, 2)", "decomp"), "--known", "none", code=1
+            )
+        (finding,) = self.findings("new")
+        self.assertEqual(len(finding["signatures"]), 2)
 
     def test_what_eager_gets_wrong_is_not_blamed_on_another_target(self):
         case = self.case("step", VECTOR + "slice(x, 0, 0, 4, 2**63 - 1)", "meta")

@@ -46,7 +46,8 @@ constexpr RuleText kRules[] = {
 std::string_view family_rule(Family family) {
   switch (family) {
     case Family::Scatter:
-      return "a copy of the input with its strides and its whole storage, in which the view is overwritten";
+      return "a copy of the input with its strides and its whole storage, or a clone if it overlaps itself, in which "
+             "the view is overwritten";
     case Family::Factory:
       return "a new storage that is just large enough; `_like` ops keep the strides of a dense input, and pack any "
              "other";

@@ -10,6 +10,39 @@
 namespace stridefuzz {
 namespace {
 
+bool is_of_class(const Pattern& call, int32_t wanted) {
+  return (call.op() != nullptr ? class_of(*call.op()) : call.op_index) == wanted;
+}
+
+bool is_write(const Pattern& call) { return is_of_class(call, Pattern::kAnyWrite); }
+
+// What a target mishandles shows in whatever call comes next, and as any kind. The first of these that a minimized
+// program still needs is taken for its cause.
+std::string_view mishandled_step(const Signature& signature) {
+  const auto some_call = [&](size_t count, const auto& holds) {
+    for (size_t i = 0; i < count; ++i) {
+      if (holds(signature.call(i))) return true;
+    }
+    return false;
+  };
+  const auto has_stem = [](std::string_view stem) {
+    return [=](const Pattern& call) { return call.op() != nullptr && stem_of(*call.op()) == stem; };
+  };
+  const auto is_ragged = [](const Pattern& call) { return (call.needs.bits[0] & bit(Feature::RaggedStorage)) != 0; };
+  const auto relays_out = [](const Pattern& call) { return is_of_class(call, Pattern::kAnyRelayout); };
+  const size_t all = signature.call_count();
+  if (some_call(all, is_ragged)) return "a ragged storage";
+  if (signature.earlier_count == 0 || signature.kind == Kind::Accepts) return {};
+  if (some_call(all, has_stem("set"))) return "set_";
+  // An out= form that no plain write can stand in for resizes its out.
+  const bool resizes_out =
+      signature.kind < Kind::Strides && signature.op() != nullptr && signature.op()->find(Role::Out);
+  if (resizes_out || some_call(all, has_stem("resize"))) return "resizing";
+  if (some_call(all, relays_out)) return "a change of layout in place";
+  const bool ends_with_layout = signature.kind >= Kind::Strides && is_write(signature);
+  return ends_with_layout || some_call(all - 1, is_write) ? "the layout after a write" : "";
+}
+
 // The ops that are to blame: one that changes a layout in place, or else the most elaborate. A class stands for them
 // only if there is nothing else.
 std::set<std::string> stems_of(const Signature& signature) {
@@ -17,11 +50,7 @@ std::set<std::string> stems_of(const Signature& signature) {
   for (size_t i = 0; i < signature.call_count(); ++i) {
     const Pattern& call = signature.call(i);
     const Op* op = call.op();
-    if (call.op_index == Pattern::kAnyRelayout ||
-        (op != nullptr && signature.earlier_count > 0 && class_of(*op) == Pattern::kAnyRelayout)) {
-      by_suspicion[4].insert("*relayout");
-    } else if (op == nullptr || (signature.earlier_count > 0 && signature.kind >= Kind::Strides &&
-                                 class_of(*op) == Pattern::kAnyWrite)) {
+    if (op == nullptr || (signature.earlier_count > 0 && is_write(call))) {
       by_suspicion[0].insert(std::string((op != nullptr ? call.generalized() : call).op_name()) +
                              ((call.needs.bits[0] & bit(Feature::Bits)) != 0 ? " bits" : ""));
     } else {
@@ -31,30 +60,54 @@ std::set<std::string> stems_of(const Signature& signature) {
   return by_suspicion.rbegin()->second;
 }
 
-std::string layout_group(const Op& op) {
+bool mixes_dtypes(const Pattern& call) {
+  std::set<FeatureBits> dtypes;
+  for (size_t p = 0; p < call.op()->params.size(); ++p) {
+    const Role role = call.op()->params[p].role;
+    if (type_of(role) == ArgType::Ref && role != Role::Out && call.op()->params[p].name != "condition")
+      dtypes.insert(call.needs.bits[p] & (bit(Feature::NotFloat32) | bit(Feature::Integral) | bit(Feature::Complex)));
+  }
+  return dtypes.size() > 1;
+}
+
+// Ops in one group have their layouts decided by the same code.
+std::string layout_group(const Signature& signature) {
+  if (signature.earlier_count > 0 || signature.op() == nullptr) return "";
+  const Op& op = *signature.op();
   const std::string stem = stem_of(op);
+  if (op.family == Family::Elementwise && mixes_dtypes(signature)) return "promotion";
   if (op.find(Role::Out)) return "out";
   if (op.family == Family::Scatter || op.family == Family::Factory) return std::string(name_of(op.family));
-  return stem == "add" || stem == "sub" || stem == "mul" || stem == "eq" || stem == "neg" ? "arithmetic" : "";
+  static const std::map<std::string_view, std::set<std::string>> groups{
+      {"arithmetic", {"add", "sub", "mul", "eq", "neg", "where"}},
+      {"diagonal", {"diagonal", "linalg_diagonal"}},
+      {"reshaping", {"view", "view_as", "_unsafe_view", "_reshape_alias", "reshape", "reshape_as", "alias", "squeeze"}},
+      {name_of(Family::Factory), {"_to_copy", "to", "flip"}}};
+  for (const auto& [name, stems] : groups) {
+    if (stems.contains(stem)) return std::string(name);
+  }
+  return "";
 }
 
 }  // namespace
 
-std::string cause_of(const Signature& signature, const Divergence& divergence) {
+std::string cause_of(const Signature& signature, const Divergence& divergence, const Target& target,
+                     std::string_view layer) {
   const std::string& detail = divergence.detail;
+  if (const std::string_view step = mishandled_step(signature); !step.empty())
+    return fmt::format("{} of {} with {}", target.contract.demands(signature.kind) ? "error" : "note",
+                       target.layers.empty() ? "" : layer, step);
   if (signature.kind == Kind::Accepts) return fmt::format("accepts {}", signature.needs.reason());
   if (signature.kind == Kind::ErrorClass) return detail.substr(0, detail.find('('));
   if (signature.kind == Kind::Refuses) return divergence.origin + first_words(detail.substr(detail.find(':') + 1));
-  const bool is_one_layout =
-      signature.kind >= Kind::Strides && signature.earlier_count == 0 && signature.op() != nullptr;
-  const std::string group = is_one_layout ? layout_group(*signature.op()) : "";
+  const std::string group = signature.kind >= Kind::Strides ? layout_group(signature) : "";
   return group.empty() ? "" : fmt::format("{} {}", name_of(signature.kind), group);
 }
 
-// A single refused call is told from another by its cause alone.
 bool have_same_culprits(const Signature& a, const Signature& b) {
   const auto has_own_cause = [](const Signature& s) {
-    return s.kind == Kind::Accepts || s.kind == Kind::ErrorClass || (s.kind == Kind::Refuses && s.earlier_count == 0);
+    return !mishandled_step(s).empty() || s.kind == Kind::Accepts || s.kind == Kind::ErrorClass ||
+           (s.kind == Kind::Refuses && s.earlier_count == 0);
   };
   return !has_own_cause(a) && !has_own_cause(b) && stems_of(a) == stems_of(b);
 }

@@ -89,7 +89,9 @@ FeatureBits value_features(const Call& call, size_t position, const Tensor* subj
              bit_if(value == *length, AtEnd);
     }
     case ArgType::Ints: return list_features(std::get<Ints>(arg), role);
-    case ArgType::Scalar: return scalar_features(std::get<Scalar>(arg));
+    case ArgType::Scalar:
+      return scalar_features(std::get<Scalar>(arg)) |
+             bit_if(call.op->params[position].fallback.value_or(arg) != arg, Given);
     case ArgType::Bool: return bit_if(std::get<bool>(arg), Given);
     case ArgType::DType: return dtype_features(std::get<DType>(arg));
     case ArgType::MemoryFormat: {

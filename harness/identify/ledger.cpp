@@ -9,7 +9,13 @@ namespace stridefuzz {
 Finding& Ledger::add(Finding finding) {
   Finding& added = findings_.emplace_back(std::move(finding));
   if (added.status == FindingStatus::Flaky) return added;
-  for (const Witness& witness : added.witnesses) entries_.push_back({{&added, witness.signature}});
+  for (const Witness& witness : added.witnesses) {
+    entries_.push_back({{&added, witness.signature}});
+    // A saved case does not say which function raised, so its cause is only the end of a fresh one's.
+    const Labels& labels = witness.saved.labels;
+    added.causes.insert(
+        cause_of(witness.signature, {0, witness.signature.kind, labels.observed}, *added.target, labels.layer));
+  }
   return added;
 }
 
@@ -65,7 +71,8 @@ Finding* Ledger::relative_of(const Signature& signature, bool needs_libraries, b
     if (!finding.listed || finding.status != FindingStatus::New || finding.came_back ||
         finding.libraries.empty() == needs_libraries)
       continue;
-    if (!cause.empty() && finding.causes.contains(cause)) return &finding;
+    const auto is_same = [&](const std::string& own) { return !own.empty() && cause.ends_with(own); };
+    if (std::any_of(finding.causes.begin(), finding.causes.end(), is_same)) return &finding;
     for (const Witness& witness : finding.witnesses) {
       const Features others = witness.signature.needs.marks();
       const bool same_ops = across_twins ? have_same_culprits(witness.signature, signature)

@@ -213,7 +213,8 @@ std::optional<Triage::Failure> Triage::nested_failure(const Failure& failure) {
 
 Finding& Triage::file(const Failure& failure, const Signature& signature) {
   const bool in_libraries = needs_libraries(failure.program, failure.divergence.kind);
-  const std::string cause = setup_.runs_in_callback() ? "" : cause_of(signature, failure.divergence);
+  const std::string cause =
+      setup_.runs_in_callback() ? "" : cause_of(signature, failure.divergence, *setup_.target, failure.layer);
   Finding* finding = ledger_.relative_of(signature, in_libraries, !setup_.runs_in_callback(), cause);
   if (finding == nullptr) {
     // An id is taken if its finding needs a detail that this one lacks, which makes this another finding.

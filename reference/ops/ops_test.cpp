@@ -89,6 +89,16 @@ TEST(Ops, TheFirstOperandDecidesTheOrderOfStrides) {
   EXPECT_EQ(layouts.tensor(layouts.call("threshold_backward", {columns, rows, Scalar{}})).strides, (Ints{3, 1}));
 }
 
+TEST(Ops, AScatterPartsElementsThatShareACell) {
+  Layouts layouts;
+  const Ref row = layouts.input({{2}, {1}});
+  const auto strides_after = [&](const Layout& self) {
+    return layouts.tensor(layouts.call("select_scatter", {layouts.input(self), row, n(0), n(0)})).strides;
+  };
+  EXPECT_EQ(strides_after({{3, 2}, {1, 2}}), (Ints{1, 3}));
+  EXPECT_EQ(strides_after({{3, 2}, {2, 3}}), (Ints{2, 3}));  // interleaved, but apart
+}
+
 TEST(Ops, AnOperandThatIsReturnedItselfFollowsLaterChanges) {
   Layouts layouts;
   const Ref x = layouts.input({{2, 3}, {3, 1}});

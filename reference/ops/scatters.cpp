@@ -1,25 +1,49 @@
 // Ops that return a copy of a tensor in which one view of it is replaced.
+#include "reference/model/cursor.h"
 #include "reference/ops/families.h"
 #include "reference/ops/primitives.h"
 
 namespace stridefuzz::ops {
 namespace {
 
-// The whole storage is copied, so that the layout survives with its gaps and offset; unless a dim is broadcast.
+bool overlaps_itself(const Tensor& self) {
+  if (has_broadcast_dim(self)) return true;
+  if (!may_overlap_itself(self) || !self.fits_storage()) return false;
+  // A repeat comes before the storage's cells run out, however many elements there are.
+  std::vector<bool> seen(cells_needed(self));
+  Cursor cursor(self);
+  for (int64_t left = self.numel(); left > 0; --left, cursor.next()) {
+    if (seen[cursor.cell()]) return true;
+    seen[cursor.cell()] = true;
+  }
+  return false;
+}
+
+// The whole storage is copied, so that the layout survives with its gaps and offset.
 Tensor clone_with_storage(Memory& memory, const Tensor& self) {
-  if (has_broadcast_dim(self)) return clone(memory, self, std::nullopt);
-  require(self.storage->nbytes % itemsize(self.dtype) == 0, "does-not-divide");
   return untracked(
       as_strided(clone(memory, whole_storage(self), std::nullopt), self.sizes, self.strides, self.storage_offset));
 }
 
-template <auto View, typename... Arguments>
-Tensor scatter(Memory& memory, const Tensor& self, const Tensor& source, Arguments... arguments) {
-  Tensor result = clone_with_storage(memory, self);
-  const Tensor part = View(result, arguments...);
+void patch(Memory& memory, const Tensor& part, const Tensor& source) {
   memory.note_overflow_in(part);
   require(part.sizes == source.sizes, "sizes-differ");
   copy_(memory, part, source);
+}
+
+// Elements that share a cell have to part, or those outside the view would change too.
+template <auto View, typename... Arguments>
+Tensor scatter(Memory& memory, const Tensor& self, const Tensor& source, Arguments... arguments) {
+  const Tensor result = overlaps_itself(self) ? clone(memory, self, std::nullopt) : clone_with_storage(memory, self);
+  patch(memory, View(result, arguments...), source);
+  return result;
+}
+
+// This view is of cells, not of elements, so all elements of a replaced cell change.
+Tensor as_strided_scatter(Memory& memory, const Tensor& self, const Tensor& source, const Ints& sizes,
+                          const Ints& strides, OptionalInt offset) {
+  const Tensor result = has_broadcast_dim(self) ? clone(memory, self, std::nullopt) : clone_with_storage(memory, self);
+  patch(memory, as_strided(result, sizes, strides, offset), source);
   return result;
 }
 
@@ -53,7 +77,7 @@ void declare_scatters(Table& table) {
       .add("as_strided_scatter",
            {self(), source, arg("size", Role::Sizes), arg("stride", Role::Strides),
             arg("storage_offset", Role::Offset, None{})},
-           scatter<as_strided, const Ints&, const Ints&, OptionalInt>)
+           as_strided_scatter)
       .patches("as_strided");
 }
 

@@ -2,8 +2,8 @@
 
 from typing import Any
 
+from torch._C import DispatchKey, _dispatch_tls_set_dispatch_key_excluded
 from torch._decomp import decomposition_table
-from torch.overrides import enable_reentrant_dispatch
 from torch.utils._python_dispatch import TorchDispatchMode
 
 
@@ -14,8 +14,9 @@ class Decomposing(TorchDispatchMode):
         self.used |= op in decomposition_table
         if op not in decomposition_table:
             return op(*args, **(kwargs or {}))
-        with enable_reentrant_dispatch():  # or the ops that it calls would ignore conjugate and negative bits
-            return decomposition_table[op](*args, **(kwargs or {}))
+        for key in (DispatchKey.Conjugate, DispatchKey.Negative):  # or the ops that it calls would ignore these bits
+            _dispatch_tls_set_dispatch_key_excluded(key, False)
+        return decomposition_table[op](*args, **(kwargs or {}))
 
 
 def call(op: Any, *args: Any, **kwargs: Any) -> Any:
