@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 import faulthandler
 import functools
 import importlib
@@ -37,6 +38,17 @@ def recipe_from(text: str) -> Json:
     return run_source("import torch\naten = torch.ops.aten\n" + text, {})
 
 
+def warm_up(recipe: Json) -> None:
+    """The first compile costs seconds. It also shows a broken compiler before any program is blamed for it."""
+    recipe["prepare"](lambda x: [x[1:].add_(1), x.flip(0) * 2])(torch.ones(40))
+    if "digests" in recipe:
+        recipe["digests"](torch.ones(40))
+        # The hash compiles a kernel apart for these lengths. If it fails on them, a program will show that.
+        for length in (0, 1):
+            with contextlib.suppress(Exception):
+                recipe["digests"](torch.ones(length))
+
+
 def start(request: Json) -> Json:
     """In the hub, before any fork."""
     warnings.simplefilter("ignore")
@@ -50,9 +62,8 @@ def start(request: Json) -> Json:
         for module in ("torch._dynamo", "torch.fx.experimental.symbolic_shapes", "torch._refs", "torch._prims_common"):
             importlib.import_module(module)
     if request["warm_up"]:
-        # The first compile costs seconds. It also shows a broken compiler before any program is blamed for it.
         with precompiling_headers():
-            recipe_from(request["warm_up"])["prepare"](lambda x: [x[1:].add_(1), x.flip(0) * 2])(torch.ones(40))
+            warm_up(recipe_from(request["warm_up"]))
     missing_ops.extend(name for name in request["ops"] if not has_op(name))
     return {"torch": str(torch.__version__)}
 

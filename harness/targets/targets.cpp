@@ -78,7 +78,8 @@ std::vector<Target> make_table() {
       {.name = "xla", .summary = "torch_xla", .contract = kValuesOnly, .style = Whole, .takes = traceable_op,
        .recipes = {"xla", "moved"}, .pace = kSlow, .rebuilt = Rebuilt::AllButPlain},
       {.name = "storage-hash", .summary = "hash_storage on the storages of a program", .contract = {"EEEEE-E----"},
-       .style = Whole, .takes = traceable_op, .recipes = {"storage_hash"}, .pace = kSlow}};
+       .style = Whole, .takes = traceable_op, .recipes = {"storage_hash"}, .pace = kSlow,
+       .compiles = true}};
   // clang-format on
 }
 
