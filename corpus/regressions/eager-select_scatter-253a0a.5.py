@@ -1,0 +1,48 @@
+# Written by stridefuzz. Exits non-zero while PyTorch has this bug.
+# eager-diagonal_scatter-7eee3d
+# the call raises RuntimeError (nbytes % dtype_size == 0 INTERNAL ASSERT FAILED at "/home/conda/feedstock_root/build_artifacts/libtorch_1791585345187/work/aten/src/ATen/native/TensorShape.cpp":4692, please report a bug to PyTorch. ); expected IndexError (dim-out-of-range)
+import faulthandler
+import math
+
+import torch
+
+aten = torch.ops.aten
+faulthandler.dump_traceback_later(20, exit=True)  # a hang fails too
+
+
+def tensor_over(storage, dtype, sizes, strides, offset):
+    return torch.empty(0, dtype=dtype, device=storage.device).set_(storage, offset, sizes, strides)
+
+
+def expect(what, seen, expected):
+    if seen != expected:
+        raise SystemExit(f"{what}: {seen}; expected {expected}")
+
+
+def expect_values(what, tensor, expected):
+    """None stands for a cell that may hold anything."""
+    seen = tensor.flatten().tolist()
+    expect(what, [None if e is None else s for s, e in zip(seen, expected)], expected)
+
+
+def is_inside_storage(t):
+    last = t.storage_offset() + sum((n - 1) * s for n, s in zip(t.shape, t.stride()))
+    if min(t.shape, default=0) < 0 or math.prod(t.shape) != t.numel():
+        return False
+    return t.numel() == 0 or (last + 1) * t.element_size() <= t.untyped_storage().nbytes()
+
+
+s = torch.tensor([1, 2, 3, 4, 5, 6, 7, 8, 9], dtype=torch.uint8)
+x = tensor_over(s.untyped_storage(), torch.float32, [2], [1], 0)
+s2 = torch.tensor([17, -18], dtype=torch.float32)
+x2 = tensor_over(s2.untyped_storage(), torch.float32, [2], [1], 0)
+try:
+    aten.diagonal_scatter.default(x, x2)
+except Exception as error:
+    expect("the error", type(error).__name__, "IndexError")
+else:
+    raise SystemExit("accepted; expected a refusal (dim-out-of-range)")
+expect("x lies inside its storage", is_inside_storage(x), True)
+expect("x2 lies inside its storage", is_inside_storage(x2), True)
+expect_values("cells of s", tensor_over(s.untyped_storage(), torch.uint8, [9], [1], 0), [1, 2, 3, 4, 5, 6, 7, 8, 9])
+expect_values("cells of s2", tensor_over(s2.untyped_storage(), torch.float32, [2], [1], 0), [17, -18])
