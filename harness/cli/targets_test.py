@@ -63,6 +63,22 @@ class TargetsTest(CommandCase):
         self.stridefuzz("replay", *cases, "--known", "none", code=1)
         self.assertEqual([finding["hits"] for finding in self.findings("new")], [3])
 
+    def test_resizing_an_out_is_one_cause_whatever_comes_of_it(self):
+        view = VECTOR + "y = slice(x); s2 = storage(float32, 2); z = input(s2, [2], [1]); "
+        cases = [self.case(op, view + f"{op}.out(z, out=y)", "functionalize") for op in ("neg", "alias_copy")]
+        self.stridefuzz("replay", *cases, "--known", "none", code=1)
+        (finding,) = self.findings("new")
+        self.assertIn(":resized", finding["signatures"][0]["signature"])
+
+    def test_no_finding_rests_on_a_bool_that_is_neither_0_nor_1(self):
+        body = "s = storage(bool, 2); x = input(s, [2], [1]); y = view.dtype(x, int8); add_(y, 5)"
+        self.stridefuzz("replay", self.case("bool", body, "functionalize"), "--known", "none")
+
+    def test_a_result_of_another_dtype_is_not_taken_for_wrong_values(self):
+        body = VECTOR + "s2 = storage(int64, 4); g = input(s2, [4], [1]); threshold_backward(g, x, 1)"
+        self.stridefuzz("replay", self.case("dtype", body, "decomp"), "--known", "none", code=1)
+        self.assertEqual([finding["kind"] for finding in self.findings("new")], ["shape"])
+
     def test_a_later_run_adds_to_the_finding_of_the_same_cause(self):
         for op in ("add_", "sub"):
             self.stridefuzz(

@@ -193,8 +193,9 @@ bool Comparison::tensor(Ref ref, std::string_view what, bool loose) {
     exact = false;
     report(contract_.is_exact() ? Kind::Aliasing : Kind::Cosmetic,
            fmt::format("{} should be either its operand itself or a new tensor, and is the other", what));
-  } else if ((exact || !worst_) && std::none_of(touched_.begin(), touched_.end(),
-                                                [&](const Tensor* t) { return t->storage == expected.storage; })) {
+  } else if ((exact || !worst_) && observed_.dtype == expected.dtype &&
+             std::none_of(touched_.begin(), touched_.end(),
+                          [&](const Tensor* t) { return t->storage == expected.storage; })) {
     touched_.push_back(&expected);
   }
   return exact;

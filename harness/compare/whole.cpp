@@ -24,6 +24,18 @@ void compare_digests(const Snapshot& snapshot, Comparison& comparison) {
   }
 }
 
+// A write through another dtype can leave a bool that is neither 0 nor 1. Copying that back to an input is undefined.
+void forget_invalid_bools(const Program& program, Interpreter& reference) {
+  for (int32_t i = 0; std::cmp_less(i, program.calls.size()); ++i) {
+    const Tensor* tensor = reference.find({i, 0});
+    if (tensor == nullptr || tensor->dtype != DType::Bool) continue;
+    Storage& storage = *tensor->storage;
+    for (size_t at = 0; at < storage.bytes.size(); ++at) {
+      if (storage.bytes[at] > 1) storage.defined[at] = 0;
+    }
+  }
+}
+
 void compare_state(const Turn& turn, const Interpreter& reference, const Snapshot& snapshot, Comparison& comparison) {
   const Program& program = turn.program;
   if (snapshot.tensors.size() != turn.declared.size() + program.returned.size()) {
@@ -81,6 +93,7 @@ void count_as_compared(const Program& program, Budget budget, Watcher& watcher) 
 Verdict WholeJudge::compare(const Turn& turn, Snapshot& snapshot, std::string_view& excuse) const {
   Interpreter reference(budget_);
   reference.run(turn.program);
+  forget_invalid_bools(turn.program, reference);
   const Outcome& outcome = reference.outcome(turn.program.calls.size() - 1);
   Comparison comparison(reference, snapshot, target_.contract);
   if (snapshot.refusal) {

@@ -28,16 +28,23 @@ std::string_view mishandled_step(const Signature& signature) {
   const auto has_stem = [](std::string_view stem) {
     return [=](const Pattern& call) { return call.op() != nullptr && stem_of(*call.op()) == stem; };
   };
-  const auto is_ragged = [](const Pattern& call) { return (call.needs.bits[0] & bit(Feature::RaggedStorage)) != 0; };
+  const auto has = [](Feature feature) {
+    return [=](const Pattern& call) {
+      return std::ranges::any_of(call.needs.bits, [=](FeatureBits bits) { return (bits & bit(feature)) != 0; });
+    };
+  };
   const auto relays_out = [](const Pattern& call) { return is_of_class(call, Pattern::kAnyRelayout); };
   const size_t all = signature.call_count();
-  if (some_call(all, is_ragged)) return "a ragged storage";
-  if (signature.earlier_count == 0 || signature.kind == Kind::Accepts) return {};
+  if (some_call(all, has(Feature::RaggedStorage))) return "a ragged storage";
+  if (signature.kind == Kind::Accepts || signature.kind == Kind::ErrorClass) return {};
   if (some_call(all, has_stem("set"))) return "set_";
-  // An out= form that no plain write can stand in for resizes its out.
-  const bool resizes_out =
-      signature.kind < Kind::Strides && signature.op() != nullptr && signature.op()->find(Role::Out);
-  if (resizes_out || some_call(all, has_stem("resize"))) return "resizing";
+  if (some_call(all, has_stem("resize"))) return "resizing";
+  if (signature.earlier_count == 0) {
+    const Op* op = signature.op();
+    const bool copies_into_out = op != nullptr && op->family == Family::ViewCopy && op->find(Role::Out);
+    return copies_into_out && has(Feature::SharesStorage)(signature) ? "an out in its operand's storage" : "";
+  }
+  if (some_call(all, has(Feature::Resized))) return "resizing";
   if (some_call(all, relays_out)) return "a change of layout in place";
   const bool ends_with_layout = signature.kind >= Kind::Strides && is_write(signature);
   return ends_with_layout || some_call(all - 1, is_write) ? "the layout after a write" : "";

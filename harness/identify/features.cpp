@@ -191,6 +191,8 @@ void add_outcome_features(Features& features, const Op& op, const Interpreter& r
       if (receives) features.bits[Features::kResult] |= features.bits[p] & bit(FixedStorage);
     }
   }
+  if (const std::optional<size_t> out = outcome.resized ? op.find(Role::Out) : std::nullopt)
+    features.bits[*out] |= bit(Resized);
   if (const Tensor* result = reference.find({last, 0})) {
     features.bits[Features::kResult] = bit_if(result->is_empty(), Empty) | bit_if(outcome.result_count > 1, Several);
   }

@@ -33,6 +33,7 @@ enum class Feature : uint8_t {
   BeyondDim,
   Given,
   RaggedStorage,  // its bytes make no whole number of cells
+  Resized,        // of an out that the call resizes
   // Details, which tell cases with the same marks apart.
   Permuted,
   ChannelsLast,
@@ -63,15 +64,54 @@ enum class Feature : uint8_t {
   Count
 };
 
-inline constexpr std::string_view kFeatureNames[] = {
-    "0-d",       "rank>=2",        "rank>=3",        "rank>=4",        "rank>=5",     "rank>=6",
-    "empty",     "size-1",         "non-contiguous", "free-strides",   "offset",      "not-float32",
-    "lazy-bits", "shares-storage", "past-storage",   "fixed-storage",  "other-sizes", "negative",
-    "huge",      "beyond-dim",     "given",          "ragged-storage", "permuted",    "channels-last",
-    "non-dense", "gapped",         "broadcast",      "overlapping",    "long",        "spare-storage",
-    "bool",      "integral",       "narrow-dtype",   "wide-dtype",     "complex",     "conj",
-    "neg",       "same-tensor",    "other-dtype",    "zero",           "one",         "several",
-    "at-end",    "absent",         "fraction",       "preserve",       "half-done"};
+inline constexpr std::string_view kFeatureNames[] = {"0-d",
+                                                     "rank>=2",
+                                                     "rank>=3",
+                                                     "rank>=4",
+                                                     "rank>=5",
+                                                     "rank>=6",
+                                                     "empty",
+                                                     "size-1",
+                                                     "non-contiguous",
+                                                     "free-strides",
+                                                     "offset",
+                                                     "not-float32",
+                                                     "lazy-bits",
+                                                     "shares-storage",
+                                                     "past-storage",
+                                                     "fixed-storage",
+                                                     "other-sizes",
+                                                     "negative",
+                                                     "huge",
+                                                     "beyond-dim",
+                                                     "given",
+                                                     "ragged-storage",
+                                                     "resized",
+                                                     "permuted",
+                                                     "channels-last",
+                                                     "non-dense",
+                                                     "gapped",
+                                                     "broadcast",
+                                                     "overlapping",
+                                                     "long",
+                                                     "spare-storage",
+                                                     "bool",
+                                                     "integral",
+                                                     "narrow-dtype",
+                                                     "wide-dtype",
+                                                     "complex",
+                                                     "conj",
+                                                     "neg",
+                                                     "same-tensor",
+                                                     "other-dtype",
+                                                     "zero",
+                                                     "one",
+                                                     "several",
+                                                     "at-end",
+                                                     "absent",
+                                                     "fraction",
+                                                     "preserve",
+                                                     "half-done"};
 static_assert(std::size(kFeatureNames) == static_cast<size_t>(Feature::Count));
 
 using FeatureBits = uint64_t;

@@ -10,6 +10,7 @@
 #include "harness/generate/reshaping.h"
 #include "harness/identify/signature.h"
 #include "harness/minimize/end_state_passes.h"
+#include "harness/minimize/fitting_outs.h"
 #include "harness/minimize/inline_operands.h"
 #include "harness/minimize/plainer_ops.h"
 #include "harness/minimize/weight.h"
@@ -103,6 +104,7 @@ class FrugalMinimizer {
     if (count_op_calls(program) > 1 && !large) offer(inline_operands(program, budget_, true).value_or(Program{}));
     for (Program& smaller : on_small_shapes(program)) offer(std::move(smaller));
     offer_plainer_ops(program, budget_, whole ? program.calls.size() - (shrinking_.keeps_last_op ? 1 : 0) : 0, offer);
+    offer_fitting_outs(program, budget_, offer);
     for (const Pass pass : shrinking_passes()) pass(program, offer);
     const size_t methodical = candidates.size();
     for (int i = 0; i < kFewNeighbours && !large; ++i) {

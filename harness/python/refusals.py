@@ -22,11 +22,13 @@ def describe_error(error: BaseException) -> Json:
     root = causes_of(error)[-1]
     frames = traceback.StackSummary.extract(traceback.walk_tb(root.__traceback__), lookup_lines=False)
     site = f"{os.path.basename(frames[-1].filename)}:{frames[-1].name}" if frames else ""
+    # TorchScript puts its traceback before the error itself.
+    text = re.sub(r"(?s)^The following operation failed.*RuntimeError: ", "", str(root))
     return {
         "raised": type(error).__name__,
         "class": type(root).__name__,
-        "message": " ".join(
-            re.split("\nException raised from|\n+from user code|\n+While executing", str(root))[0].split()
-        )[:300],
+        "message": " ".join(re.split("\nException raised from|\n+from user code|\n+While executing", text)[0].split())[
+            :300
+        ],
         "site": site,
     }

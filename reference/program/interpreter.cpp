@@ -69,6 +69,7 @@ void Interpreter::apply(const Op& op, Invocation& invocation, Outcome& outcome) 
       memory_.note_overflow_in(result);
     }
     outcome.answer = invocation.answer;
+    outcome.resized = written && invocation.tensors[*written]->sizes != before->sizes;
   } catch (const Refusal& refusal) {
     outcome.status = Status::Refused;
     outcome.reason = refusal.reason;

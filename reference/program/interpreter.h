@@ -19,6 +19,7 @@ struct Outcome {
   bool overflowed = false;
   // An operand reaches past its storage, which was shrunk beneath it: a refusal is right.
   bool dangling = false;
+  bool resized = false;  // the tensor that it writes has other sizes than before
 };
 
 class Interpreter {

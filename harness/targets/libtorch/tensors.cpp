@@ -77,6 +77,10 @@ void describe(const std::exception& error, Raised& raised) {
   const auto* torch_error = dynamic_cast<const c10::Error*>(&error);
   std::string_view message = torch_error != nullptr ? torch_error->msg().c_str() : error.what();
   message.remove_prefix(std::min(message.find_first_not_of('\n'), message.size()));
+  // TorchScript puts its traceback before the error itself.
+  constexpr std::string_view kInner = "RuntimeError: ";
+  if (message.starts_with("The following operation failed") && message.find(kInner) != std::string_view::npos)
+    message.remove_prefix(message.rfind(kInner) + kInner.size());
   raised.error = class_of(error);
   raised.message = message.substr(0, message.find('\n'));
 }

@@ -1,0 +1,50 @@
+# Written by stridefuzz. Exits non-zero while PyTorch has this bug.
+# decomp-stack-a2ab73
+# the call raises Exception (AssertionError: stack expects a non-empty TensorList); expected RuntimeError (empty-list)
+import faulthandler
+
+import torch
+
+aten = torch.ops.aten
+faulthandler.dump_traceback_later(600, exit=True)  # a hang fails too
+
+
+def expect(what, seen, expected):
+    if seen != expected:
+        raise SystemExit(f"{what}: {seen}; expected {expected}")
+
+
+# Each op's Python decomposition, on real tensors.
+from typing import Any
+
+from torch._C import DispatchKey, _dispatch_tls_set_dispatch_key_excluded
+from torch._decomp import decomposition_table
+from torch.utils._python_dispatch import TorchDispatchMode
+
+
+class Decomposing(TorchDispatchMode):
+    used = False
+
+    def __torch_dispatch__(self, op: Any, types: Any, args: Any = (), kwargs: Any = None) -> Any:
+        self.used |= op in decomposition_table
+        if op not in decomposition_table:
+            return op(*args, **(kwargs or {}))
+        for key in (DispatchKey.Conjugate, DispatchKey.Negative):  # or the ops that it calls would ignore these bits
+            _dispatch_tls_set_dispatch_key_excluded(key, False)
+        return decomposition_table[op](*args, **(kwargs or {}))
+
+
+def call(op: Any, *args: Any, **kwargs: Any) -> Any:
+    with Decomposing() as mode:  # type: ignore[no-untyped-call]
+        result = op(*args, **kwargs)
+    if not mode.used:
+        raise NotImplementedError("the op has no decomposition")
+    return result
+
+
+try:
+    call(aten.stack.default, [])
+except Exception as error:
+    expect("the error", type(error).__name__, "RuntimeError")
+else:
+    raise SystemExit("accepted; expected a refusal (empty-list)")
