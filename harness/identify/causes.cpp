@@ -34,6 +34,9 @@ std::string_view mishandled_step(const Signature& signature) {
     };
   };
   const auto relays_out = [](const Pattern& call) { return is_of_class(call, Pattern::kAnyRelayout); };
+  const auto splits = [](const Pattern& call) {
+    return call.op() != nullptr && call.op()->returns == Returns::Tensors;
+  };
   const size_t all = signature.call_count();
   if (some_call(all, has(Feature::RaggedStorage))) return "a ragged storage";
   if (signature.kind == Kind::Accepts || signature.kind == Kind::ErrorClass) return {};
@@ -45,6 +48,7 @@ std::string_view mishandled_step(const Signature& signature) {
     return copies_into_out && has(Feature::SharesStorage)(signature) ? "an out in its operand's storage" : "";
   }
   if (some_call(all, has(Feature::Resized))) return "resizing";
+  if (some_call(all - 1, splits)) return "a piece of a split";
   if (some_call(all, relays_out)) return "a change of layout in place";
   const bool ends_with_layout = signature.kind >= Kind::Strides && is_write(signature);
   return ends_with_layout || some_call(all - 1, is_write) ? "the layout after a write" : "";
