@@ -21,8 +21,9 @@ set_target_properties(stridefuzz_reference PROPERTIES EXPORT_NAME reference)
 
 if(STRIDEFUZZ_HARNESS)
   # For the fuzzers: libFuzzer is guided by the branches of the rules. Tracing comparisons would only cost time.
+  # It wants a table of addresses from every instrumented module or none, and an instrumented libtorch brings one.
   add_reference_library(stridefuzz_guiding_reference STATIC ${rule_sources} $<TARGET_OBJECTS:stridefuzz_core>)
-  target_compile_options(stridefuzz_guiding_reference PRIVATE -fsanitize-coverage=inline-8bit-counters)
+  target_compile_options(stridefuzz_guiding_reference PRIVATE -fsanitize-coverage=inline-8bit-counters,pc-table)
 endif()
 
 stridefuzz_test(reference_test SOURCES ${core_tests} ${rule_tests} LIBRARIES stridefuzz::reference)

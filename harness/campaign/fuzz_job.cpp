@@ -85,9 +85,20 @@ void FuzzJob::post_known_findings() {
   }
 }
 
+bool FuzzJob::calls_a_known_fault(Program program, size_t position) {
+  program.calls.resize(position + 1);
+  program.returned.clear();
+  std::vector<Program> nested;
+  judge_->trace(program, [&](const Program& call) { nested.push_back(call); });
+  return std::any_of(nested.begin(), nested.end(), [&](const Program& call) {
+    const Verdict verdict = recorder_->check(*judge_, call, /*spare_last=*/true);
+    return verdict && recorder_->recognize(call, *verdict);
+  });
+}
+
 void FuzzJob::test_alone(const Program& program) {
   const Verdict verdict = recorder_->check(*judge_, program);
-  if (!verdict || recorder_->recognize(program, *verdict)) return;
+  if (!verdict || recorder_->recognize(program, *verdict) || calls_a_known_fault(program, verdict->position)) return;
   fmt::print(stderr,
              "\n{}\n{} diverges [{}]: {}\n`stridefuzz minimize FILE` shrinks and identifies the input that libFuzzer "
              "now saves.\n",

@@ -24,6 +24,7 @@ class FuzzJob final {
   FuzzJob(const FuzzerSettings& settings, std::span<uint8_t, kGuidanceCounters> counters);
   bool supervised() const { return settings_.job.channel_fd >= 0; }
   void post_known_findings();
+  bool calls_a_known_fault(Program program, size_t position);
   void test_alone(const Program& program);
 
   FuzzerSettings settings_;

@@ -65,7 +65,7 @@ class FindingsTest(CommandCase):
         for name, call in [("a", "chunk(x, 2**63 - 1)"), ("b", "unsafe_chunk(x, 2**63 - 1)")]:
             self.write(f"{name}.case", f"stridefuzz 1\ns = storage(float32, 2)\nx = input(s, [2], [1])\n{call}\n")
         self.stridefuzz("replay", "a.case", "b.case", "--known", "none", code=1)
-        first, second = (finding["id"] for finding in self.findings("new"))
+        first, second = (finding["id"] for finding in self.findings("new") if finding["hits"])
         self.stridefuzz("accept", first, "--reason", "It overflows.")
         self.stridefuzz("accept", second, "--reason", "It overflows.", "--into", first)
         self.stridefuzz("replay", "--known", self.corpus)

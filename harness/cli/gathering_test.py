@@ -18,8 +18,6 @@ class GatheringTest(CommandCase):
                 2,
                 "--ops",
                 "flip",
-                "--known",
-                self.corpus,
                 "--out",
                 str(number),
                 *baseline,
@@ -27,7 +25,6 @@ class GatheringTest(CommandCase):
             )
             return self.summary(self.folder / str(number)).get("since_baseline")
 
-        self.corpus.mkdir()
         night(1, 0)
         self.plant("flip-0-d")
         (found,) = night(2, 1)["new"]

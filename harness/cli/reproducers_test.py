@@ -10,6 +10,7 @@ from command_case import SHIPPED, CommandCase
 def fails(script):
     child = os.fork()
     if child == 0:
+        os.dup2(os.open(os.devnull, os.O_WRONLY), 2)  # PyTorch's warnings
         try:
             runpy.run_path(str(script))
             os._exit(0)

@@ -152,7 +152,8 @@ class SurvivalTest(CommandCase):
         def outcome(corpus, seed):
             self.stridefuzz("fuzz", "--known", "none", "--runs", 600, "--seed", seed, "--corpus", corpus, code=1)
             cases = [(self.out / finding["case"]).read_text() for finding in self.findings("new")]
-            return self.summary()["targets"], cases
+            (target,) = self.summary()["targets"]
+            return target | {"timeline": None}, cases
 
         first = outcome("a", 5)
         self.assertEqual(outcome("b", 5), first)

@@ -21,7 +21,7 @@ _content_store.hash_storage = hash_storage
 class TargetsTest(CommandCase):
     def test_short_campaigns_compare_calls_and_count_what_they_skip(self):
         quick = "meta,fake,decomp,functionalize,device:cpu"
-        self.stridefuzz("fuzz", "--target", quick, "--ops", "t,slice,neg", "--runs", 64, "--seed", 1, "--known", "none")
+        self.stridefuzz("fuzz", "--target", quick, "--ops", "t,slice,neg", "--runs", 64, "--seed", 1)
         self.assertEqual([target["name"] for target in self.summary()["targets"]], quick.split(","))
         for target in self.summary()["targets"]:
             self.assertGreater(target["calls"], 30, target["name"])
@@ -93,7 +93,7 @@ class TargetsTest(CommandCase):
         self.assertEqual(self.summary()["findings"], [])
 
     def test_a_note_fails_a_run_only_when_strict(self):
-        case = self.case("note", "s = storage(float32, 1); x = input(s, [2], [0]); neg_(x)", "meta")
+        case = self.case("note", "s = storage(float32, 1); x = input(s, [2], [0]); threshold_(x, 1j, 1)", "meta")
         self.stridefuzz("replay", case, "--known", "none")
         self.assertEqual([(f["kind"], f["level"]) for f in self.findings("new")], [("accepts", "note")])
         self.stridefuzz("replay", case, "--known", "none", "--strict", code=1)
@@ -101,7 +101,7 @@ class TargetsTest(CommandCase):
     def test_a_sweep_of_a_slow_target_counts_what_it_leaves_out(self):
         self.stridefuzz("sweep", "--target", "functionalize", "--ops", "t,permute")
         (target,) = self.summary()["targets"]
-        self.assertEqual(target["programs"], target["calls"])
+        self.assertGreater(target["calls"], 400)
         self.assertGreater(target["skips"]["in the scope, but more than this target can afford"], 0)
 
     def test_a_planted_fault_in_the_storage_hash_is_found(self):

@@ -213,8 +213,10 @@ void Comparison::contents(const Storage& expected, DType dtype) {
   if (at == common) return;
   if (at - (at % itemsize(dtype)) + itemsize(dtype) > common) dtype = DType::UInt8;
   const size_t start = at - (at % itemsize(dtype));
-  report(Kind::Values, fmt::format("cell {} of a storage holds {}; expected {}", start / itemsize(dtype),
-                                   cell_text(dtype, &bytes[start]), cell_text(dtype, &expected.bytes[start])));
+  const std::string found = cell_text(dtype, &bytes[start]);
+  const std::string wanted = cell_text(dtype, &expected.bytes[start]);
+  report(Kind::Values, fmt::format("cell {} of a storage holds {}; expected {}{}", start / itemsize(dtype), found,
+                                   wanted, found == wanted ? " in other bits, such as the sign of a zero" : ""));
 }
 
 void Comparison::touched_storages() {

@@ -65,10 +65,10 @@ Finding* Ledger::find(std::string_view id) {
 }
 
 Finding* Ledger::relative_of(const Signature& signature, bool needs_libraries, bool across_twins,
-                             const std::string& cause) {
+                             const std::string& cause, std::string_view layer) {
   const Features marks = signature.needs.marks();
   for (Finding& finding : findings_) {
-    if (!finding.listed || finding.status != FindingStatus::New || finding.came_back ||
+    if (finding.accepted || finding.status != FindingStatus::New || finding.came_back ||
         finding.libraries.empty() == needs_libraries)
       continue;
     const auto is_same = [&](const std::string& own) { return !own.empty() && cause.ends_with(own); };
@@ -78,6 +78,7 @@ Finding* Ledger::relative_of(const Signature& signature, bool needs_libraries, b
       const bool same_ops = across_twins ? have_same_culprits(witness.signature, signature)
                                          : witness.signature.op_index == signature.op_index;
       if (!same_ops || witness.signature.is_half_done() != signature.is_half_done()) continue;
+      if (!finding.target->layers.empty() && witness.saved.labels.layer != layer) continue;
       const Contract& contract = finding.target->contract;
       if (contract.severity(witness.signature.kind) != contract.severity(signature.kind)) continue;
       if (witness.signature.kind == signature.kind || marks.includes(others) || others.includes(marks)) return &finding;

@@ -39,7 +39,8 @@ class Ledger {
   // The new finding that a further signature belongs to: one on the same op and in the same layer, which shows the
   // same kind of divergence, or whose marks contain this one's or are contained in them. With `across_twins`, the
   // twins of an op count as that op, and an equal `cause` is enough.
-  Finding* relative_of(const Signature& signature, bool needs_libraries, bool across_twins, const std::string& cause);
+  Finding* relative_of(const Signature& signature, bool needs_libraries, bool across_twins, const std::string& cause,
+                       std::string_view layer);
 
   // Moves a job's counts of hits to the findings.
   void collect_hits(Slot& slot);

@@ -215,7 +215,7 @@ Finding& Triage::file(const Failure& failure, const Signature& signature) {
   const bool in_libraries = needs_libraries(failure.program, failure.divergence.kind);
   const std::string cause =
       setup_.runs_in_callback() ? "" : cause_of(signature, failure.divergence, *setup_.target, failure.layer);
-  Finding* finding = ledger_.relative_of(signature, in_libraries, !setup_.runs_in_callback(), cause);
+  Finding* finding = ledger_.relative_of(signature, in_libraries, !setup_.runs_in_callback(), cause, failure.layer);
   if (finding == nullptr) {
     // An id is taken if its finding needs a detail that this one lacks, which makes this another finding.
     const std::string stem = finding_id(setup_.target->name, signature);

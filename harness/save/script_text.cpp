@@ -46,6 +46,16 @@ std::string values_text(const Memory& memory, const Tensor& tensor) {
   return fmt::format("[{}]", fmt::join(items, ", "));
 }
 
+// Python's == does not tell -0.0 from 0.0.
+bool holds_a_signed_zero(const Tensor& whole) {
+  for (int64_t cell = 0; cell < whole.numel() && category(whole.dtype) >= Category::Floating; ++cell) {
+    const Number value = load(whole, cell);
+    if (value.defined && value.zero_sign_known && (value.re == 0 || (is_complex(whole.dtype) && value.im == 0)))
+      return true;
+  }
+  return false;
+}
+
 }  // namespace
 
 void ScriptText::declare(const Call& call, Ref ref, const Names& names, const Interpreter& reference) {
@@ -100,6 +110,10 @@ void ScriptText::check_cells(const std::string& storage, const Tensor& over, con
                                 : fmt::format("tensor_over({}.untyped_storage(), torch.{}, {}, [1], 0)", storage,
                                               name_of(whole.dtype), to_text(whole.sizes));
   line("expect_values(\"cells of {}\", {}, {})", storage, cells, values_text(memory, whole));
+  if (kind_ != Kind::Values || !holds_a_signed_zero(whole)) return;
+  const Tensor bytes = whole_storage({{}, over.storage, DType::UInt8});
+  line("expect_values(\"bytes of {0}\", tensor_over({0}.untyped_storage(), torch.uint8, {1}, [1], 0), {2})", storage,
+       to_text(bytes.sizes), values_text(memory, bytes));
 }
 
 void ScriptText::check_sharing(const std::string& what, const std::string& other, bool shares) {

@@ -1,0 +1,66 @@
+# Written by stridefuzz. Exits non-zero while PyTorch has this bug.
+# export-narrow.Tensor-9c0b92
+# the program is refused: PendingUnbackedSymbolNotFound: Pending unbacked symbols {u0} not in returned outputs FakeTensor(..., size=(0,)) ((1,), u2). Did you accidentally call new_dynamic_size() or item() more times than you needed to in your fake implementation? For more help, see https://docs.google.com/document/d/1RWrH-3wLEpzR9kCS6gGBNen_-Fs-8PVbWWFE5A
+import faulthandler
+import math
+
+import torch
+
+aten = torch.ops.aten
+faulthandler.dump_traceback_later(600, exit=True)  # a hang fails too
+
+
+def tensor_over(storage, dtype, sizes, strides, offset):
+    return torch.empty(0, dtype=dtype, device=storage.device).set_(storage, offset, sizes, strides)
+
+
+def expect(what, seen, expected):
+    if seen != expected:
+        raise SystemExit(f"{what}: {seen}; expected {expected}")
+
+
+def expect_values(what, tensor, expected):
+    """None stands for a cell that may hold anything."""
+    seen = tensor.flatten().tolist()
+    expect(what, [None if e is None else s for s, e in zip(seen, expected)], expected)
+
+
+def is_inside_storage(t):
+    last = t.storage_offset() + sum((n - 1) * s for n, s in zip(t.shape, t.stride()))
+    if min(t.shape, default=0) < 0 or math.prod(t.shape) != t.numel():
+        return False
+    return t.numel() == 0 or (last + 1) * t.element_size() <= t.untyped_storage().nbytes()
+
+
+# The exported program, lowered to core ATen.
+from typing import Any
+
+
+def prepare(f: Any) -> Any:
+    class Module(torch.nn.Module):
+        def forward(self, *inputs: torch.Tensor) -> Any:
+            return f(*inputs)
+
+    return lambda *inputs: torch.export.export(Module(), inputs).run_decompositions().module()(*inputs)
+
+
+def f(x, x2):
+    y = aten.narrow.Tensor(x, 0, x2, 0)
+    return [y]
+
+
+prepared = prepare(f)
+s = torch.tensor([1, 2], dtype=torch.float32)
+x = tensor_over(s.untyped_storage(), torch.float32, [2], [1], 0)
+s2 = torch.tensor([2], dtype=torch.int64)
+x2 = tensor_over(s2.untyped_storage(), torch.int64, [], [], 0)
+results = prepared(x, x2)
+expect_values("cells of s", tensor_over(s.untyped_storage(), torch.float32, [2], [1], 0), [1, 2])
+expect("sizes of x", list(x.shape), [2])
+expect("dtype of x", x.dtype, torch.float32)
+expect_values("cells of s2", tensor_over(s2.untyped_storage(), torch.int64, [1], [1], 0), [2])
+expect("sizes of x2", list(x2.shape), [])
+expect("dtype of x2", x2.dtype, torch.int64)
+expect("sizes of results[0]", list(results[0].shape), [0])
+expect("dtype of results[0]", results[0].dtype, torch.float32)
+expect("results[0] lies inside its storage", is_inside_storage(results[0]), True)
