@@ -68,7 +68,7 @@ class FindingsTest(CommandCase):
         first, second = (finding["id"] for finding in self.findings("new") if finding["hits"])
         self.stridefuzz("accept", first, "--reason", "It overflows.")
         self.stridefuzz("accept", second, "--reason", "It overflows.", "--into", first)
-        self.stridefuzz("replay", "--known", self.corpus)
+        self.stridefuzz("replay", "a.case", "b.case", "--known", self.corpus)
         self.assertEqual([(f["id"], len(f["signatures"])) for f in self.findings("known")], [(first, 2)])
 
     def test_a_known_finding_does_not_hide_a_fault_in_the_same_op(self):
@@ -104,4 +104,4 @@ class FindingsTest(CommandCase):
         )
         (artifact,) = self.folder.glob("crash-*")
         stdout, _ = self.stridefuzz("minimize", artifact, code=1)
-        self.assertIn("flip(x, [0])", stdout)
+        self.assertRegex(stdout, r"x = input\(s, sizes=\[\], strides=\[\]\)\n.*flip\(x, ")

@@ -12,18 +12,9 @@ class GatheringTest(CommandCase):
     def test_a_new_finding_fails_every_night_until_it_is_accepted_or_fixed(self):
         def night(number, code):
             baseline = ["--baseline", self.folder / str(number - 1)] if number > 1 else []
-            self.stridefuzz(
-                "nightly",
-                "--seconds",
-                2,
-                "--ops",
-                "flip",
-                "--out",
-                str(number),
-                *baseline,
-                code=code,
-            )
-            return self.summary(self.folder / str(number)).get("since_baseline")
+            self.stridefuzz("nightly", "--seconds", 2, "--ops", "flip", "--out", str(number), *baseline, code=code)
+            changes = self.summary(self.folder / str(number)).get("since_baseline") or {}
+            return {key: [name for name in names if "flip" in name] for key, names in changes.items()}
 
         night(1, 0)
         self.plant("flip-0-d")
@@ -37,22 +28,8 @@ class GatheringTest(CommandCase):
 
     def shards(self):
         for index in (1, 2, 3):
-            self.stridefuzz(
-                "fuzz",
-                "--ops",
-                "slice",
-                "--known",
-                "none",
-                "--runs",
-                1500,
-                "--seed",
-                1,
-                "--shard",
-                f"{index}/3",
-                "--out",
-                str(index),
-                code=1,
-            )
+            campaign = ["fuzz", "--ops", "slice", "--known", "none", "--runs", 1500, "--seed", 1]
+            self.stridefuzz(*campaign, "--shard", f"{index}/3", "--out", str(index), code=1)
         self.assertFalse(self.corpus.exists())
 
     def test_merge_is_the_same_in_any_order_and_counts_nothing_twice(self):

@@ -81,10 +81,10 @@ def launch(
             *([] if args[0] == "sweep" else ["--seed", str(first_seed + number)]),
         ]
         futures = {
-            client.submit(run_shard, [*command, "--shard", f"{index}/{shards}"], inputs, pure=False, retries=1): index  # type: ignore[no-untyped-call]
+            client.submit(run_shard, [*command, "--shard", f"{index}/{shards}"], inputs, pure=False, retries=1): index
             for index in range(1, shards + 1)
         }
-        for future in as_completed(futures):  # type: ignore[no-untyped-call]
+        for future in as_completed(futures):
             folders.append(out / "shards" / f"round-{number + 1}-shard-{futures[future]}")
             try:
                 unpack(future.result(), folders[-1])
@@ -115,7 +115,7 @@ def main() -> int:
     if options.shards < 1 or options.rounds < 1:
         parser.error("--shards and --rounds: expected a number above 0")
     try:
-        with Client(options.scheduler) as client:  # type: ignore[no-untyped-call]
+        with Client(options.scheduler) as client:
             return launch(
                 client,
                 [options.command, *options.args],

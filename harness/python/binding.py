@@ -61,7 +61,7 @@ class Binder:
             "dtype": lambda: isinstance(value, torch.dtype) and value in self.dtypes,
             "memory_format": lambda: isinstance(value, torch.memory_format),
         }
-        return param["type"] in checks and checks[param["type"]]()  # type: ignore[no-untyped-call]
+        return param["type"] in checks and checks[param["type"]]()
 
     def bind_to(self, op: Json, args: list[Any], kwargs: Json, loosely: bool) -> Json | None:
         positional = [param for param in op["params"] if not param["keyword"]]

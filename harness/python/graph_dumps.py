@@ -48,7 +48,7 @@ def input_for(annotation: str, symbols: dict[str, int]) -> Any:
     )
     dtype = getattr(torch, DTYPES[match[1]])
     made = torch.empty_strided(sizes, strides, dtype=dtype) if strides else torch.empty(sizes, dtype=dtype)
-    made.untyped_storage().fill_(0)
+    made.untyped_storage().fill_(0)  # type: ignore[attr-defined]
     return made
 
 

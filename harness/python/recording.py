@@ -61,7 +61,7 @@ def name_of(function: Any) -> str:
     ):
         return str(function)
     if name == "__get__":
-        name = function.__self__.__name__
+        name = str(function.__self__.__name__)
         return PROPERTIES.get(name, name)
     return name[: -len(".default")] if name.endswith(".default") else name
 
@@ -165,5 +165,5 @@ class DispatchMode(TorchDispatchMode):
         return False  # nothing is compiled here, and importing Dynamo takes seconds
 
     def __torch_dispatch__(self, op: Any, types: Any, args: Any = (), kwargs: Any = None) -> Any:
-        with torch._C.DisableTorchFunction():  # type: ignore[attr-defined]
+        with torch._C.DisableTorchFunction():
             return self.recorder.intercept(op, args, kwargs or {}, is_dispatched=True)

@@ -25,7 +25,7 @@ def load_library(path: str) -> None:
     if path.endswith(".py"):
         runpy.run_path(path)
     else:
-        torch.ops.load_library(path)  # type: ignore[no-untyped-call]
+        torch.ops.load_library(path)
 
 
 def has_op(name: str) -> bool:

@@ -33,7 +33,7 @@ def describe(tensors: Iterable[torch.Tensor], wire: Wire) -> Json:
         if key not in storages:
             held = b""
             if storage.device.type != "meta" and storage.nbytes() > 0:
-                on_host = storage.cpu()  # type: ignore[no-untyped-call]
+                on_host = storage.cpu()
                 held = ctypes.string_at(on_host.data_ptr(), on_host.nbytes()) if on_host.data_ptr() else b""
             storages[key] = {"nbytes": storage.nbytes(), "bytes": wire.attach(held)}
         layouts.append(

@@ -84,8 +84,10 @@ class Transcript:
     def spell(self, value: Any) -> str:
         if isinstance(value, torch.Tensor):
             return self.name(value)
-        if isinstance(value, (torch.UntypedStorage, torch.storage.TypedStorage)):
-            return self.storage_name(getattr(value, "_untyped_storage", value))
+        if isinstance(value, torch.UntypedStorage):
+            return self.storage_name(value)
+        if isinstance(value, torch.storage.TypedStorage):
+            return self.storage_name(value._untyped_storage)
         if isinstance(value, (list, tuple)):
             return f"[{', '.join(map(self.spell, value))}]"
         return f"{value.real}{value.imag:+}j" if isinstance(value, complex) else short_name(value)

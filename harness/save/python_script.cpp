@@ -9,6 +9,7 @@ namespace {
 
 std::string comment(std::string text) {
   std::replace_if(text.begin(), text.end(), [](char c) { return c < ' ' || c > '~'; }, ' ');
+  text.erase(text.find_last_not_of(' ') + 1);
   return text.empty() ? "" : "# " + text + "\n";
 }
 

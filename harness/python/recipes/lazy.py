@@ -2,5 +2,5 @@
 
 import torch._lazy.ts_backend
 
-torch._lazy.ts_backend.init()  # type: ignore[no-untyped-call]
+torch._lazy.ts_backend.init()
 DEVICE = "lazy"
