@@ -138,6 +138,7 @@ ExitCode bisect(const RunOptions& options, const std::filesystem::path& path, co
   Bisection bisection(run, sought, *targets.front(), witness ? std::optional(witness->signature) : std::nullopt);
 
   std::vector<Probe> probes;
+  probes.reserve(bisecting.pythons.size());
   for (const std::string& python : bisecting.pythons) probes.push_back({python, find_python(python)});
   for (Probe& probe : probes) bisection.probe(probe);
   std::stable_sort(probes.begin(), probes.end(),

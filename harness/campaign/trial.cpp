@@ -111,7 +111,7 @@ std::optional<Triage::Result> Trial::judge(const Program& program, bool always_m
 std::optional<Triage::Result> Trial::replay(const Case& replayed, const std::filesystem::path& path,
                                             bool always_minimize) {
   Tally counted{};
-  if (const std::optional<Triage::Result> result = judge(replayed.program, always_minimize, counted)) {
+  if (std::optional<Triage::Result> result = judge(replayed.program, always_minimize, counted)) {
     if (result->finding == nullptr) {
       run_.could_not(fmt::format("{}: eager diverges too, so {} is not blamed; try --target eager", path.string(),
                                  setup_.target->name));

@@ -103,6 +103,7 @@ class Converter {
 
 size_t position_of(const Op& op, const WrittenArg& arg) {
   std::vector<std::string_view> names;
+  names.reserve(op.params.size());
   for (const Param& param : op.params) names.push_back(param.name);
   // People carry ATen's words over to `input`, and the other way round.
   static constexpr std::pair<std::string_view, std::string_view> kSynonyms[] = {

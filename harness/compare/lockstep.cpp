@@ -183,8 +183,8 @@ Verdict LockstepJudge::run(const Program& program, Watcher& watcher, bool compar
     if (const auto& worst = comparison_.worst()) {
       reusable_count_ = 0;
       const bool was_refused = worst->first == Kind::Refuses || worst->first == Kind::ErrorClass;
-      const Divergence divergence{position, worst->first, worst->second, half_done_,
-                                  was_refused ? session_->refusal().origin : ""};
+      Divergence divergence{position, worst->first, worst->second, half_done_,
+                            was_refused ? session_->refusal().origin : ""};
       if (contract_.demands(worst->first)) {
         skip_rest(program, position + 1, "follows a divergence", watcher);
         return divergence;

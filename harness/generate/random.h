@@ -40,7 +40,8 @@ class Random final : public Choices {
     int64_t rest = pick(100);
     int64_t position = 0;
     for (const int64_t weight : percentages) {
-      if ((rest -= weight) < 0) break;
+      rest -= weight;
+      if (rest < 0) break;
       ++position;
     }
     return position;

@@ -174,7 +174,7 @@ class FrugalMinimizer {
 
 }  // namespace
 
-Program minimize_frugally(Program program, const Target& target, Budget budget, Shrinking shrinking,
+Program minimize_frugally(const Program& program, const Target& target, Budget budget, Shrinking shrinking,
                           const WhichFail& which_fail) {
   return FrugalMinimizer(target, budget, shrinking, which_fail).run(program);
 }

@@ -17,7 +17,7 @@ struct Shrinking {
 
 // A signature is made of ops and marks, so tries go to the variants that have fewer of those, a few to each, and only
 // the target's `polish` to smaller numbers.
-Program minimize_frugally(Program program, const Target& target, Budget budget, Shrinking shrinking,
+Program minimize_frugally(const Program& program, const Target& target, Budget budget, Shrinking shrinking,
                           const WhichFail& which_fail);
 
 }  // namespace stridefuzz

@@ -88,7 +88,8 @@ void retype(Call& call, DType dtype) {
 // All at once, since operands often have to agree; then all but one call's; then one by one.
 bool use_plain_dtypes(const Program& program, const Offer& offer) {
   for (const DType dtype : {DType::Float32, DType::Int64, DType::Complex64}) {
-    for (size_t spared = program.calls.size() + 1; spared-- > 0 && spared + 16 > program.calls.size();) {
+    for (size_t back = 0; back <= std::min<size_t>(program.calls.size(), 15); ++back) {
+      const size_t spared = program.calls.size() - back;
       Program variant = program;
       for (size_t i = 0; i < variant.calls.size(); ++i) {
         if (i != spared) retype(variant.calls[i], dtype);

@@ -37,14 +37,14 @@ Releases::Releases(std::string_view text) {
     rest.remove_prefix(2);
     last_ = take_numbers(rest);
   }
-  if (!rest.empty() || compare_to_bound(first_, last_) > 0) {
+  if (!rest.empty() || std::is_gt(compare_to_bound(first_, last_))) {
     throw InputError(fmt::format("expected releases such as 2.1..2.14, 2.8.. or 2.14.1, but found '{}'", text));
   }
 }
 
 bool Releases::contains(std::string_view release) const {
   const std::vector<int> numbers = take_numbers(release);
-  return compare_to_bound(numbers, first_) >= 0 && compare_to_bound(numbers, last_) <= 0;
+  return std::is_gteq(compare_to_bound(numbers, first_)) && std::is_lteq(compare_to_bound(numbers, last_));
 }
 
 bool is_earlier(std::string_view a, std::string_view b) { return take_numbers(a) < take_numbers(b); }

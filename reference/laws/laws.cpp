@@ -23,7 +23,10 @@ bool is_a_run(const Ints& cells) {
 }
 
 void next_index(Ints& index, const Ints& sizes) {
-  for (size_t d = index.size(); d-- > 0 && ++index[d] == sizes[d];) index[d] = 0;
+  for (size_t d = index.size(); d-- > 0;) {
+    if (++index[d] != sizes[d]) return;
+    index[d] = 0;
+  }
 }
 
 // The only candidate for a dim's stride is the step from the first element to its neighbour along that dim.

@@ -4,6 +4,7 @@
 
 #include <cstdio>
 #include <cstdlib>
+#include <iostream>
 
 #include "harness/bench/faults/fault.h"
 
@@ -45,7 +46,7 @@ TORCH_LIBRARY_IMPL(aten, CPU, library) {
   const char* variable = std::getenv("STRIDEFUZZ_FAULT");
   const std::string_view chosen = variable != nullptr ? variable : "";
   for (const Fault& fault : planted_faults()) {
-    if (chosen == "list") std::printf("%s %s\n", fault.name.data(), fault.op.data());
+    if (chosen == "list") std::cout << fault.name << " " << fault.op << "\n";
     if (chosen == fault.name) return plant(fault, library);
   }
   if (chosen == "list") return;
