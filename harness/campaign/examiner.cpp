@@ -120,7 +120,8 @@ void Examiner::examine(const std::vector<Program>& programs) {
     if (known && !is_sampled(slot_.hits[*known])) continue;
     const int rank = intricacy(hit.signature);
     const bool is_error = target_.contract.demands(verdict->kind);
-    if (is_error && verdict->kind <= Kind::Shape) {
+    const bool is_new_refusal = verdict->kind == Kind::Refuses && !known && origins_.insert(verdict->origin).second;
+    if (is_error && (verdict->kind <= Kind::Shape || is_new_refusal)) {
       urgent.emplace(std::pair(verdict->kind, rank), std::move(hit));
     } else if (is_error || waiting_.size() < kMostWaitingNotes) {
       waiting_.emplace(is_error ? rank - kHeadStartOfErrors : rank, std::move(hit));

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <map>
+#include <set>
 
 #include "harness/identify/diagnosis.h"
 #include "harness/system/channel.h"
@@ -49,6 +50,7 @@ class Examiner {
   int64_t avoided_ = 0;
   int64_t tries_spent_ = 0;
   std::optional<Clock::time_point> stop_seen_;
+  std::set<std::string> origins_;  // of the refusals met so far
 };
 
 }  // namespace stridefuzz

@@ -49,6 +49,8 @@ bool Selector::portray(Candidate& candidate) {
   for (const Call& call : program.calls) {
     Features features = operand_features(call, reference_);
     const uint32_t places = reach_of(call, features, reference_) & kPlacesInStorage;
+    const auto* first = call.args.empty() ? nullptr : std::get_if<Ref>(&call.args[0]);
+    const int64_t length = first != nullptr ? length_along(call, reference_.find(*first)).value_or(2) : 2;
     const Outcome& outcome = reference_.step(call);
     if (outcome.status == Status::Skipped) return false;
     if (call.op->is_declaration()) continue;
@@ -67,6 +69,7 @@ bool Selector::portray(Candidate& candidate) {
       });
     }
     for_each_bit(places, [&](uint64_t place) { add(4, {2, op, place}); });
+    if (length < 2 && !refused) add(4, {7, op, static_cast<uint64_t>(length)});
 
     // Where calls are compiled together, it also matters what made an operand.
     const size_t subject = call.op->written_param().value_or(0);

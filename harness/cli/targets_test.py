@@ -74,6 +74,11 @@ class TargetsTest(CommandCase):
         body = "s = storage(bool, 2); x = input(s, [2], [1]); y = view.dtype(x, int8); add_(y, 5)"
         self.stridefuzz("replay", self.case("bool", body, "functionalize"), "--known", "none")
 
+    def test_no_finding_rests_on_a_write_to_overlapping_windows(self):
+        case = self.case("windows", VECTOR + "w = unfold(x, 0, 2, 1); add_(w, 1)", "functionalize")
+        self.stridefuzz("replay", case, "--known", "none")
+        self.assertIn("overlap itself", " ".join(self.summary()["targets"][0]["skips"]))
+
     def test_a_result_of_another_dtype_is_not_taken_for_wrong_values(self):
         body = VECTOR + "s2 = storage(int64, 4); g = input(s2, [4], [1]); threshold_backward(g, x, 1)"
         self.stridefuzz("replay", self.case("dtype", body, "decomp"), "--known", "none", code=1)

@@ -71,11 +71,20 @@ class Stager {
     return input.neg || over.args[StorageArg::kDType] != Arg(input.dtype) ? kCannotBeHanded : "";
   }
 
+  // A stride of 0 is another matter: eager sees it, and either refuses the write or means to allow it.
+  bool writes_overlapping_cells(const Call& call) const {
+    const std::optional<size_t> written = call.op->written_param();
+    if (!written || call.op->family == Family::InPlaceLayout) return false;
+    const Tensor* tensor = reference_.find(std::get<Ref>(call.args[*written]));
+    return tensor != nullptr && may_overlap_itself(*tensor) && !has_broadcast_dim(*tensor);
+  }
+
   std::string_view excuse_operands(const Call& call) const {
     if (!target_.takes(*call.op)) return "the op cannot be part of a traced function";
     const Tensor* self = type_of(call.args[0]) == ArgType::Ref ? reference_.find(std::get<Ref>(call.args[0])) : nullptr;
     if (self != nullptr && call.op->name == "detach_" && rebuilt_.contains(self->identity))
       return kCannotBeHanded;  // it is a view there
+    if (writes_overlapping_cells(call)) return "writes to a tensor that may overlap itself, which is undefined";
     const bool keeps_layouts = target_.contract.demands(Kind::Strides);
     if (self != nullptr && !keeps_layouts && looks_at_layout(*call.op) &&
         storages_[self->storage->index].has_free_layout)

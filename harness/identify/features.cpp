@@ -67,15 +67,6 @@ FeatureBits scalar_features(const Scalar& value) {
 
 bool runs_along_dim(Role role) { return role >= Role::Index && role <= Role::Count; }
 
-// The size of the dim that the call works along, if it is plain which.
-std::optional<int64_t> length_along(const Call& call, const Tensor* subject) {
-  const std::optional<size_t> position = call.op->find(Role::Dim);
-  if (subject == nullptr || !position) return std::nullopt;
-  const int64_t dim = std::get<int64_t>(call.args[*position]);
-  if (dim < -subject->dim() || dim >= subject->dim()) return std::nullopt;
-  return subject->sizes[dim < 0 ? dim + subject->dim() : dim];
-}
-
 FeatureBits value_features(const Call& call, size_t position, const Tensor* subject) {
   const Arg& arg = call.args[position];
   const Role role = call.op->params[position].role;
@@ -105,6 +96,14 @@ FeatureBits value_features(const Call& call, size_t position, const Tensor* subj
 }
 
 }  // namespace
+
+std::optional<int64_t> length_along(const Call& call, const Tensor* subject) {
+  const std::optional<size_t> position = call.op->find(Role::Dim);
+  if (subject == nullptr || !position) return std::nullopt;
+  const int64_t dim = std::get<int64_t>(call.args[*position]);
+  if (dim < -subject->dim() || dim >= subject->dim()) return std::nullopt;
+  return subject->sizes[dim < 0 ? dim + subject->dim() : dim];
+}
 
 void Features::set_reason(std::string_view reason) {
   refusal = {};

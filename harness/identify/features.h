@@ -139,6 +139,9 @@ struct Features {
 
 FeatureBits layout_features(const Layout& layout);
 
+// The size of the dim that the call works along, if it is plain which.
+std::optional<int64_t> length_along(const Call& call, const Tensor* subject);
+
 // Before the reference runs the call.
 Features operand_features(const Call& call, const Interpreter& reference);
 // After it has.

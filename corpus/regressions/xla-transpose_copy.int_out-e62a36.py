@@ -1,0 +1,72 @@
+# Written by stridefuzz. Exits non-zero while PyTorch has this bug.
+# xla-transpose_copy.int_out-e62a36
+# cell 0 of a storage holds 17; expected 1
+import faulthandler
+
+import torch
+
+aten = torch.ops.aten
+faulthandler.dump_traceback_later(600, exit=True)  # a hang fails too
+
+
+def tensor_over(storage, dtype, sizes, strides, offset):
+    return torch.empty(0, dtype=dtype, device=storage.device).set_(storage, offset, sizes, strides)
+
+
+def expect(what, seen, expected):
+    if seen != expected:
+        raise SystemExit(f"{what}: {seen}; expected {expected}")
+
+
+def expect_values(what, tensor, expected):
+    """None stands for a cell that may hold anything."""
+    seen = tensor.flatten().tolist()
+    expect(what, [None if e is None else s for s, e in zip(seen, expected)], expected)
+
+
+# torch_xla, on its CPU device unless PJRT_DEVICE names another.
+import os
+
+import torch_xla.core.xla_model  # type: ignore[import-not-found]
+
+os.environ.setdefault("PJRT_DEVICE", "CPU")
+DEVICE = torch_xla.core.xla_model.xla_device()
+
+
+# The inputs go to the device, and they and the results come back.
+from typing import Any
+
+
+DEVICE: Any  # from the recipe before this one
+
+
+def prepare(f: Any) -> Any:
+    def run(*inputs: torch.Tensor) -> Any:
+        moved = [x.to(DEVICE) for x in inputs]  # noqa: F821
+        results = [result.cpu() for result in f(*moved)]
+        for x, there in zip(inputs, moved):
+            x.copy_(there.cpu())
+        return results
+
+    return run
+
+
+def f(x, x2):
+    y = aten.as_strided.default(x, [2], [0], 0)
+    y2 = aten.as_strided.default(x2, [2], [1], 0)
+    aten.transpose_copy.int_out(y, 0, 0, out=y2)
+    return []
+
+
+prepared = prepare(f)
+s = torch.tensor([1, 2, 3], dtype=torch.float32)
+x = tensor_over(s.untyped_storage(), torch.float32, [3], [1], 0)
+s2 = torch.tensor([17, -18, 19], dtype=torch.float32)
+x2 = tensor_over(s2.untyped_storage(), torch.float32, [3], [1], 0)
+results = prepared(x, x2)
+expect_values("cells of s", tensor_over(s.untyped_storage(), torch.float32, [3], [1], 0), [1, 2, 3])
+expect("sizes of x", list(x.shape), [3])
+expect("dtype of x", x.dtype, torch.float32)
+expect_values("cells of s2", tensor_over(s2.untyped_storage(), torch.float32, [3], [1], 0), [1, 1, 19])
+expect("sizes of x2", list(x2.shape), [3])
+expect("dtype of x2", x2.dtype, torch.float32)
