@@ -1,9 +1,10 @@
-"""The benchmarks: ./run bench speed|strength|batching|corpus|memory."""
+"""The benchmarks: ./run bench speed|strength|hunts|batching|corpus|memory."""
 
 import argparse
 
 import batching
 import growth
+import hunts
 import speed
 import strength
 
@@ -18,6 +19,9 @@ def main() -> int:
     faults.add_argument("--parallel", type=int, default=1, help="campaigns at a time")
     faults.add_argument("--blind", action="store_true", help="without guidance, for comparison")
     faults.add_argument("--linger", type=float, help="run each campaign this many seconds, to see if findings multiply")
+    bugs = benchmarks.add_parser("hunts", help="finding real bugs; it installs PyTorch 2.1 and 2.8")
+    bugs.add_argument("only", nargs="*", metavar="BUG", choices=hunts.HUNTS, help="all by default")
+    bugs.add_argument("--seed", type=int, default=1)
     benchmarks.add_parser("batching", help="Inductor with many programs in a compile, against one in each")
     benchmarks.add_parser("corpus", help="start-up and prune at 10,000 and 100,000 inputs")
     benchmarks.add_parser("memory", help="a job's memory over time").add_argument("--minutes", type=float, default=30)
@@ -25,6 +29,8 @@ def main() -> int:
 
     if options.benchmark == "strength":
         return 0 if strength.main(options) else 1
+    if options.benchmark == "hunts":
+        return 0 if hunts.main(options.only, options.seed) else 1
     if options.benchmark == "corpus":
         growth.corpus_scaling()
     elif options.benchmark == "batching":
