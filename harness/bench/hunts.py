@@ -5,6 +5,7 @@ import re
 import subprocess
 import time
 from pathlib import Path
+from subprocess import DEVNULL
 
 from runs import BIN, scratch, stridefuzz
 
@@ -15,7 +16,7 @@ HUNTS = {
     "slice-huge-step": ("eager", "", r"signature: slice.Tensor shape .*step:huge"),
     "as-strided-beyond-input": ("lazy", "", r"signature: as_strided refuses"),
     "unfold-empty-dim": ("inductor", "2.1", r"signature: unfold refuses.*\nobserved: .*ZeroDivisionError"),
-    "clone-size-one": ("inductor", "2.8", r"signature: clone cosmetic self:rank>=2 (self:rank\S+ )*self:size-1"),
+    "clone-size-one": ("inductor", "2.8", r"signature: clone cosmetic (?!.*(empty|non-contiguous)).*self:size-1"),
     "threshold-size-one": ("fake", "", r"signature: threshold cosmetic .*self:size-1"),
     "write-through-gaps": ("aot-eager", "", r"signature: \*write values (?!.*empty).*after unfold"),
     "past-storage": ("inductor", "", r"signature: as_strided out-of-bounds"),
@@ -33,7 +34,7 @@ def seconds_to_find(target: str, release: str, pattern: str, seed: int) -> float
     with scratch() as folder:
         command = [BIN / "stridefuzz", "fuzz", "--target", target, "--seconds", MOST_SECONDS, *options]
         start = time.monotonic()
-        with subprocess.Popen(list(map(str, command)), cwd=folder, stdout=subprocess.DEVNULL) as campaign:
+        with subprocess.Popen(list(map(str, command)), cwd=folder, stdout=DEVNULL, stderr=DEVNULL) as campaign:
             while campaign.poll() is None:
                 time.sleep(1)
                 if any(re.search(pattern, case.read_text()) for case in Path(folder).glob("corpus/*/new/*.case")):
