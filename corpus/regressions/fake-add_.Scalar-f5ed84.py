@@ -1,5 +1,5 @@
 # Written by stridefuzz. Exits non-zero while PyTorch has this bug.
-# fake-add_.Scalar-f5ed84
+# fake-add_.Tensor-70c55c
 # the call is accepted; expected a refusal (result-cannot-be-cast)
 import faulthandler
 
@@ -44,8 +44,11 @@ def call(op: Any, *args: Any, **kwargs: Any) -> Any:
 s = tensor_over(place(torch.tensor([1, 2], dtype=torch.float32).untyped_storage()), torch.float32, [0], [1], 0)
 x = tensor_over(s.untyped_storage(), torch.float32, [2], [1], 0)
 x = adopt(x)
+s2 = tensor_over(place(torch.tensor([17+117j, -18+82j], dtype=torch.complex64).untyped_storage()), torch.complex64, [0], [1], 0)
+x2 = tensor_over(s2.untyped_storage(), torch.complex64, [2], [1], 0)
+x2 = adopt(x2)
 try:
-    call(aten.mul_.Scalar, x, 0+1.5j)
+    call(aten.add_.Tensor, x, x2)
 except Exception:
     pass
 else:

@@ -1,6 +1,6 @@
 # Written by stridefuzz. Exits non-zero while PyTorch has this bug.
-# functionalize-as_strided-547897
-# element 0 of the result is 3; expected 1
+# functionalize-as_strided-11962e
+# the program is refused: preserve memory format is unsupported by the contiguous operator
 import faulthandler
 import math
 
@@ -34,7 +34,7 @@ def is_inside_storage(t):
 
 # Importing torch replaces many of libtorch's meta kernels with Python ones. This puts them back.
 
-torch._meta_registrations._meta_lib_dont_use_me_use_register_meta._destroy()  # type: ignore[no-untyped-call]
+torch._meta_registrations._meta_lib_dont_use_me_use_register_meta._destroy()
 
 
 # Functionalization, which turns writes through views into copies.
@@ -45,20 +45,29 @@ def prepare(f: Any) -> Any:
     return torch.func.functionalize(f)
 
 
-def f(x):
-    y = aten.add_.Scalar(x, 1)
-    y2 = aten.as_strided.default(y, [2], [0], 0)
+def f(x, x2, x3):
+    y = aten.slice_scatter.out(x, x2, 0, None, 0, out=x3)
+    y2 = aten.contiguous.default(y, memory_format=torch.preserve_format)
     return [y2]
 
 
 prepared = prepare(f)
 s = torch.tensor([1, 2, 3], dtype=torch.float32)
-x = tensor_over(s.untyped_storage(), torch.float32, [2], [1], 1)
-results = prepared(x)
-expect_values("cells of s", tensor_over(s.untyped_storage(), torch.float32, [3], [1], 0), [1, 3, 4])
+x = tensor_over(s.untyped_storage(), torch.float32, [2], [2], 0)
+s2 = torch.tensor([], dtype=torch.float32)
+x2 = tensor_over(s2.untyped_storage(), torch.float32, [0], [1], 0)
+s3 = torch.tensor([33, 34], dtype=torch.float32)
+x3 = tensor_over(s3.untyped_storage(), torch.float32, [2], [1], 0)
+results = prepared(x, x2, x3)
+expect_values("cells of s", tensor_over(s.untyped_storage(), torch.float32, [3], [1], 0), [1, 2, 3])
 expect("sizes of x", list(x.shape), [2])
 expect("dtype of x", x.dtype, torch.float32)
+expect("sizes of x2", list(x2.shape), [0])
+expect("dtype of x2", x2.dtype, torch.float32)
+expect_values("cells of s3", tensor_over(s3.untyped_storage(), torch.float32, [2], [1], 0), [1, 3])
+expect("sizes of x3", list(x3.shape), [2])
+expect("dtype of x3", x3.dtype, torch.float32)
 expect("sizes of results[0]", list(results[0].shape), [2])
 expect("dtype of results[0]", results[0].dtype, torch.float32)
 expect("results[0] lies inside its storage", is_inside_storage(results[0]), True)
-expect_values("values of results[0]", results[0], [1, 1])
+expect_values("values of results[0]", results[0], [1, 3])

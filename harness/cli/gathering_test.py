@@ -1,5 +1,6 @@
 """nightly, merge and report."""
 
+import json
 import shutil
 from xml.etree import ElementTree
 
@@ -59,6 +60,15 @@ class GatheringTest(CommandCase):
         self.assertEqual(len(self.findings("new", self.folder / "a")), 1)
         shutil.rmtree(self.folder / "3/findings")
         self.assertIn("is missing or empty", self.stridefuzz("report", 3, "--out", "r", code=2)[1])
+
+    def test_a_value_of_the_wrong_type_damages_only_its_own_run(self):
+        self.stridefuzz("replay", self.write("slice.case", SLICE_CASE))
+        for key in ("format", "seconds"):
+            shutil.copytree(self.out, self.folder / key)
+            self.write(f"{key}/summary.json", json.dumps(self.summary() | {key: "1"}))
+            _, stderr = self.stridefuzz("merge", self.out, key, "--out", "a", code=3)
+            self.assertRegex(stderr, f"{key} is no sound run folder: .*must be number")
+            self.assertEqual(len(self.findings("known", self.folder / "a")), 1)
 
     def test_text_stays_text_in_every_form(self):
         self.stridefuzz("replay", self.write("slice.case", SLICE_CASE), "--known", "none", code=1)

@@ -79,6 +79,11 @@ class TargetsTest(CommandCase):
         self.stridefuzz("replay", case, "--known", "none")
         self.assertIn("overlap itself", " ".join(self.summary()["targets"][0]["skips"]))
 
+    def test_what_depends_on_a_tolerated_storage_size_is_not_judged(self):
+        body = "s = storage(float32, 5); x = input(s, [4], [1]); y = slice_scatter(x, x); as_strided(y, [5], [1])"
+        self.stridefuzz("replay", self.case("spare", body, "decomp"), "--known", "none")
+        self.assertEqual([finding["level"] for finding in self.findings("new")], ["note"])
+
     def test_a_result_of_another_dtype_is_not_taken_for_wrong_values(self):
         body = VECTOR + "s2 = storage(int64, 4); g = input(s2, [4], [1]); threshold_backward(g, x, 1)"
         self.stridefuzz("replay", self.case("dtype", body, "decomp"), "--known", "none", code=1)

@@ -198,7 +198,7 @@ bool Comparison::tensor(Ref ref, std::string_view what, bool loose) {
                           [&](const Tensor* t) { return t->storage == expected.storage; })) {
     touched_.push_back(&expected);
   }
-  return exact;
+  return exact && nbytes == expected.storage->nbytes;
 }
 
 void Comparison::contents(const Storage& expected, DType dtype) {

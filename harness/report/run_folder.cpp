@@ -25,7 +25,8 @@ std::vector<Document*> files_of(Document& finding) {
 }
 
 void check_contents(RunFolder& run) {
-  if (run.summary.at("format") > kSummaryFormat) throw InputError("its summary comes from a newer stridefuzz");
+  if (run.summary.at("format").get<int>() > kSummaryFormat)
+    throw InputError("its summary comes from a newer stridefuzz");
   for (const Document& target : run.summary.at("targets")) {
     for (const char* key : {"name", "torch"}) target.at(key).get<std::string>();
     for (const char* key : {"programs", "calls", "skipped"}) target.at(key).get<int64_t>();
@@ -134,7 +135,7 @@ RunFolder load_run_folder(const fs::path& path) {
     RunFolder run{path.filename() == "summary.json" ? path.parent_path() : path, {}};
     run.summary = Document::parse(read_file(run.path / "summary.json"));
     check_contents(run);
-    parts_of(run.summary);
+    unite({&run, 1});  // reads every other key, so that damage shows while the folder can still be named
     return run;
   } catch (const std::exception& error) {
     throw InputError(fmt::format("{} is no sound run folder: {}", path.string(), error.what()));

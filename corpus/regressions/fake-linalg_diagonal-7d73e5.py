@@ -1,6 +1,6 @@
 # Written by stridefuzz. Exits non-zero while PyTorch has this bug.
-# fake-add_.Scalar-f5ed84
-# the call is accepted; expected a refusal (result-cannot-be-cast)
+# fake-linalg_diagonal-7d73e5
+# the call is refused: ValueError: Overflow when unpacking long long
 import faulthandler
 
 import torch
@@ -41,12 +41,13 @@ def call(op: Any, *args: Any, **kwargs: Any) -> Any:
         return op(*args, **kwargs)
 
 
-s = tensor_over(place(torch.tensor([1, 2], dtype=torch.float32).untyped_storage()), torch.float32, [0], [1], 0)
-x = tensor_over(s.untyped_storage(), torch.float32, [2], [1], 0)
+s = tensor_over(place(torch.tensor([1, 2, 3, 4], dtype=torch.float32).untyped_storage()), torch.float32, [0], [1], 0)
+x = tensor_over(s.untyped_storage(), torch.float32, [2, 2], [2, 1], 0)
 x = adopt(x)
-try:
-    call(aten.add_.Scalar, x, 2.5+0j)
-except Exception:
-    pass
-else:
-    raise SystemExit("accepted; expected a refusal (result-cannot-be-cast)")
+result = call(aten.linalg_diagonal.default, x, offset=-9223372036854775808, dim1=0, dim2=1)
+
+expect("sizes of result", list(result.shape), [0])
+expect("dtype of result", result.dtype, torch.float32)
+expect("bytes in the storage of result", result.untyped_storage().nbytes(), 16)
+expect("sizes of x", list(x.shape), [2, 2])
+expect("dtype of x", x.dtype, torch.float32)

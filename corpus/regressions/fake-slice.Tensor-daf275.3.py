@@ -1,6 +1,6 @@
 # Written by stridefuzz. Exits non-zero while PyTorch has this bug.
-# fake-add_.Scalar-f5ed84
-# the call is accepted; expected a refusal (result-cannot-be-cast)
+# fake-sub_.Scalar-779a87
+# the call raises RuntimeError (Attempting to cast from torch.int64 to out tensor with dtype torch.bool, but this can't be cast because it is not safe!); expected NotImplementedError (not-for-bool)
 import faulthandler
 
 import torch
@@ -41,15 +41,18 @@ def call(op: Any, *args: Any, **kwargs: Any) -> Any:
         return op(*args, **kwargs)
 
 
-s = tensor_over(place(torch.tensor([1, 2], dtype=torch.float32).untyped_storage()), torch.float32, [0], [1], 0)
-x = tensor_over(s.untyped_storage(), torch.float32, [2], [1], 0)
+s = tensor_over(place(torch.tensor([True, False], dtype=torch.bool).untyped_storage()), torch.bool, [0], [1], 0)
+x = tensor_over(s.untyped_storage(), torch.bool, [2], [1], 0)
 x = adopt(x)
-s2 = tensor_over(place(torch.tensor([17+117j, -18+82j], dtype=torch.complex64).untyped_storage()), torch.complex64, [0], [1], 0)
-x2 = tensor_over(s2.untyped_storage(), torch.complex64, [2], [1], 0)
+s2 = tensor_over(place(torch.tensor([True, True], dtype=torch.bool).untyped_storage()), torch.bool, [0], [1], 0)
+x2 = tensor_over(s2.untyped_storage(), torch.bool, [2], [1], 0)
 x2 = adopt(x2)
+s3 = tensor_over(place(torch.tensor([True, False], dtype=torch.bool).untyped_storage()), torch.bool, [0], [1], 0)
+x3 = tensor_over(s3.untyped_storage(), torch.bool, [2], [1], 0)
+x3 = adopt(x3)
 try:
-    call(aten.sub_.Tensor, x, x2)
-except Exception:
-    pass
+    call(aten.threshold_backward.grad_input, x, x2, 1, grad_input=x3)
+except Exception as error:
+    expect("the error", type(error).__name__, "NotImplementedError")
 else:
-    raise SystemExit("accepted; expected a refusal (result-cannot-be-cast)")
+    raise SystemExit("accepted; expected a refusal (not-for-bool)")

@@ -1,6 +1,6 @@
 # Written by stridefuzz. Exits non-zero while PyTorch has this bug.
-# fake-add_.Scalar-f5ed84
-# the call is accepted; expected a refusal (result-cannot-be-cast)
+# fake-to.device-0af64b
+# the result has sizes=[0] strides=[1] offset=0; expected sizes=[0] strides=[0] offset=0
 import faulthandler
 
 import torch
@@ -41,12 +41,18 @@ def call(op: Any, *args: Any, **kwargs: Any) -> Any:
         return op(*args, **kwargs)
 
 
-s = tensor_over(place(torch.tensor([1, 2], dtype=torch.float32).untyped_storage()), torch.float32, [0], [1], 0)
-x = tensor_over(s.untyped_storage(), torch.float32, [2], [1], 0)
+s = tensor_over(place(torch.tensor([], dtype=torch.float32).untyped_storage()), torch.float32, [0], [1], 0)
+x = tensor_over(s.untyped_storage(), torch.float32, [0], [0], 0)
 x = adopt(x)
-try:
-    call(aten.sub_.Scalar, x, 4.5-1j)
-except Exception:
-    pass
-else:
-    raise SystemExit("accepted; expected a refusal (result-cannot-be-cast)")
+result = call(aten._to_copy.default, x)
+
+expect("sizes of result", list(result.shape), [0])
+expect("dtype of result", result.dtype, torch.float32)
+expect("strides of result", list(result.stride()), [0])
+expect("offset of result", result.storage_offset(), 0)
+expect("bytes in the storage of result", result.untyped_storage().nbytes(), 0)
+expect("result shares the storage of x", result.untyped_storage()._cdata == x.untyped_storage()._cdata, False)
+expect("sizes of x", list(x.shape), [0])
+expect("dtype of x", x.dtype, torch.float32)
+expect("strides of x", list(x.stride()), [0])
+expect("offset of x", x.storage_offset(), 0)

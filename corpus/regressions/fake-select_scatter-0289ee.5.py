@@ -1,6 +1,6 @@
 # Written by stridefuzz. Exits non-zero while PyTorch has this bug.
-# fake-add_.Scalar-f5ed84
-# the call is accepted; expected a refusal (result-cannot-be-cast)
+# fake-as_strided_scatter-2eb2f0
+# a storage has 8 bytes; expected 12
 import faulthandler
 
 import torch
@@ -41,15 +41,26 @@ def call(op: Any, *args: Any, **kwargs: Any) -> Any:
         return op(*args, **kwargs)
 
 
-s = tensor_over(place(torch.tensor([1, 2], dtype=torch.float32).untyped_storage()), torch.float32, [0], [1], 0)
+s = tensor_over(place(torch.tensor([1, 2, 3], dtype=torch.float32).untyped_storage()), torch.float32, [0], [1], 0)
 x = tensor_over(s.untyped_storage(), torch.float32, [2], [1], 0)
 x = adopt(x)
-s2 = tensor_over(place(torch.tensor([17+117j, -18+82j], dtype=torch.complex64).untyped_storage()), torch.complex64, [0], [1], 0)
-x2 = tensor_over(s2.untyped_storage(), torch.complex64, [2], [1], 0)
+s2 = tensor_over(place(torch.tensor([17], dtype=torch.float32).untyped_storage()), torch.float32, [0], [1], 0)
+x2 = tensor_over(s2.untyped_storage(), torch.float32, [], [], 0)
 x2 = adopt(x2)
-try:
-    call(aten.mul_.Tensor, x, x2)
-except Exception:
-    pass
-else:
-    raise SystemExit("accepted; expected a refusal (result-cannot-be-cast)")
+result = call(aten.as_strided_scatter.default, x, x2, [], [])
+
+expect("sizes of result", list(result.shape), [2])
+expect("dtype of result", result.dtype, torch.float32)
+expect("strides of result", list(result.stride()), [1])
+expect("offset of result", result.storage_offset(), 0)
+expect("bytes in the storage of result", result.untyped_storage().nbytes(), 12)
+expect("result shares the storage of x", result.untyped_storage()._cdata == x.untyped_storage()._cdata, False)
+expect("result shares the storage of x2", result.untyped_storage()._cdata == x2.untyped_storage()._cdata, False)
+expect("sizes of x", list(x.shape), [2])
+expect("dtype of x", x.dtype, torch.float32)
+expect("strides of x", list(x.stride()), [1])
+expect("offset of x", x.storage_offset(), 0)
+expect("sizes of x2", list(x2.shape), [])
+expect("dtype of x2", x2.dtype, torch.float32)
+expect("strides of x2", list(x2.stride()), [])
+expect("offset of x2", x2.storage_offset(), 0)

@@ -1,0 +1,58 @@
+# Written by stridefuzz. Exits non-zero while PyTorch has this bug.
+# functionalize-as_strided-11962e
+# cell 0 of a storage holds 3; expected 2
+import faulthandler
+
+import torch
+
+aten = torch.ops.aten
+faulthandler.dump_traceback_later(600, exit=True)  # a hang fails too
+
+
+def tensor_over(storage, dtype, sizes, strides, offset):
+    return torch.empty(0, dtype=dtype, device=storage.device).set_(storage, offset, sizes, strides)
+
+
+def expect(what, seen, expected):
+    if seen != expected:
+        raise SystemExit(f"{what}: {seen}; expected {expected}")
+
+
+def expect_values(what, tensor, expected):
+    """None stands for a cell that may hold anything."""
+    seen = tensor.flatten().tolist()
+    expect(what, [None if e is None else s for s, e in zip(seen, expected)], expected)
+
+
+# Importing torch replaces many of libtorch's meta kernels with Python ones. This puts them back.
+
+torch._meta_registrations._meta_lib_dont_use_me_use_register_meta._destroy()
+
+
+# Functionalization, which turns writes through views into copies.
+from typing import Any
+
+
+def prepare(f: Any) -> Any:
+    return torch.func.functionalize(f)
+
+
+def f(x, x2):
+    y = aten.add_.Scalar(x, 1)
+    y2 = aten.reshape_as.default(y, x2)
+    aten.add_.Scalar(y2, 1)
+    return []
+
+
+prepared = prepare(f)
+s = torch.tensor([1, 2, 3, 4, 5], dtype=torch.float32)
+x = tensor_over(s.untyped_storage(), torch.float32, [2, 2], [3, 1], 0)
+s2 = torch.tensor([17, -18, 19, -20], dtype=torch.float32)
+x2 = tensor_over(s2.untyped_storage(), torch.float32, [4], [1], 0)
+results = prepared(x, x2)
+expect_values("cells of s", tensor_over(s.untyped_storage(), torch.float32, [5], [1], 0), [2, 3, 3, 5, 6])
+expect("sizes of x", list(x.shape), [2, 2])
+expect("dtype of x", x.dtype, torch.float32)
+expect_values("cells of s2", tensor_over(s2.untyped_storage(), torch.float32, [4], [1], 0), [17, -18, 19, -20])
+expect("sizes of x2", list(x2.shape), [4])
+expect("dtype of x2", x2.dtype, torch.float32)

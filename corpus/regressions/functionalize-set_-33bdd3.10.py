@@ -1,0 +1,58 @@
+# Written by stridefuzz. Exits non-zero while PyTorch has this bug.
+# functionalize-set_.source_Tensor-576f90
+# the result is not in the storage that it should be in
+import faulthandler
+import math
+
+import torch
+
+aten = torch.ops.aten
+faulthandler.dump_traceback_later(600, exit=True)  # a hang fails too
+
+
+def tensor_over(storage, dtype, sizes, strides, offset):
+    return torch.empty(0, dtype=dtype, device=storage.device).set_(storage, offset, sizes, strides)
+
+
+def expect(what, seen, expected):
+    if seen != expected:
+        raise SystemExit(f"{what}: {seen}; expected {expected}")
+
+
+def is_inside_storage(t):
+    last = t.storage_offset() + sum((n - 1) * s for n, s in zip(t.shape, t.stride()))
+    if min(t.shape, default=0) < 0 or math.prod(t.shape) != t.numel():
+        return False
+    return t.numel() == 0 or (last + 1) * t.element_size() <= t.untyped_storage().nbytes()
+
+
+# Importing torch replaces many of libtorch's meta kernels with Python ones. This puts them back.
+
+torch._meta_registrations._meta_lib_dont_use_me_use_register_meta._destroy()
+
+
+# Functionalization, which turns writes through views into copies.
+from typing import Any
+
+
+def prepare(f: Any) -> Any:
+    return torch.func.functionalize(f)
+
+
+def f(x):
+    y = aten.alias.default(x)
+    aten.set_.default(y)
+    return [x]
+
+
+prepared = prepare(f)
+s = torch.tensor([], dtype=torch.float32)
+x = tensor_over(s.untyped_storage(), torch.float32, [0], [1], 0)
+results = prepared(x)
+expect("sizes of x", list(x.shape), [0])
+expect("dtype of x", x.dtype, torch.float32)
+expect("x shares the storage of s", x.untyped_storage()._cdata == s.untyped_storage()._cdata, True)
+expect("sizes of results[0]", list(results[0].shape), [0])
+expect("dtype of results[0]", results[0].dtype, torch.float32)
+expect("results[0] lies inside its storage", is_inside_storage(results[0]), True)
+expect("results[0] shares the storage of s", results[0].untyped_storage()._cdata == s.untyped_storage()._cdata, True)
