@@ -31,7 +31,10 @@ find_library(TORCH_CPU_LIBRARY torch_cpu PATH_SUFFIXES ../../lib REQUIRED)
 find_library(TORCH_C10_LIBRARY c10 PATH_SUFFIXES ../../lib REQUIRED)
 add_library(stridefuzz_torch INTERFACE)
 target_link_libraries(stridefuzz_torch INTERFACE ${TORCH_CPU_LIBRARY} ${TORCH_C10_LIBRARY})
-target_include_directories(stridefuzz_torch SYSTEM INTERFACE ${TORCH_HEADERS} ${TORCH_HEADERS}/torch/csrc/api/include)
+# Not as SYSTEM: a conda compiler would look in its own environment first, which may hold another PyTorch.
+target_include_directories(stridefuzz_torch INTERFACE ${TORCH_HEADERS} ${TORCH_HEADERS}/torch/csrc/api/include)
+target_compile_options(stridefuzz_torch INTERFACE --system-header-prefix=ATen/ --system-header-prefix=c10/
+                                                  --system-header-prefix=torch/)
 
 stridefuzz_sources(sources libtorch_tests targets/libtorch/*.cpp)
 add_library(stridefuzz_libtorch STATIC ${sources})

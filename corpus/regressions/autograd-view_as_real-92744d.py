@@ -10,7 +10,7 @@ faulthandler.dump_traceback_later(20, exit=True)  # a hang fails too
 
 
 def tensor_over(storage, dtype, sizes, strides, offset):
-    return torch.empty(0, dtype=dtype).set_(storage, offset, sizes, strides)
+    return torch.empty(0, dtype=dtype, device=storage.device).set_(storage, offset, sizes, strides)
 
 
 def expect(what, seen, expected):
@@ -24,8 +24,8 @@ def expect_values(what, tensor, expected):
     expect(what, [None if e is None else s for s, e in zip(seen, expected)], expected)
 
 
-s = torch.tensor([], dtype=torch.complex64).untyped_storage()
-x = tensor_over(s, torch.complex64, [0], [1], 0)
+s = torch.tensor([], dtype=torch.complex64)
+x = tensor_over(s.untyped_storage(), torch.complex64, [0], [1], 0)
 x.requires_grad_()
 result = aten.view_as_real.default(x)
 

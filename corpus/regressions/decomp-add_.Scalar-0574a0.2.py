@@ -1,5 +1,5 @@
 # Written by stridefuzz. Exits non-zero while PyTorch has this bug.
-# decomp-sub.Scalar_out-df9830
+# decomp-add_.Scalar-0574a0
 # the call raises TypeError (TypeError: Too many positional arguments: expected max 2, got 3); expected RuntimeError (writes-one-cell-twice)
 import faulthandler
 import math

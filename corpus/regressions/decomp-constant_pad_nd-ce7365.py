@@ -1,5 +1,5 @@
 # Written by stridefuzz. Exits non-zero while PyTorch has this bug.
-# decomp-constant_pad_nd-fb290c
+# decomp-constant_pad_nd-ce7365
 # the result has sizes=[2, 2, 2, 0] strides=[0, 1, 0, 2] offset=0; expected sizes=[2, 2, 2, 0] strides=[8, 1, 4, 2] offset=0
 import faulthandler
 import math

@@ -1,5 +1,5 @@
 # Written by stridefuzz. Exits non-zero while PyTorch has this bug.
-# decomp-add.Tensor-6da074
+# decomp-copysign.Scalar-51ab4d
 # the result has sizes=[1, 2] strides=[2, 1] offset=0; expected sizes=[1, 2] strides=[1, 1] offset=0
 import faulthandler
 import math

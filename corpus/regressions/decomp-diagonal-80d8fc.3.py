@@ -1,5 +1,5 @@
 # Written by stridefuzz. Exits non-zero while PyTorch has this bug.
-# decomp-diagonal_scatter-6ce854
+# decomp-diagonal-80d8fc
 # the result has sizes=[2, 2, 0] strides=[0, 0, 0] offset=0; expected sizes=[2, 2, 0] strides=[0, 0, 0] offset=1
 import faulthandler
 import math

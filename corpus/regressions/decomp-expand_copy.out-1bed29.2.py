@@ -1,5 +1,5 @@
 # Written by stridefuzz. Exits non-zero while PyTorch has this bug.
-# decomp-narrow_copy.out-f5a348
+# decomp-expand_copy.out-1bed29
 # cell 3 of a storage holds 1; expected 3
 import faulthandler
 import math

@@ -1,5 +1,5 @@
 # Written by stridefuzz. Exits non-zero while PyTorch has this bug.
-# decomp-as_strided_copy.out-cc4984
+# decomp-expand_copy.out-1bed29
 # cell 2 of a storage holds 1; expected 2
 import faulthandler
 import math

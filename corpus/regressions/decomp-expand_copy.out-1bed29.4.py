@@ -1,5 +1,5 @@
 # Written by stridefuzz. Exits non-zero while PyTorch has this bug.
-# decomp-view_copy.dtype_out-334083
+# decomp-expand_copy.out-1bed29
 # cell 2 of a storage holds 1; expected 2
 import faulthandler
 import math

@@ -1,5 +1,5 @@
 # Written by stridefuzz. Exits non-zero while PyTorch has this bug.
-# decomp-squeeze_copy.out-bbae82
+# decomp-expand_copy.out-1bed29
 # the call is refused: unsupported operation: some elements of the input tensor and the written-to tensor refer to a single memory location. Please clone() the tensor before performing the operation.
 import faulthandler
 import math

@@ -1,5 +1,5 @@
 # Written by stridefuzz. Exits non-zero while PyTorch has this bug.
-# decomp-view_copy.out-cd675b
+# decomp-expand_copy.out-1bed29
 # cell 6 of a storage holds 3; expected 4
 import faulthandler
 import math

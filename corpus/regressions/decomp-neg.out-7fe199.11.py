@@ -1,5 +1,5 @@
 # Written by stridefuzz. Exits non-zero while PyTorch has this bug.
-# decomp-add.Tensor-4b70d6
+# decomp-neg.out-7fe199
 # the result has sizes=[2, 2] strides=[2, 1] offset=0; expected sizes=[2, 2] strides=[1, 2] offset=0
 import faulthandler
 

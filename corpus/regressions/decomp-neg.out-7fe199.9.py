@@ -1,5 +1,5 @@
 # Written by stridefuzz. Exits non-zero while PyTorch has this bug.
-# decomp-add.out-e42718
+# decomp-neg.out-7fe199
 # cell 1 of a storage holds -14; expected 19
 import faulthandler
 import math

@@ -1,5 +1,5 @@
 # Written by stridefuzz. Exits non-zero while PyTorch has this bug.
-# decomp-diagonal_backward-87309c
+# decomp-select_backward-64cab3
 # the call is refused: expected src to have a size equal to the slice of self. src size = [], slice size = [2]
 import faulthandler
 import math

@@ -1,5 +1,5 @@
 # Written by stridefuzz. Exits non-zero while PyTorch has this bug.
-# decomp-select_scatter-eed5b3
+# decomp-select_scatter-48297b
 # the result has sizes=[1] strides=[1] offset=0; expected sizes=[1] strides=[0] offset=0
 import faulthandler
 import math

@@ -1,5 +1,5 @@
 # Written by stridefuzz. Exits non-zero while PyTorch has this bug.
-# decomp-threshold_backward.grad_input-f7ccc1
+# decomp-select_scatter-bc848c
 # the call raises RuntimeError (Attempting to cast from torch.int64 to out tensor with dtype torch.bool, but this can't be cast because it is not safe!); expected NotImplementedError (not-for-bool)
 import faulthandler
 import math

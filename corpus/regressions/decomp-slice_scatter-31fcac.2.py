@@ -1,5 +1,5 @@
 # Written by stridefuzz. Exits non-zero while PyTorch has this bug.
-# decomp-select_scatter-459d54
+# decomp-slice_scatter-31fcac
 # the call is accepted; expected a refusal (sizes-differ)
 import faulthandler
 import math

@@ -1,5 +1,5 @@
 # Written by stridefuzz. Exits non-zero while PyTorch has this bug.
-# decomp-select_scatter-741040
+# decomp-slice_scatter-51e8df
 # the result has dtype complex64; expected float32
 import faulthandler
 import math

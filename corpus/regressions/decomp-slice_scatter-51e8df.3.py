@@ -1,5 +1,5 @@
 # Written by stridefuzz. Exits non-zero while PyTorch has this bug.
-# decomp-slice_scatter.out-407170
+# decomp-slice_scatter-51e8df
 # the call is refused: Attempting to cast from torch.float32 to out tensor with dtype torch.int64, but this can't be cast because it is not safe!
 import faulthandler
 import math

@@ -1,5 +1,5 @@
 # Written by stridefuzz. Exits non-zero while PyTorch has this bug.
-# decomp-roll-9ed142
+# decomp-split_with_sizes-163c1b
 # the call raises IndexError (IndexError: Dimension specified as 0 but tensor has no dimensions); expected RuntimeError (empty-list)
 import faulthandler
 import math

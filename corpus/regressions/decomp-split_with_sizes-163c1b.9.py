@@ -1,5 +1,5 @@
 # Written by stridefuzz. Exits non-zero while PyTorch has this bug.
-# decomp-roll-9ed142
+# decomp-split_with_sizes-163c1b
 # the call raises IndexError (IndexError: Dimension out of range (expected to be in range of [-1, 0], but got 1)); expected RuntimeError (dim-out-of-range)
 import faulthandler
 import math

@@ -1,5 +1,5 @@
 # Written by stridefuzz. Exits non-zero while PyTorch has this bug.
-# decomp-add_.Scalar-0574a0
+# decomp-sub.Scalar-e3f2ba
 # the call raises TypeError (TypeError: Too many positional arguments: expected max 2, got 3); expected RuntimeError (alpha-has-wrong-type)
 import faulthandler
 import math

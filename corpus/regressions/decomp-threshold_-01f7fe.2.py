@@ -1,5 +1,5 @@
 # Written by stridefuzz. Exits non-zero while PyTorch has this bug.
-# decomp-fill_.Scalar-f62f41
+# decomp-threshold_-01f7fe
 # the call is refused: unsupported operation: more than one element of the written-to tensor refers to a single memory location. Please clone() the tensor before performing the operation.
 import faulthandler
 import math

@@ -1,5 +1,5 @@
 # Written by stridefuzz. Exits non-zero while PyTorch has this bug.
-# decomp-copysign.out-538e7d
+# decomp-threshold_backward.grad_input-49cda7
 # the call is accepted; expected a refusal (result-does-not-fit)
 import faulthandler
 import math

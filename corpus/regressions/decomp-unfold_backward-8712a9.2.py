@@ -1,5 +1,5 @@
 # Written by stridefuzz. Exits non-zero while PyTorch has this bug.
-# decomp-unfold_backward-9461eb
+# decomp-unfold_backward-8712a9
 # the result has sizes=[0] strides=[1] offset=0; expected sizes=[] strides=[] offset=0
 import faulthandler
 import math

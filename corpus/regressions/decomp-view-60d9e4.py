@@ -1,6 +1,6 @@
 # Written by stridefuzz. Exits non-zero while PyTorch has this bug.
 # decomp-view-60d9e4
-# the call is refused: cloned_mutable_input.is_same(returned_output) INTERNAL ASSERT FAILED at "/home/conda/feedstock_root/build_artifacts/libtorch_1791585345187/work/aten/src/ATen/native/MathBitsFallback.h":141, please report a bug to PyTorch.
+# the call is refused: cloned_mutable_input.is_same(returned_output) INTERNAL ASSERT FAILED at "aten/src/ATen/native/MathBitsFallback.h":141, please report a bug to PyTorch.
 import faulthandler
 import math
 

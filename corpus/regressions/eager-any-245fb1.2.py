@@ -2,6 +2,7 @@
 # eager-any-245fb1
 # the call is refused, but leaves self with sizes=[2] strides=[1] offset=0 over a storage of 4 bytes
 import faulthandler
+import math
 
 import torch
 
@@ -10,7 +11,7 @@ faulthandler.dump_traceback_later(20, exit=True)  # a hang fails too
 
 
 def tensor_over(storage, dtype, sizes, strides, offset):
-    return torch.empty(0, dtype=dtype).set_(storage, offset, sizes, strides)
+    return torch.empty(0, dtype=dtype, device=storage.device).set_(storage, offset, sizes, strides)
 
 
 def expect(what, seen, expected):
@@ -26,13 +27,15 @@ def expect_values(what, tensor, expected):
 
 def is_inside_storage(t):
     last = t.storage_offset() + sum((n - 1) * s for n, s in zip(t.shape, t.stride()))
+    if min(t.shape, default=0) < 0 or math.prod(t.shape) != t.numel():
+        return False
     return t.numel() == 0 or (last + 1) * t.element_size() <= t.untyped_storage().nbytes()
 
 
-s = torch.from_dlpack(torch.tensor([1], dtype=torch.float32)).untyped_storage()
-x = tensor_over(s, torch.float32, [], [], 0)
-s2 = torch.tensor([17, -18], dtype=torch.float32).untyped_storage()
-x2 = tensor_over(s2, torch.float32, [2], [1], 0)
+s = torch.from_dlpack(torch.tensor([1], dtype=torch.float32))
+x = tensor_over(s.untyped_storage(), torch.float32, [], [], 0)
+s2 = torch.tensor([17, -18], dtype=torch.float32)
+x2 = tensor_over(s2.untyped_storage(), torch.float32, [2], [1], 0)
 try:
     aten.resize_as_.default(x, x2)
 except Exception as error:
@@ -41,5 +44,5 @@ else:
     raise SystemExit("accepted; expected a refusal (storage-cannot-be-resized)")
 expect("x lies inside its storage", is_inside_storage(x), True)
 expect("x2 lies inside its storage", is_inside_storage(x2), True)
-expect_values("cells of s", tensor_over(s, torch.float32, [1], [1], 0), [1])
-expect_values("cells of s2", tensor_over(s2, torch.float32, [2], [1], 0), [17, -18])
+expect_values("cells of s", tensor_over(s.untyped_storage(), torch.float32, [1], [1], 0), [1])
+expect_values("cells of s2", tensor_over(s2.untyped_storage(), torch.float32, [2], [1], 0), [17, -18])

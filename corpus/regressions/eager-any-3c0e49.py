@@ -10,7 +10,7 @@ faulthandler.dump_traceback_later(20, exit=True)  # a hang fails too
 
 
 def tensor_over(storage, dtype, sizes, strides, offset):
-    return torch.empty(0, dtype=dtype).set_(storage, offset, sizes, strides)
+    return torch.empty(0, dtype=dtype, device=storage.device).set_(storage, offset, sizes, strides)
 
 
 def expect(what, seen, expected):
@@ -24,15 +24,15 @@ def expect_values(what, tensor, expected):
     expect(what, [None if e is None else s for s, e in zip(seen, expected)], expected)
 
 
-s = torch.tensor([1, 2], dtype=torch.float32).untyped_storage()
-x = tensor_over(s, torch.float32, [2], [1], 0)
-s2 = torch.tensor([17, -18], dtype=torch.float32).untyped_storage()
-x2 = tensor_over(s2, torch.float32, [2], [1], 0)
-torch.UntypedStorage.resize_(s, 1)
+s = torch.tensor([1, 2], dtype=torch.float32)
+x = tensor_over(s.untyped_storage(), torch.float32, [2], [1], 0)
+s2 = torch.tensor([17, -18], dtype=torch.float32)
+x2 = tensor_over(s2.untyped_storage(), torch.float32, [2], [1], 0)
+torch.UntypedStorage.resize_(s.untyped_storage(), 1)
 try:
     aten.copysign.Tensor(x, x2)
 except Exception as error:
     expect("the error", type(error).__name__, "RuntimeError")
 else:
     raise SystemExit("accepted; expected a refusal (touches-missing-bytes)")
-expect_values("cells of s2", tensor_over(s2, torch.float32, [2], [1], 0), [17, -18])
+expect_values("cells of s2", tensor_over(s2.untyped_storage(), torch.float32, [2], [1], 0), [17, -18])

@@ -2,6 +2,7 @@
 # eager-as_strided_-17dfd7
 # the call is accepted; expected a refusal (negative-size)
 import faulthandler
+import math
 
 import torch
 
@@ -10,7 +11,7 @@ faulthandler.dump_traceback_later(20, exit=True)  # a hang fails too
 
 
 def tensor_over(storage, dtype, sizes, strides, offset):
-    return torch.empty(0, dtype=dtype).set_(storage, offset, sizes, strides)
+    return torch.empty(0, dtype=dtype, device=storage.device).set_(storage, offset, sizes, strides)
 
 
 def expect(what, seen, expected):
@@ -26,11 +27,13 @@ def expect_values(what, tensor, expected):
 
 def is_inside_storage(t):
     last = t.storage_offset() + sum((n - 1) * s for n, s in zip(t.shape, t.stride()))
+    if min(t.shape, default=0) < 0 or math.prod(t.shape) != t.numel():
+        return False
     return t.numel() == 0 or (last + 1) * t.element_size() <= t.untyped_storage().nbytes()
 
 
-s = torch.tensor([1, 2], dtype=torch.float32).untyped_storage()
-x = tensor_over(s, torch.float32, [2], [1], 0)
+s = torch.tensor([1, 2], dtype=torch.float32)
+x = tensor_over(s.untyped_storage(), torch.float32, [2], [1], 0)
 try:
     aten.as_strided_.default(x, [-1, 0], [0, 0])
 except Exception as error:
@@ -38,4 +41,4 @@ except Exception as error:
 else:
     raise SystemExit("accepted; expected a refusal (negative-size)")
 expect("x lies inside its storage", is_inside_storage(x), True)
-expect_values("cells of s", tensor_over(s, torch.float32, [2], [1], 0), [1, 2])
+expect_values("cells of s", tensor_over(s.untyped_storage(), torch.float32, [2], [1], 0), [1, 2])

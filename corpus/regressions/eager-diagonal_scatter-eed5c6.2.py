@@ -1,5 +1,5 @@
 # Written by stridefuzz. Exits non-zero while PyTorch has this bug.
-# eager-select_scatter-67672f
+# eager-diagonal_scatter-eed5c6
 # element 2 of the result is -18; expected 2
 import faulthandler
 

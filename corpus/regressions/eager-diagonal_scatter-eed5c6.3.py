@@ -1,5 +1,5 @@
 # Written by stridefuzz. Exits non-zero while PyTorch has this bug.
-# eager-slice_scatter-026bf1
+# eager-diagonal_scatter-eed5c6
 # element 1 of the result is 19; expected -18
 import faulthandler
 

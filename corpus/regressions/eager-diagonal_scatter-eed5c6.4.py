@@ -1,5 +1,5 @@
 # Written by stridefuzz. Exits non-zero while PyTorch has this bug.
-# eager-slice_scatter-47c075
+# eager-diagonal_scatter-eed5c6
 # the call is refused: as_strided: Negative strides are not supported at the moment, got strides: [2, -2]
 import faulthandler
 

@@ -1,5 +1,5 @@
 # Written by stridefuzz. Exits non-zero while PyTorch has this bug.
-# eager-diagonal_scatter-a723fd
+# eager-diagonal_scatter-eed5c6
 # the call is refused: IntArrayRef contains an int that cannot be represented as a SymInt: -9223372036854775808
 import faulthandler
 

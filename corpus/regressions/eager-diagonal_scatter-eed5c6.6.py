@@ -1,5 +1,5 @@
 # Written by stridefuzz. Exits non-zero while PyTorch has this bug.
-# eager-diagonal_scatter-4753d5
+# eager-diagonal_scatter-eed5c6
 # the result has sizes=[2, 2, 2] strides=[4, 2, 6] offset=0; expected sizes=[2, 2, 2] strides=[2, 1, 4] offset=0
 import faulthandler
 

@@ -1,5 +1,5 @@
 # Written by stridefuzz. Exits non-zero while PyTorch has this bug.
-# eager-slice_scatter-026bf1
+# eager-diagonal_scatter-eed5c6
 # the result has sizes=[2, 2] strides=[1, 1] offset=0; expected sizes=[2, 2] strides=[2, 1] offset=0
 import faulthandler
 

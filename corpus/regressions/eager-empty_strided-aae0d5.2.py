@@ -2,6 +2,7 @@
 # eager-empty_strided-aae0d5
 # the call is accepted; expected a refusal (negative-stride)
 import faulthandler
+import math
 
 import torch
 
@@ -10,7 +11,7 @@ faulthandler.dump_traceback_later(20, exit=True)  # a hang fails too
 
 
 def tensor_over(storage, dtype, sizes, strides, offset):
-    return torch.empty(0, dtype=dtype).set_(storage, offset, sizes, strides)
+    return torch.empty(0, dtype=dtype, device=storage.device).set_(storage, offset, sizes, strides)
 
 
 def expect(what, seen, expected):
@@ -26,17 +27,19 @@ def expect_values(what, tensor, expected):
 
 def is_inside_storage(t):
     last = t.storage_offset() + sum((n - 1) * s for n, s in zip(t.shape, t.stride()))
+    if min(t.shape, default=0) < 0 or math.prod(t.shape) != t.numel():
+        return False
     return t.numel() == 0 or (last + 1) * t.element_size() <= t.untyped_storage().nbytes()
 
 
-s = torch.tensor([1, 2], dtype=torch.float32).untyped_storage()
-x = tensor_over(s, torch.float32, [2], [1], 0)
-s2 = torch.tensor([], dtype=torch.float32).untyped_storage()
+s = torch.tensor([1, 2], dtype=torch.float32)
+x = tensor_over(s.untyped_storage(), torch.float32, [2], [1], 0)
+s2 = torch.tensor([], dtype=torch.float32)
 try:
-    aten.set_.source_Storage_storage_offset(x, s2, 0, [1], [-1])
+    aten.set_.source_Storage_storage_offset(x, s2.untyped_storage(), 0, [1], [-1])
 except Exception as error:
     expect("the error", type(error).__name__, "RuntimeError")
 else:
     raise SystemExit("accepted; expected a refusal (negative-stride)")
 expect("x lies inside its storage", is_inside_storage(x), True)
-expect_values("cells of s", tensor_over(s, torch.float32, [2], [1], 0), [1, 2])
+expect_values("cells of s", tensor_over(s.untyped_storage(), torch.float32, [2], [1], 0), [1, 2])

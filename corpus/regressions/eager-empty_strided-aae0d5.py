@@ -9,10 +9,6 @@ aten = torch.ops.aten
 faulthandler.dump_traceback_later(20, exit=True)  # a hang fails too
 
 
-def tensor_over(storage, dtype, sizes, strides, offset):
-    return torch.empty(0, dtype=dtype).set_(storage, offset, sizes, strides)
-
-
 def expect(what, seen, expected):
     if seen != expected:
         raise SystemExit(f"{what}: {seen}; expected {expected}")

@@ -2,6 +2,7 @@
 # eager-repeat-496da7
 # the call is accepted; expected a refusal (negative-size)
 import faulthandler
+import math
 
 import torch
 
@@ -10,7 +11,7 @@ faulthandler.dump_traceback_later(20, exit=True)  # a hang fails too
 
 
 def tensor_over(storage, dtype, sizes, strides, offset):
-    return torch.empty(0, dtype=dtype).set_(storage, offset, sizes, strides)
+    return torch.empty(0, dtype=dtype, device=storage.device).set_(storage, offset, sizes, strides)
 
 
 def expect(what, seen, expected):
@@ -20,11 +21,13 @@ def expect(what, seen, expected):
 
 def is_inside_storage(t):
     last = t.storage_offset() + sum((n - 1) * s for n, s in zip(t.shape, t.stride()))
+    if min(t.shape, default=0) < 0 or math.prod(t.shape) != t.numel():
+        return False
     return t.numel() == 0 or (last + 1) * t.element_size() <= t.untyped_storage().nbytes()
 
 
-s = torch.tensor([], dtype=torch.float32).untyped_storage()
-x = tensor_over(s, torch.float32, [0], [1], 0)
+s = torch.tensor([], dtype=torch.float32)
+x = tensor_over(s.untyped_storage(), torch.float32, [0], [1], 0)
 try:
     aten.repeat.default(x, [-1])
 except Exception as error:

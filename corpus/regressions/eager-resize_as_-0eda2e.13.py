@@ -10,7 +10,7 @@ faulthandler.dump_traceback_later(20, exit=True)  # a hang fails too
 
 
 def tensor_over(storage, dtype, sizes, strides, offset):
-    return torch.empty(0, dtype=dtype).set_(storage, offset, sizes, strides)
+    return torch.empty(0, dtype=dtype, device=storage.device).set_(storage, offset, sizes, strides)
 
 
 def expect(what, seen, expected):
@@ -18,19 +18,21 @@ def expect(what, seen, expected):
         raise SystemExit(f"{what}: {seen}; expected {expected}")
 
 
-s = torch.tensor([1+101j, 2+102j], dtype=torch.complex64).untyped_storage()
-x = tensor_over(s, torch.complex64, [2], [1], 0)
+s = torch.tensor([1+101j, 2+102j], dtype=torch.complex64)
+x = tensor_over(s.untyped_storage(), torch.complex64, [2], [1], 0)
 torch._C._set_conj(x, True)
-torch.UntypedStorage.resize_(s, 0)
+torch.UntypedStorage.resize_(s.untyped_storage(), 0)
 result = aten.squeeze_.dims(x, [])
 
 expect("sizes of result", list(result.shape), [2])
+expect("dtype of result", result.dtype, torch.complex64)
 expect("strides of result", list(result.stride()), [1])
 expect("offset of result", result.storage_offset(), 0)
-expect("dtype of result", result.dtype, torch.complex64)
 expect("bytes in the storage of result", result.untyped_storage().nbytes(), 0)
+expect("conj and neg of result", [result.is_conj(), result.is_neg()], [True, False])
 expect("result shares the storage of x", result.untyped_storage()._cdata == x.untyped_storage()._cdata, True)
 expect("result is x", result is x, True)
 expect("sizes of x", list(x.shape), [2])
+expect("dtype of x", x.dtype, torch.complex64)
 expect("strides of x", list(x.stride()), [1])
 expect("offset of x", x.storage_offset(), 0)

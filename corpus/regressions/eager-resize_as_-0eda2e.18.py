@@ -10,7 +10,7 @@ faulthandler.dump_traceback_later(20, exit=True)  # a hang fails too
 
 
 def tensor_over(storage, dtype, sizes, strides, offset):
-    return torch.empty(0, dtype=dtype).set_(storage, offset, sizes, strides)
+    return torch.empty(0, dtype=dtype, device=storage.device).set_(storage, offset, sizes, strides)
 
 
 def expect(what, seen, expected):
@@ -24,21 +24,24 @@ def expect_values(what, tensor, expected):
     expect(what, [None if e is None else s for s, e in zip(seen, expected)], expected)
 
 
-s = torch.tensor([0+0j, 0+0j, 0+0j, 0+0j, 0+0j, 64+0j, 84+0j, 64+0j], dtype=torch.complex64).untyped_storage()
-x = tensor_over(s, torch.complex64, [2, 2, 2], [4, 2, 1], 0)
+s = torch.tensor([0+0j, 0+0j, 0+0j, 0+0j, 0+0j, 64+0j, 84+0j, 64+0j], dtype=torch.complex64)
+x = tensor_over(s.untyped_storage(), torch.complex64, [2, 2, 2], [4, 2, 1], 0)
 torch._C._set_conj(x, True)
 torch._C._set_neg(x, True)
 result = aten.squeeze_.dim(x, 0)
 
 expect("sizes of result", list(result.shape), [2, 2, 2])
+expect("dtype of result", result.dtype, torch.complex64)
 expect("strides of result", list(result.stride()), [4, 2, 1])
 expect("offset of result", result.storage_offset(), 0)
-expect("dtype of result", result.dtype, torch.complex64)
 expect("bytes in the storage of result", result.untyped_storage().nbytes(), 64)
+expect("conj and neg of result", [result.is_conj(), result.is_neg()], [True, True])
 expect("result shares the storage of x", result.untyped_storage()._cdata == x.untyped_storage()._cdata, True)
 expect("result is x", result is x, True)
 expect_values("values of result", result, [0+0j, 0+0j, 0+0j, 0+0j, 0+0j, -64+0j, -84+0j, -64+0j])
-expect_values("cells of s", tensor_over(s, torch.complex64, [8], [1], 0), [0+0j, 0+0j, 0+0j, 0+0j, 0+0j, 64+0j, 84+0j, 64+0j])
+expect_values("cells of s", tensor_over(s.untyped_storage(), torch.complex64, [8], [1], 0), [0+0j, 0+0j, 0+0j, 0+0j, 0+0j, 64+0j, 84+0j, 64+0j])
+expect_values("bytes of s", tensor_over(s.untyped_storage(), torch.uint8, [64], [1], 0), [0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 128, 66, 0, 0, 0, 0, 0, 0, 168, 66, 0, 0, 0, 0, 0, 0, 128, 66, 0, 0, 0, 0])
 expect("sizes of x", list(x.shape), [2, 2, 2])
+expect("dtype of x", x.dtype, torch.complex64)
 expect("strides of x", list(x.stride()), [4, 2, 1])
 expect("offset of x", x.storage_offset(), 0)

@@ -1,6 +1,6 @@
 # Written by stridefuzz. Exits non-zero while PyTorch has this bug.
 # eager-select_scatter-253a0a
-# the call is refused: nbytes % dtype_size == 0 INTERNAL ASSERT FAILED at "/home/conda/feedstock_root/build_artifacts/libtorch_1791585345187/work/aten/src/ATen/native/TensorShape.cpp":4692, please report a bug to PyTorch.
+# the call is refused: nbytes % dtype_size == 0 INTERNAL ASSERT FAILED at "aten/src/ATen/native/TensorShape.cpp":4692, please report a bug to PyTorch.
 import faulthandler
 
 import torch

@@ -10,7 +10,7 @@ faulthandler.dump_traceback_later(20, exit=True)  # a hang fails too
 
 
 def tensor_over(storage, dtype, sizes, strides, offset):
-    return torch.empty(0, dtype=dtype).set_(storage, offset, sizes, strides)
+    return torch.empty(0, dtype=dtype, device=storage.device).set_(storage, offset, sizes, strides)
 
 
 def expect(what, seen, expected):
@@ -18,19 +18,20 @@ def expect(what, seen, expected):
         raise SystemExit(f"{what}: {seen}; expected {expected}")
 
 
-s = torch.tensor([], dtype=torch.float32).untyped_storage()
-x = tensor_over(s, torch.float32, [0], [0], 0)
-s2 = torch.tensor([], dtype=torch.float32).untyped_storage()
-result = aten.set_.source_Storage_storage_offset(x, s2, 0, [0])
+s = torch.tensor([], dtype=torch.float32)
+x = tensor_over(s.untyped_storage(), torch.float32, [0], [0], 0)
+s2 = torch.tensor([], dtype=torch.float32)
+result = aten.set_.source_Storage_storage_offset(x, s2.untyped_storage(), 0, [0])
 
 expect("sizes of result", list(result.shape), [0])
+expect("dtype of result", result.dtype, torch.float32)
 expect("strides of result", list(result.stride()), [1])
 expect("offset of result", result.storage_offset(), 0)
-expect("dtype of result", result.dtype, torch.float32)
 expect("bytes in the storage of result", result.untyped_storage().nbytes(), 0)
 expect("result shares the storage of x", result.untyped_storage()._cdata == x.untyped_storage()._cdata, True)
 expect("result is x", result is x, True)
-expect("result shares the storage of s2", result.untyped_storage()._cdata == s2._cdata, True)
+expect("result shares the storage of s2", result.untyped_storage()._cdata == s2.untyped_storage()._cdata, True)
 expect("sizes of x", list(x.shape), [0])
+expect("dtype of x", x.dtype, torch.float32)
 expect("strides of x", list(x.stride()), [1])
 expect("offset of x", x.storage_offset(), 0)

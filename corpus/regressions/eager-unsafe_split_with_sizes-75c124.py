@@ -10,7 +10,7 @@ faulthandler.dump_traceback_later(20, exit=True)  # a hang fails too
 
 
 def tensor_over(storage, dtype, sizes, strides, offset):
-    return torch.empty(0, dtype=dtype).set_(storage, offset, sizes, strides)
+    return torch.empty(0, dtype=dtype, device=storage.device).set_(storage, offset, sizes, strides)
 
 
 def expect(what, seen, expected):
@@ -24,21 +24,23 @@ def expect_values(what, tensor, expected):
     expect(what, [None if e is None else s for s, e in zip(seen, expected)], expected)
 
 
-s = torch.tensor([1, 2], dtype=torch.float32).untyped_storage()
-x = tensor_over(s, torch.float32, [2], [1], 0)
+s = torch.tensor([1, 2], dtype=torch.float32)
+x = tensor_over(s.untyped_storage(), torch.float32, [2], [1], 0)
 torch._C._set_neg(x, True)
 result = aten.unsafe_split_with_sizes.default(x, [2])
 
 expect("the number of results", len(result), 1)
 expect("sizes of result[0]", list(result[0].shape), [2])
+expect("dtype of result[0]", result[0].dtype, torch.float32)
 expect("strides of result[0]", list(result[0].stride()), [1])
 expect("offset of result[0]", result[0].storage_offset(), 0)
-expect("dtype of result[0]", result[0].dtype, torch.float32)
 expect("bytes in the storage of result[0]", result[0].untyped_storage().nbytes(), 8)
+expect("conj and neg of result[0]", [result[0].is_conj(), result[0].is_neg()], [False, True])
 expect("result[0] shares the storage of x", result[0].untyped_storage()._cdata == x.untyped_storage()._cdata, True)
 expect("result[0] is x", result[0] is x, False)
 expect_values("values of result[0]", result[0], [-1, -2])
-expect_values("cells of s", tensor_over(s, torch.float32, [2], [1], 0), [1, 2])
+expect_values("cells of s", tensor_over(s.untyped_storage(), torch.float32, [2], [1], 0), [1, 2])
 expect("sizes of x", list(x.shape), [2])
+expect("dtype of x", x.dtype, torch.float32)
 expect("strides of x", list(x.stride()), [1])
 expect("offset of x", x.storage_offset(), 0)

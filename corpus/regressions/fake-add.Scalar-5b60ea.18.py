@@ -1,5 +1,5 @@
 # Written by stridefuzz. Exits non-zero while PyTorch has this bug.
-# fake-neg.out-0dde3a
+# fake-add.Scalar-5b60ea
 # the result has sizes=[2, 1, 2] strides=[2, 2, 1] offset=0; expected sizes=[2, 1, 2] strides=[2, 4, 1] offset=0
 import faulthandler
 

@@ -1,5 +1,5 @@
 # Written by stridefuzz. Exits non-zero while PyTorch has this bug.
-# fake-copysign.Tensor-2a1d10
+# fake-add.Scalar-5b60ea
 # the result has sizes=[2, 1] strides=[1, 1] offset=0; expected sizes=[2, 1] strides=[1, 2] offset=0
 import faulthandler
 

@@ -1,5 +1,5 @@
 # Written by stridefuzz. Exits non-zero while PyTorch has this bug.
-# fake-threshold-d49701
+# fake-add.Scalar-5b60ea
 # the result has sizes=[1, 2] strides=[2, 1] offset=0; expected sizes=[1, 2] strides=[1, 1] offset=0
 import faulthandler
 

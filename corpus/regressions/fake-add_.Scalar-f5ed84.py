@@ -1,5 +1,5 @@
 # Written by stridefuzz. Exits non-zero while PyTorch has this bug.
-# fake-add_.Tensor-70c55c
+# fake-add_.Scalar-f5ed84
 # the call is accepted; expected a refusal (result-cannot-be-cast)
 import faulthandler
 

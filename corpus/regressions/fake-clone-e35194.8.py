@@ -1,5 +1,5 @@
 # Written by stridefuzz. Exits non-zero while PyTorch has this bug.
-# fake-to.device-0af64b
+# fake-clone-e35194
 # the result has sizes=[1] strides=[1] offset=0; expected sizes=[1] strides=[0] offset=0
 import faulthandler
 

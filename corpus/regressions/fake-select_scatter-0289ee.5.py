@@ -1,5 +1,5 @@
 # Written by stridefuzz. Exits non-zero while PyTorch has this bug.
-# fake-as_strided_scatter-2eb2f0
+# fake-select_scatter-0289ee
 # a storage has 8 bytes; expected 12
 import faulthandler
 

@@ -1,5 +1,5 @@
 # Written by stridefuzz. Exits non-zero while PyTorch has this bug.
-# fake-sub_.Scalar-779a87
+# fake-slice.Tensor-daf275
 # the call raises RuntimeError (Promotion of bool.add/sub_(others) in in-place ops are not possible due to element size change.); expected NotImplementedError (not-for-bool)
 import faulthandler
 

@@ -1,5 +1,5 @@
 # Written by stridefuzz. Exits non-zero while PyTorch has this bug.
-# fake-sub_.Scalar-779a87
+# fake-slice.Tensor-daf275
 # the call raises RuntimeError (Attempting to cast from torch.int64 to out tensor with dtype torch.bool, but this can't be cast because it is not safe!); expected NotImplementedError (not-for-bool)
 import faulthandler
 

@@ -1,5 +1,5 @@
 # Written by stridefuzz. Exits non-zero while PyTorch has this bug.
-# fake-add.Scalar_out-e96261
+# fake-sub.Scalar_out-7c985a
 # the call raises TypeError (TypeError: Too many positional arguments: expected max 2, got 3); expected NotImplementedError (not-for-bool)
 import faulthandler
 

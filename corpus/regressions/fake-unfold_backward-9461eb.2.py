@@ -1,5 +1,5 @@
 # Written by stridefuzz. Exits non-zero while PyTorch has this bug.
-# fake-unfold_backward-4bb5cd
+# fake-unfold_backward-9461eb
 # the call is refused: IndexError: Dimension out of range (expected to be in range of [-1, 0], but got 1)
 import faulthandler
 

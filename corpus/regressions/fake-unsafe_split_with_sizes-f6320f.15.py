@@ -1,5 +1,5 @@
 # Written by stridefuzz. Exits non-zero while PyTorch has this bug.
-# fake-roll-9ed142
+# fake-unsafe_split_with_sizes-f6320f
 # the call raises IndexError (IndexError: Dimension specified as 0 but tensor has no dimensions); expected RuntimeError (empty-list)
 import faulthandler
 

@@ -1,5 +1,5 @@
 # Written by stridefuzz. Exits non-zero while PyTorch has this bug.
-# functionalize-as_strided-11962e
+# functionalize-as_strided-547897
 # cell 0 of a storage holds 3; expected 2
 import faulthandler
 

@@ -1,5 +1,5 @@
 # Written by stridefuzz. Exits non-zero while PyTorch has this bug.
-# functionalize-as_strided-11962e
+# functionalize-as_strided-547897
 # element 1 of the result is -18; expected 5
 import faulthandler
 import math

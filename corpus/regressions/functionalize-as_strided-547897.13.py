@@ -1,5 +1,5 @@
 # Written by stridefuzz. Exits non-zero while PyTorch has this bug.
-# functionalize-any-220cdb
+# functionalize-as_strided-547897
 # the result has sizes=[2] strides=[1] offset=0; expected sizes=[2] strides=[1] offset=1
 import faulthandler
 import math

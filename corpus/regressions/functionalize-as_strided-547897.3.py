@@ -1,5 +1,5 @@
 # Written by stridefuzz. Exits non-zero while PyTorch has this bug.
-# functionalize-as_strided-11962e
+# functionalize-as_strided-547897
 # the program is refused: preserve memory format is unsupported by the contiguous operator
 import faulthandler
 import math

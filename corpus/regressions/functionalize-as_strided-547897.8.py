@@ -1,5 +1,5 @@
 # Written by stridefuzz. Exits non-zero while PyTorch has this bug.
-# functionalize-any-f95c47
+# functionalize-as_strided-547897
 # the result has sizes=[2] strides=[1] offset=0; expected sizes=[2] strides=[2] offset=0
 import faulthandler
 import math
@@ -30,7 +30,7 @@ def is_inside_storage(t):
 
 # Importing torch replaces many of libtorch's meta kernels with Python ones. This puts them back.
 
-torch._meta_registrations._meta_lib_dont_use_me_use_register_meta._destroy()  # type: ignore[no-untyped-call]
+torch._meta_registrations._meta_lib_dont_use_me_use_register_meta._destroy()
 
 
 # Functionalization, which turns writes through views into copies.

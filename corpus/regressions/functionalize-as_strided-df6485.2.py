@@ -1,5 +1,5 @@
 # Written by stridefuzz. Exits non-zero while PyTorch has this bug.
-# functionalize-as_strided-547897
+# functionalize-as_strided-df6485
 # the program is refused: setStorage: sizes [2], strides [0], storage offset 2, and itemsize 4 requiring a storage size of 12 are out of bounds for storage of size 8
 import faulthandler
 
@@ -26,7 +26,7 @@ def expect_values(what, tensor, expected):
 
 # Importing torch replaces many of libtorch's meta kernels with Python ones. This puts them back.
 
-torch._meta_registrations._meta_lib_dont_use_me_use_register_meta._destroy()  # type: ignore[no-untyped-call]
+torch._meta_registrations._meta_lib_dont_use_me_use_register_meta._destroy()
 
 
 # Functionalization, which turns writes through views into copies.

@@ -1,6 +1,6 @@
 # Written by stridefuzz. Exits non-zero while PyTorch has this bug.
 # functionalize-copy_-5e3b2b
-# the program is refused: nbytes % dtype_size == 0 INTERNAL ASSERT FAILED at "/home/conda/feedstock_root/build_artifacts/libtorch_1791585345187/work/aten/src/ATen/native/TensorShape.cpp":4692, please report a bug to PyTorch.
+# the program is refused: nbytes % dtype_size == 0 INTERNAL ASSERT FAILED at "aten/src/ATen/native/TensorShape.cpp":4692, please report a bug to PyTorch.
 import faulthandler
 
 import torch
@@ -26,7 +26,7 @@ def expect_values(what, tensor, expected):
 
 # Importing torch replaces many of libtorch's meta kernels with Python ones. This puts them back.
 
-torch._meta_registrations._meta_lib_dont_use_me_use_register_meta._destroy()  # type: ignore[no-untyped-call]
+torch._meta_registrations._meta_lib_dont_use_me_use_register_meta._destroy()
 
 
 # Functionalization, which turns writes through views into copies.

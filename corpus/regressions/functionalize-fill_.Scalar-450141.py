@@ -1,5 +1,5 @@
 # Written by stridefuzz. Exits non-zero while PyTorch has this bug.
-# functionalize-copysign_.Tensor-ea0af3
+# functionalize-fill_.Scalar-450141
 # cell 3 of a storage holds 0; expected 0 in other bits, such as the sign of a zero
 import faulthandler
 

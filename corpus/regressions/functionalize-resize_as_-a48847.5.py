@@ -1,5 +1,5 @@
 # Written by stridefuzz. Exits non-zero while PyTorch has this bug.
-# functionalize-resize_as_-a4f545
+# functionalize-resize_as_-a48847
 # the result is not in the storage that it should be in
 import faulthandler
 import math
@@ -28,7 +28,7 @@ def is_inside_storage(t):
 
 # Importing torch replaces many of libtorch's meta kernels with Python ones. This puts them back.
 
-torch._meta_registrations._meta_lib_dont_use_me_use_register_meta._destroy()  # type: ignore[no-untyped-call]
+torch._meta_registrations._meta_lib_dont_use_me_use_register_meta._destroy()
 
 
 # Functionalization, which turns writes through views into copies.

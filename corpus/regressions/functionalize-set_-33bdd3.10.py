@@ -1,5 +1,5 @@
 # Written by stridefuzz. Exits non-zero while PyTorch has this bug.
-# functionalize-set_.source_Tensor-576f90
+# functionalize-set_-33bdd3
 # the result is not in the storage that it should be in
 import faulthandler
 import math

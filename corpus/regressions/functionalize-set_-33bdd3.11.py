@@ -1,5 +1,5 @@
 # Written by stridefuzz. Exits non-zero while PyTorch has this bug.
-# functionalize-set_.source_Tensor-576f90
+# functionalize-set_-33bdd3
 # a storage has 4 bytes; expected 8
 import faulthandler
 

@@ -1,5 +1,5 @@
 # Written by stridefuzz. Exits non-zero while PyTorch has this bug.
-# functionalize-set_-86f565
+# functionalize-set_-33bdd3
 # the program is refused: output with shape [] doesn't match the broadcast shape [0]
 import faulthandler
 
@@ -26,7 +26,7 @@ def expect_values(what, tensor, expected):
 
 # Importing torch replaces many of libtorch's meta kernels with Python ones. This puts them back.
 
-torch._meta_registrations._meta_lib_dont_use_me_use_register_meta._destroy()  # type: ignore[no-untyped-call]
+torch._meta_registrations._meta_lib_dont_use_me_use_register_meta._destroy()
 
 
 # Functionalization, which turns writes through views into copies.

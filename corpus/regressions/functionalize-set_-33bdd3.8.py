@@ -1,5 +1,5 @@
 # Written by stridefuzz. Exits non-zero while PyTorch has this bug.
-# functionalize-set_-205e10
+# functionalize-set_-33bdd3
 # the result has sizes=[2] strides=[0] offset=0; expected sizes=[0] strides=[1] offset=0
 import faulthandler
 import math

@@ -1,5 +1,5 @@
 # Written by stridefuzz. Exits non-zero while PyTorch has this bug.
-# functionalize-view_as_real-727c89
+# functionalize-view.dtype-c1017c
 # the program is refused: Tensor must have a last dimension with stride 1
 import faulthandler
 

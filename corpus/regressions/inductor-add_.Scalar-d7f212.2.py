@@ -1,5 +1,5 @@
 # Written by stridefuzz. Exits non-zero while PyTorch has this bug.
-# inductor-sub_.Scalar-0f7a3e
+# inductor-add_.Scalar-d7f212
 # the program is refused: TypeError: sub() takes 3 positional arguments but 4 were given
 import faulthandler
 

@@ -1,5 +1,5 @@
 # Written by stridefuzz. Exits non-zero while PyTorch has this bug.
-# lazy-as_strided_-7e245c
+# lazy-as_strided-da1176
 # the program is refused: setStorage: sizes [2], strides [0], storage offset 2, and itemsize 4 requiring a storage size of 12 are out of bounds for storage of size 8
 import faulthandler
 import math
@@ -34,13 +34,13 @@ def is_inside_storage(t):
 
 # Importing torch replaces many of libtorch's meta kernels with Python ones. This puts them back.
 
-torch._meta_registrations._meta_lib_dont_use_me_use_register_meta._destroy()  # type: ignore[no-untyped-call]
+torch._meta_registrations._meta_lib_dont_use_me_use_register_meta._destroy()
 
 
 # The TorchScript back end of lazy tensors.
 import torch._lazy.ts_backend
 
-torch._lazy.ts_backend.init()  # type: ignore[no-untyped-call]
+torch._lazy.ts_backend.init()
 DEVICE = "lazy"
 
 

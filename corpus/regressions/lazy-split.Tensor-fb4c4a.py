@@ -34,13 +34,13 @@ def is_inside_storage(t):
 
 # Importing torch replaces many of libtorch's meta kernels with Python ones. This puts them back.
 
-torch._meta_registrations._meta_lib_dont_use_me_use_register_meta._destroy()  # type: ignore[no-untyped-call]
+torch._meta_registrations._meta_lib_dont_use_me_use_register_meta._destroy()
 
 
 # The TorchScript back end of lazy tensors.
 import torch._lazy.ts_backend
 
-torch._lazy.ts_backend.init()  # type: ignore[no-untyped-call]
+torch._lazy.ts_backend.init()
 DEVICE = "lazy"
 
 

@@ -26,13 +26,13 @@ def expect_values(what, tensor, expected):
 
 # Importing torch replaces many of libtorch's meta kernels with Python ones. This puts them back.
 
-torch._meta_registrations._meta_lib_dont_use_me_use_register_meta._destroy()  # type: ignore[no-untyped-call]
+torch._meta_registrations._meta_lib_dont_use_me_use_register_meta._destroy()
 
 
 # The TorchScript back end of lazy tensors.
 import torch._lazy.ts_backend
 
-torch._lazy.ts_backend.init()  # type: ignore[no-untyped-call]
+torch._lazy.ts_backend.init()
 DEVICE = "lazy"
 
 
@@ -65,5 +65,6 @@ s = torch.tensor([1], dtype=torch.float32)
 x = tensor_over(s.untyped_storage(), torch.float32, [1], [1], 0)
 results = prepared(x)
 expect_values("cells of s", tensor_over(s.untyped_storage(), torch.float32, [1], [1], 0), [0])
+expect_values("bytes of s", tensor_over(s.untyped_storage(), torch.uint8, [4], [1], 0), [0, 0, 0, 0])
 expect("sizes of x", list(x.shape), [1])
 expect("dtype of x", x.dtype, torch.float32)

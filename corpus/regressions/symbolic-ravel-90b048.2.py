@@ -1,5 +1,5 @@
 # Written by stridefuzz. Exits non-zero while PyTorch has this bug.
-# symbolic-view_as-fbaaab
+# symbolic-ravel-90b048
 # when called again with sizes [0], [0], the result has sizes=[0] strides=[1] offset=0; expected sizes=[0] strides=[0] offset=0
 import faulthandler
 
@@ -27,7 +27,7 @@ BACKEND: Any = "inductor"
 
 
 def prepare(f: Any, marked: bool = False) -> Any:
-    compiled = torch.compile(f, backend=BACKEND, fullgraph=True, dynamic=None if marked else True)
+    compiled: Any = torch.compile(f, backend=BACKEND, fullgraph=True, dynamic=None if marked else True)
 
     def run(*inputs: torch.Tensor) -> Any:
         for x in inputs if marked else ():

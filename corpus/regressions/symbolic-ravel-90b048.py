@@ -27,7 +27,7 @@ BACKEND: Any = "inductor"
 
 
 def prepare(f: Any, marked: bool = False) -> Any:
-    compiled = torch.compile(f, backend=BACKEND, fullgraph=True, dynamic=None if marked else True)
+    compiled: Any = torch.compile(f, backend=BACKEND, fullgraph=True, dynamic=None if marked else True)
 
     def run(*inputs: torch.Tensor) -> Any:
         for x in inputs if marked else ():
