@@ -1,0 +1,49 @@
+# Written by stridefuzz. Exits non-zero while PyTorch has this bug.
+# functionalize-any-2931c4
+# the program is accepted; expected a refusal (out-has-wrong-dtype)
+import faulthandler
+
+import torch
+
+aten = torch.ops.aten
+faulthandler.dump_traceback_later(600, exit=True)  # a hang fails too
+
+
+def tensor_over(storage, dtype, sizes, strides, offset):
+    return torch.empty(0, dtype=dtype, device=storage.device).set_(storage, offset, sizes, strides)
+
+
+def expect(what, seen, expected):
+    if seen != expected:
+        raise SystemExit(f"{what}: {seen}; expected {expected}")
+
+
+# Importing torch replaces many of libtorch's meta kernels with Python ones. This puts them back.
+
+torch._meta_registrations._meta_lib_dont_use_me_use_register_meta._destroy()
+
+
+# Functionalization, which turns writes through views into copies.
+from typing import Any
+
+
+def prepare(f: Any) -> Any:
+    return torch.func.functionalize(f)
+
+
+def f(x, x2):
+    y = aten.neg.out(x, out=x2)
+    return [y]
+
+
+prepared = prepare(f)
+s = torch.tensor([1, 2], dtype=torch.float32)
+x = tensor_over(s.untyped_storage(), torch.float32, [2], [1], 0)
+s2 = torch.tensor([17, -18], dtype=torch.int64)
+x2 = tensor_over(s2.untyped_storage(), torch.int64, [2], [1], 0)
+try:
+    results = prepared(x, x2)
+except Exception:
+    pass
+else:
+    raise SystemExit(f"accepted, with sizes {[list(r.shape) for r in results]}; expected a refusal (out-has-wrong-dtype)")

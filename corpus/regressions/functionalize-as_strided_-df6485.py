@@ -1,0 +1,53 @@
+# Written by stridefuzz. Exits non-zero while PyTorch has this bug.
+# functionalize-as_strided_-df6485
+# cell 2 of a storage holds 3; expected 4
+import faulthandler
+
+import torch
+
+aten = torch.ops.aten
+faulthandler.dump_traceback_later(600, exit=True)  # a hang fails too
+
+
+def tensor_over(storage, dtype, sizes, strides, offset):
+    return torch.empty(0, dtype=dtype, device=storage.device).set_(storage, offset, sizes, strides)
+
+
+def expect(what, seen, expected):
+    if seen != expected:
+        raise SystemExit(f"{what}: {seen}; expected {expected}")
+
+
+def expect_values(what, tensor, expected):
+    """None stands for a cell that may hold anything."""
+    seen = tensor.flatten().tolist()
+    expect(what, [None if e is None else s for s, e in zip(seen, expected)], expected)
+
+
+# Importing torch replaces many of libtorch's meta kernels with Python ones. This puts them back.
+
+torch._meta_registrations._meta_lib_dont_use_me_use_register_meta._destroy()
+
+
+# Functionalization, which turns writes through views into copies.
+from typing import Any
+
+
+def prepare(f: Any) -> Any:
+    return torch.func.functionalize(f)
+
+
+def f(x):
+    y = aten.alias.default(x)
+    y2 = aten.as_strided_.default(y, [3], [1])
+    aten.add_.Scalar(y2, 1)
+    return []
+
+
+prepared = prepare(f)
+s = torch.tensor([1, 2, 3], dtype=torch.float32)
+x = tensor_over(s.untyped_storage(), torch.float32, [2], [1], 0)
+results = prepared(x)
+expect_values("cells of s", tensor_over(s.untyped_storage(), torch.float32, [3], [1], 0), [2, 3, 4])
+expect("sizes of x", list(x.shape), [2])
+expect("dtype of x", x.dtype, torch.float32)
