@@ -1,5 +1,5 @@
 # Written by stridefuzz. Exits non-zero while PyTorch has this bug.
-# eager-where.self_out-88820b
+# eager-any-3c0e49
 # the process ends with SIGSEGV
 import faulthandler
 

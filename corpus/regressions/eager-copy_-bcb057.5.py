@@ -1,5 +1,5 @@
 # Written by stridefuzz. Exits non-zero while PyTorch has this bug.
-# eager-copy_-629ed4
+# eager-copy_-bcb057
 # cell 0 of a storage holds 17; expected -17
 import faulthandler
 

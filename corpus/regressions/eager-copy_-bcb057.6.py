@@ -1,5 +1,5 @@
 # Written by stridefuzz. Exits non-zero while PyTorch has this bug.
-# eager-copy_-589c59
+# eager-copy_-bcb057
 # the call is accepted; expected a refusal (overlaps-input-partly)
 import faulthandler
 import math

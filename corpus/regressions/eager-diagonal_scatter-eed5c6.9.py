@@ -1,5 +1,5 @@
 # Written by stridefuzz. Exits non-zero while PyTorch has this bug.
-# eager-slice_scatter-eb72a3
+# eager-diagonal_scatter-eed5c6
 # the call is refused: as_strided: Negative strides are not supported at the moment, got strides: [-2, 1, 1]
 import faulthandler
 

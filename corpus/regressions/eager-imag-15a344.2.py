@@ -1,5 +1,5 @@
 # Written by stridefuzz. Exits non-zero while PyTorch has this bug.
-# eager-view_as_real-f2cdfb
+# eager-imag-15a344
 # the call raises TypeError (view_as_real is only supported for complex tensors); expected RuntimeError (needs-complex-dtype)
 import faulthandler
 import math

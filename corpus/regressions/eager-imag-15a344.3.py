@@ -1,5 +1,5 @@
 # Written by stridefuzz. Exits non-zero while PyTorch has this bug.
-# eager-view_as_complex-561a27
+# eager-imag-15a344
 # the call raises NotImplementedError (view_as_complex is only supported for half, float and double tensors, but got a tensor of scalar type: Long); expected RuntimeError (needs-floating-dtype)
 import faulthandler
 import math

@@ -1,5 +1,5 @@
 # Written by stridefuzz. Exits non-zero while PyTorch has this bug.
-# eager-is_set_to-826867
+# eager-is_set_to-f376cb
 # the call is refused: Storage size calculation overflowed with sizes=[9223372036854775807] and strides=[1]
 import faulthandler
 

@@ -1,5 +1,5 @@
 # Written by stridefuzz. Exits non-zero while PyTorch has this bug.
-# eager-resize_as_-13ea04
+# eager-resize_as_-0eda2e
 # element 1 of the result is -431602080; expected 2
 import faulthandler
 

@@ -1,5 +1,5 @@
 # Written by stridefuzz. Exits non-zero while PyTorch has this bug.
-# eager-squeeze_.dims-2b01ee
+# eager-resize_as_-0eda2e
 # the call raises RuntimeError (Storage size calculation overflowed with sizes=[9223372036854775807] and strides=[1]); expected IndexError (dim-out-of-range)
 import faulthandler
 import math

@@ -1,5 +1,5 @@
 # Written by stridefuzz. Exits non-zero while PyTorch has this bug.
-# eager-resize_as_-96bc90
+# eager-resize_as_-0eda2e
 # the result has sizes=[2, 2, 2, 2] strides=[8, 1, 4, 2] offset=0; expected sizes=[2, 2, 2, 2] strides=[8, 4, 2, 1] offset=0
 import faulthandler
 

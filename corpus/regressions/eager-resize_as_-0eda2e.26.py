@@ -1,5 +1,5 @@
 # Written by stridefuzz. Exits non-zero while PyTorch has this bug.
-# eager-resize_as_-13ea04
+# eager-resize_as_-0eda2e
 # the result has sizes=[1, 1, 2, 2] strides=[4, 1, 2, 1] offset=0; expected sizes=[1, 1, 2, 2] strides=[4, 4, 2, 1] offset=0
 import faulthandler
 

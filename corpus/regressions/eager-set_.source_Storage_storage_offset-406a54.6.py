@@ -1,5 +1,5 @@
 # Written by stridefuzz. Exits non-zero while PyTorch has this bug.
-# eager-set_.source_Storage_storage_offset-4e763d
+# eager-set_.source_Storage_storage_offset-406a54
 # the result has sizes=[2] strides=[0] offset=0; expected sizes=[2] strides=[1] offset=0
 import faulthandler
 

@@ -1,5 +1,5 @@
 # Written by stridefuzz. Exits non-zero while PyTorch has this bug.
-# eager-threshold_backward.grad_input-09cf31
+# eager-threshold.out-3b38de
 # the call is refused: Storage size calculation overflowed with sizes=[9223372036854775807]
 import faulthandler
 

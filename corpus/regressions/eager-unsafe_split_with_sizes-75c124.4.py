@@ -1,5 +1,5 @@
 # Written by stridefuzz. Exits non-zero while PyTorch has this bug.
-# eager-unsafe_split_with_sizes-1a0497
+# eager-unsafe_split_with_sizes-75c124
 # the call is refused: Storage size calculation overflowed with sizes=[2, 2305843009213693952] and strides=[2305843009213693952, 1]
 import faulthandler
 

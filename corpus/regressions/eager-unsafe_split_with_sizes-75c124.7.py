@@ -1,5 +1,5 @@
 # Written by stridefuzz. Exits non-zero while PyTorch has this bug.
-# eager-unsafe_split_with_sizes-471efe
+# eager-unsafe_split_with_sizes-75c124
 # the call raises RuntimeError (Storage size calculation overflowed with sizes=[9223372036854775807] and strides=[1]); expected IndexError (dim-out-of-range)
 import faulthandler
 import math

@@ -37,12 +37,32 @@ def is_inside_storage(t):
 torch._meta_registrations._meta_lib_dont_use_me_use_register_meta._destroy()
 
 
-# Functionalization, which turns writes through views into copies.
+# Functionalization as libtorch does it. torch.func.functionalize differs where a tensor has lazy bits.
 from typing import Any
 
 
+def unwrapped(tensor: torch.Tensor) -> torch.Tensor:
+    if not torch._is_functional_tensor(tensor):
+        return tensor
+    torch._sync(tensor)  # type: ignore[attr-defined, no-untyped-call]
+    return torch._from_functional_tensor(tensor)
+
+
 def prepare(f: Any) -> Any:
-    return torch.func.functionalize(f)
+    def run(*inputs: torch.Tensor) -> Any:
+        wrapped = [torch._to_functional_tensor(x) for x in inputs]
+        torch._enable_functionalization(reapply_views=True)
+        try:
+            results = f(*wrapped)
+        finally:
+            torch._disable_functionalization()
+        results = [unwrapped(result) for result in results]
+        for x, now in zip(inputs, map(unwrapped, wrapped)):
+            if now is not x:
+                x.copy_(now)
+        return results
+
+    return run
 
 
 def f(x, x2):

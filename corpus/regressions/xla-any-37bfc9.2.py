@@ -1,5 +1,5 @@
 # Written by stridefuzz. Exits non-zero while PyTorch has this bug.
-# xla-any-2e60d2
+# xla-any-37bfc9
 # the program is refused: Error while lowering: [] aten::as_strided, xla_shape=f32[0]{0}, dynamic_dims: (), size=(0), stride=(1), storage_offset=1 Error: Check failed: storage_offset + slice_size <= input_element_count (1 vs. 0)
 import faulthandler
 import math
@@ -29,7 +29,7 @@ def is_inside_storage(t):
 # torch_xla, on its CPU device unless PJRT_DEVICE names another.
 import os
 
-import torch_xla.core.xla_model  # type: ignore[import-not-found]
+import torch_xla.core.xla_model
 
 os.environ.setdefault("PJRT_DEVICE", "CPU")
 DEVICE = torch_xla.core.xla_model.xla_device()

@@ -1,5 +1,5 @@
 # Written by stridefuzz. Exits non-zero while PyTorch has this bug.
-# xla-as_strided_scatter-4920ff
+# xla-as_strided-66fb43
 # element 3 of the result is 7; expected -18
 import faulthandler
 import math
@@ -35,7 +35,7 @@ def is_inside_storage(t):
 # torch_xla, on its CPU device unless PJRT_DEVICE names another.
 import os
 
-import torch_xla.core.xla_model  # type: ignore[import-not-found]
+import torch_xla.core.xla_model
 
 os.environ.setdefault("PJRT_DEVICE", "CPU")
 DEVICE = torch_xla.core.xla_model.xla_device()

@@ -1,5 +1,5 @@
 # Written by stridefuzz. Exits non-zero while PyTorch has this bug.
-# xla-as_strided_-7e245c
+# xla-as_strided-66fb43
 # the program is refused: setStorage: sizes [2], strides [2], storage offset 0, and itemsize 4 requiring a storage size of 12 are out of bounds for storage of size 8
 import faulthandler
 
@@ -27,7 +27,7 @@ def expect_values(what, tensor, expected):
 # torch_xla, on its CPU device unless PJRT_DEVICE names another.
 import os
 
-import torch_xla.core.xla_model  # type: ignore[import-not-found]
+import torch_xla.core.xla_model
 
 os.environ.setdefault("PJRT_DEVICE", "CPU")
 DEVICE = torch_xla.core.xla_model.xla_device()

@@ -1,5 +1,5 @@
 # Written by stridefuzz. Exits non-zero while PyTorch has this bug.
-# xla-as_strided-cbbd63
+# xla-as_strided-66fb43
 # the program is refused: Check failed: tensor.numel() * itemsize >= storage_size: as_strided: storage not big enough for size [2]: 12 (needed) vs 2 (actual).
 import faulthandler
 import math
@@ -35,7 +35,7 @@ def is_inside_storage(t):
 # torch_xla, on its CPU device unless PJRT_DEVICE names another.
 import os
 
-import torch_xla.core.xla_model  # type: ignore[import-not-found]
+import torch_xla.core.xla_model
 
 os.environ.setdefault("PJRT_DEVICE", "CPU")
 DEVICE = torch_xla.core.xla_model.xla_device()

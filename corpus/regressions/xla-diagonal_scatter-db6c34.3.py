@@ -29,7 +29,7 @@ def is_inside_storage(t):
 # torch_xla, on its CPU device unless PJRT_DEVICE names another.
 import os
 
-import torch_xla.core.xla_model  # type: ignore[import-not-found]
+import torch_xla.core.xla_model
 
 os.environ.setdefault("PJRT_DEVICE", "CPU")
 DEVICE = torch_xla.core.xla_model.xla_device()

@@ -1,5 +1,5 @@
 # Written by stridefuzz. Exits non-zero while PyTorch has this bug.
-# xla-tensor_split.indices-b0f2f5
+# xla-slice.Tensor-812677
 # the program is refused: Value out of range (expected to be in range of [0, -1], but got -1)
 import faulthandler
 
@@ -21,7 +21,7 @@ def expect(what, seen, expected):
 # torch_xla, on its CPU device unless PJRT_DEVICE names another.
 import os
 
-import torch_xla.core.xla_model  # type: ignore[import-not-found]
+import torch_xla.core.xla_model
 
 os.environ.setdefault("PJRT_DEVICE", "CPU")
 DEVICE = torch_xla.core.xla_model.xla_device()

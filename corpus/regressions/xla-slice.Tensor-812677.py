@@ -1,5 +1,5 @@
 # Written by stridefuzz. Exits non-zero while PyTorch has this bug.
-# xla-slice.Tensor-66c9ed
+# xla-slice.Tensor-812677
 # the program is refused: Value out of range (expected to be in range of [-2, 1], but got -3)
 import faulthandler
 import math
@@ -35,7 +35,7 @@ def is_inside_storage(t):
 # torch_xla, on its CPU device unless PJRT_DEVICE names another.
 import os
 
-import torch_xla.core.xla_model  # type: ignore[import-not-found]
+import torch_xla.core.xla_model
 
 os.environ.setdefault("PJRT_DEVICE", "CPU")
 DEVICE = torch_xla.core.xla_model.xla_device()

@@ -1,5 +1,5 @@
 # Written by stridefuzz. Exits non-zero while PyTorch has this bug.
-# xla-view-dd75ee
+# xla-transpose_copy.int_out-e62a36
 # the program is refused: shape '[2]' is invalid for input of size 0
 import faulthandler
 import math
@@ -35,7 +35,7 @@ def is_inside_storage(t):
 # torch_xla, on its CPU device unless PJRT_DEVICE names another.
 import os
 
-import torch_xla.core.xla_model  # type: ignore[import-not-found]
+import torch_xla.core.xla_model
 
 os.environ.setdefault("PJRT_DEVICE", "CPU")
 DEVICE = torch_xla.core.xla_model.xla_device()

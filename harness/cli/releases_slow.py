@@ -5,8 +5,10 @@ import shutil
 import subprocess
 from pathlib import Path
 
+import torch._dynamo  # noqa: F401 (imported once here, so that each forked script starts at once)
 from command_case import GAPS, SHIPPED, CommandCase
 from report_verdicts import ALL, VERDICTS, VerdictCase
+from reproducers_test import fails
 
 CACHE = Path(os.environ["STRIDEFUZZ_CACHE"])
 FLIP = "s = storage(float32, 1); x = input(s, [], []); flip(x, [0])"
@@ -58,7 +60,8 @@ class ReleasesTest(CommandCase):
 
     def test_every_accepted_finding_still_shows_and_its_scripts_fail(self):
         self.stridefuzz("replay", "--target", "all")
+        self.assertEqual({finding["target"] for finding in self.findings("fixed")}, {"eager"})  # of other releases
         for finding in self.findings("known"):
             for signature in finding["signatures"]:
                 with self.subTest(signature["signature"], target=finding["target"]):
-                    self.assertNotEqual(self.run_script(self.out / signature["python"]), 0)
+                    self.assertTrue(fails(self.out / signature["python"]))

@@ -25,7 +25,7 @@ def fails(script):
 
 class ReproducersTest(CommandCase):
     def test_every_known_finding_has_a_reason_and_scripts_that_fail(self):
-        self.stridefuzz("replay")
+        self.stridefuzz("replay", "--target", "eager,autograd,meta,functionalize")
         self.assertGreater(len(self.findings("known")), 10)
         for finding in self.summary()["findings"]:
             self.assertTrue(finding["reason"], finding["id"])

@@ -35,6 +35,8 @@ std::string python_script(const Case& reproduced, std::span<const std::string> l
   const Labels& labels = reproduced.labels;
   const Target& target = target_named(labels.target.empty() ? "eager" : labels.target);
   std::string recipe = recipe_of(target);
+  if (labels.host == "libtorch" && target.name == "functionalize")
+    recipe = embedded_file("python/recipes/functional_tensors.py");
   if (labels.host == "libtorch" && !target.name.starts_with("device:"))
     recipe = fmt::format("{}\n\n{}", embedded_file("python/recipes/cpp_meta_kernels.py"), recipe);
   recipe = as_part_of_script(recipe);
