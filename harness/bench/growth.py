@@ -40,7 +40,9 @@ def memory_over_time(minutes: float) -> None:
         def campaign() -> None:
             summary = stridefuzz("fuzz", "--jobs", 1, "--seconds", 60 * minutes + 5, corpus=Path(folder))
             print(f"peak: {summary['peak_job_bytes'] >> 20} MiB, over {summary['targets'][0]['calls']:,} calls")
-            print("not known:", [finding["id"] for finding in summary["findings"] if finding["status"] != "known"])
+            for finding in summary["findings"]:
+                if finding["status"] in ("new", "flaky"):
+                    print(finding["status"], [signature["signature"] for signature in finding["signatures"]])
 
         running = threading.Thread(target=campaign)
         running.start()

@@ -28,11 +28,7 @@ std::string_view mishandled_step(const Signature& signature) {
   const auto has_stem = [](std::string_view stem) {
     return [=](const Pattern& call) { return call.op() != nullptr && stem_of(*call.op()) == stem; };
   };
-  const auto has = [](Feature feature) {
-    return [=](const Pattern& call) {
-      return std::ranges::any_of(call.needs.bits, [=](FeatureBits bits) { return (bits & bit(feature)) != 0; });
-    };
-  };
+  const auto has = [](Feature feature) { return [=](const Pattern& call) { return call.needs.has(feature); }; };
   const auto relays_out = [](const Pattern& call) { return is_of_class(call, Pattern::kAnyRelayout); };
   const auto splits = [](const Pattern& call) {
     return call.op() != nullptr && call.op()->returns == Returns::Tensors;

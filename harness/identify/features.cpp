@@ -110,6 +110,10 @@ void Features::set_reason(std::string_view reason) {
   reason.copy(refusal.data(), refusal.size() - 1);
 }
 
+bool Features::has(Feature feature) const {
+  return std::any_of(bits.begin(), bits.end(), [&](FeatureBits each) { return (each & bit(feature)) != 0; });
+}
+
 bool Features::includes(const Features& other) const {
   for (size_t i = 0; i < bits.size(); ++i) {
     if ((other.bits[i] & ~bits[i]) != 0) return false;

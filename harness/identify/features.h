@@ -130,6 +130,7 @@ struct Features {
   std::string_view reason() const { return refusal.data(); }
   void set_reason(std::string_view reason);
 
+  bool has(Feature feature) const;  // in any argument
   bool includes(const Features& other) const;
   Features shared_with(const Features& other) const;
   Features marks() const;

@@ -104,6 +104,15 @@ bool Signature::occurs_in(const Signature& hit) const {
   return found == call_count();
 }
 
+bool Signature::matches(const Signature& hit) const {
+  if (hit.kind != Kind::Crash || needs.reason() != kTouchesMissingBytes) return kind == hit.kind && occurs_in(hit);
+  // Whether touching missing bytes also crashes is chance, and a call may do so before it sees what else is invalid.
+  Signature touching = hit;
+  if (!hit.needs.reason().empty() && hit.needs.has(Feature::PastStorage))
+    touching.needs.set_reason(kTouchesMissingBytes);
+  return occurs_in(touching);
+}
+
 Signature signature_of_calls(const Program& program, Kind kind, Budget budget) {
   Interpreter reference(budget, Tracking::LayoutsOnly);
   SmallVector<Pattern, 8> calls;

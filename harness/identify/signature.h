@@ -49,11 +49,7 @@ struct Signature : Pattern {
 
   // `hit` is the signature of one divergence, with all of its calls' features.
   bool occurs_in(const Signature& hit) const;
-  bool matches(const Signature& hit) const {
-    // Whether touching missing bytes also crashes is chance.
-    const bool same_kind = kind == hit.kind || (hit.kind == Kind::Crash && needs.reason() == kTouchesMissingBytes);
-    return same_kind && occurs_in(hit);
-  }
+  bool matches(const Signature& hit) const;
 
   bool is_half_done() const { return (needs.bits[Features::kResult] & bit(Feature::HalfDone)) != 0; }
 

@@ -13,6 +13,13 @@ Signature hit(const std::string& call, Kind kind) {
   return signature_of(*program.calls.back().op, kind, features_of(program, 2, {}));
 }
 
+TEST(Signature, TouchingMissingBytesExplainsTheCrashOfAnyInvalidCallOnThem) {
+  const Signature known = parse_signature("* out-of-bounds refused:touches-missing-bytes");
+  EXPECT_TRUE(known.matches(parse_signature("to.dtype crash self:past-storage refused:wrong-rank-for-format")));
+  EXPECT_FALSE(known.matches(parse_signature("to.dtype crash refused:wrong-rank-for-format")));
+  EXPECT_FALSE(known.matches(parse_signature("alias crash self:past-storage")));
+}
+
 TEST(Signature, NamesWhatIsUnusualAboutACall) {
   const Signature signature = hit("select(x, 0, -3)", Kind::Accepts);
   EXPECT_EQ(

@@ -41,6 +41,7 @@ std::vector<Example> examples() {
       {"view", {{2, 3}, {6, 2}}, {Ints{1, -1, 1}}, {{1, 6, 1}, {12, 2, 2}}},
       {"view", {{2, 3}, {1, 2}}, {Ints{6}}, {}, "no-strides-express-it"},
       {"view", {{0, 3}, {3, 1}}, {Ints{-1, 0}}, {}, "size-cannot-be-inferred"},
+      {"view", {{0}, {1}}, {Ints{kInt64Max, 2, -1}}, {{kInt64Max, 2, 0}, {2, 1, 1}}},
       {"reshape", {{2, 3}, {1, 2}, 4}, {Ints{6}}, {{6}, {1}, 0}},
       {"flatten.using_ints", {}, {}, {{1}, {1}}},
       {"unsqueeze", {{2, 3}, {1, 2}}, {n(1)}, {{2, 1, 3}, {1, 6, 2}}},

@@ -23,8 +23,8 @@ Ints infer_sizes(Ints shape, int64_t numel) {
     require(known == numel, "numel-differs");
   } else {
     require(known != 0, "size-cannot-be-inferred");
-    require(known != kOverflow && numel % known == 0, "numel-differs");
-    *open = numel / known;
+    require(numel == 0 || (known != kOverflow && numel % known == 0), "numel-differs");
+    *open = numel == 0 ? 0 : numel / known;
   }
   return shape;
 }
