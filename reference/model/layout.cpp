@@ -49,7 +49,7 @@ int64_t cells_needed(const Layout& layout) {
   if (layout.is_empty()) return 0;
   int64_t cells = exact_add(layout.storage_offset, 1);
   for (int64_t d = 0; d < layout.dim(); ++d)
-    cells = exact_add(cells, exact_mul(layout.sizes[d] - 1, layout.strides[d]));
+    cells = exact_add(cells, exact_mul(exact_add(layout.sizes[d], -1), layout.strides[d]));
   return cells;
 }
 
