@@ -41,7 +41,7 @@ inline constexpr Level kLevels[] = {
 
 enum class SweepScope : uint8_t { Quick, Full };
 
-inline int64_t calls_per_op(SweepScope scope) { return scope == SweepScope::Quick ? 200'000 : 3'500'000; }
+inline int64_t calls_per_op(SweepScope scope) { return scope == SweepScope::Quick ? 183'000 : 3'500'000; }
 
 // For each theme and rank, the highest level at which the op stays near `calls` calls in all.
 std::vector<Block> plan_scope(const Op& op, int64_t calls);
