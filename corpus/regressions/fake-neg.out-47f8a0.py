@@ -1,5 +1,5 @@
 # Written by stridefuzz. Exits non-zero while PyTorch has this bug.
-# fake-neg.out-47f8a0
+# fake-unfold_copy.out-a45a2d
 # the call is accepted; expected a refusal (out-has-wrong-dtype)
 import faulthandler
 
@@ -48,7 +48,7 @@ s2 = tensor_over(place(torch.tensor([17+117j, -18+82j], dtype=torch.complex64).u
 x2 = tensor_over(s2.untyped_storage(), torch.complex64, [2], [1], 0)
 x2 = adopt(x2)
 try:
-    call(aten.neg.out, x, out=x2)
+    call(aten.unfold_copy.out, x, 0, 0, 1, out=x2)
 except Exception:
     pass
 else:

@@ -1,0 +1,66 @@
+# Written by stridefuzz. Exits non-zero while PyTorch has this bug.
+# lazy-as_strided_copy.out-88bb20
+# the program is accepted; expected a refusal (out-has-wrong-dtype)
+import faulthandler
+
+import torch
+
+aten = torch.ops.aten
+faulthandler.dump_traceback_later(600, exit=True)  # a hang fails too
+
+
+def tensor_over(storage, dtype, sizes, strides, offset):
+    return torch.empty(0, dtype=dtype, device=storage.device).set_(storage, offset, sizes, strides)
+
+
+def expect(what, seen, expected):
+    if seen != expected:
+        raise SystemExit(f"{what}: {seen}; expected {expected}")
+
+
+# Importing torch replaces many of libtorch's meta kernels with Python ones. This puts them back.
+
+torch._meta_registrations._meta_lib_dont_use_me_use_register_meta._destroy()
+
+
+# The TorchScript back end of lazy tensors.
+import torch._lazy.ts_backend
+
+torch._lazy.ts_backend.init()
+DEVICE = "lazy"
+
+
+# The inputs go to the device, and they and the results come back.
+from typing import Any
+
+
+DEVICE: Any  # from the recipe before this one
+
+
+def prepare(f: Any) -> Any:
+    def run(*inputs: torch.Tensor) -> Any:
+        moved = [x.to(DEVICE) for x in inputs]  # noqa: F821
+        results = [result.cpu() for result in f(*moved)]
+        for x, there in zip(inputs, moved):
+            x.copy_(there.cpu())
+        return results
+
+    return run
+
+
+def f(x, x2):
+    y = aten.alias_copy.out(x, out=x2)
+    return [y]
+
+
+prepared = prepare(f)
+s = torch.tensor([], dtype=torch.float32)
+x = tensor_over(s.untyped_storage(), torch.float32, [0], [1], 0)
+s2 = torch.tensor([], dtype=torch.complex64)
+x2 = tensor_over(s2.untyped_storage(), torch.complex64, [0], [1], 0)
+try:
+    results = prepared(x, x2)
+except Exception:
+    pass
+else:
+    raise SystemExit(f"accepted, with sizes {[list(r.shape) for r in results]}; expected a refusal (out-has-wrong-dtype)")
