@@ -44,14 +44,14 @@ Verdict GradientJudge::check(const Program& program, Watcher& watcher) {
   reference_.rewind(0);
   for (size_t position = 0; position < sound; ++position) {
     const Call& call = program.calls[position];
-    if (call.op->written_param()) {
-      skip_rest(program, position, "follows a write, which the forward pass leaves out", watcher);
-      return std::nullopt;
-    }
     std::string_view excuse;
     if (!call.op->is_declaration()) watcher.before(call, reference_);
     const std::vector<GradientProbe> probes = chains.step(call, reference_, excuse);
     if (call.op->is_declaration()) continue;
+    if (call.op->written_param() && reference_.outcome(position).status == Status::Done) {
+      skip_rest(program, position, "follows a write, which the forward pass leaves out", watcher);
+      return std::nullopt;
+    }
     if (!probes.empty() && forward_.reference().find(probes[0].result) == nullptr)
       excuse = "needs a result that is missing";
     if (excuse.empty()) excuse = watcher.veto(call, reference_);
