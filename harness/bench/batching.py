@@ -1,32 +1,27 @@
-"""Inductor's speed with many programs in a compile, against one compile for each, on the same programs."""
+"""Inductor's speed on the programs of a real campaign: as the worker batches them, against one compile for each."""
 
-import os
+import json
 from pathlib import Path
 
-from runs import calls, scratch, stridefuzz
+from runs import Summary, calls, scratch, stridefuzz
 
-PROGRAMS = 192
-ONE_BY_ONE = """
-import batches
-
-def run_batch(recipe, jobs):
-    for job in jobs:
-        batches.run_alone(recipe, job)
-
-batches.run_batch = run_batch
-"""
+HOOKS = Path(__file__).with_name("batching_hooks.py")
 
 
-def main() -> None:
-    """Every campaign has a cache of its own, so both start cold. Starting up is measured apart and taken off."""
-    # On one core the clock counts the CPU time of the worker and its compilers too.
-    os.sched_setaffinity(0, [min(os.sched_getaffinity(0))])
-    campaign = ("fuzz", "--target", "inductor", "--seed", 1, "--jobs", 1)
-    start_up = stridefuzz(*campaign, "--runs", 0)["seconds"]
+def main(programs: int, seed: int) -> None:
+    """Each of the three runs has a worker and a cold cache of its own."""
     with scratch() as folder:
-        Path(folder, "one_by_one.py").write_text(ONE_BY_ONE)
-        runs = [
-            stridefuzz(*campaign, "--runs", PROGRAMS, *more) for more in ((), ("--load", f"{folder}/one_by_one.py"))
-        ]
-    batched, alone = (calls(run) / (run["seconds"] - start_up) for run in runs)
-    print(f"calls per CPU second: {batched:.1f} in batches, {alone:.1f} one by one; ratio {batched / alone:.1f}")
+
+        def campaign(step: str, runs: int) -> Summary:
+            options = ("--target", "inductor", "--seed", seed, "--jobs", 1, "--runs", runs, "--load", HOOKS)
+            return stridefuzz("fuzz", *options, environment={"BATCHING_STEP": step, "BATCHING_FOLDER": folder})
+
+        real = campaign("record", programs)
+        for step in ("batched", "alone"):
+            campaign(step, 0)
+        batched, alone = (json.loads(Path(folder, step).read_text()) for step in ("batched", "alone"))
+    speeds = [each["calls"] / each["cpu_seconds"] for each in (batched, alone)]
+    differing = sum(a != b for a, b in zip(batched["outcomes"], alone["outcomes"], strict=True))
+    print(f"{len(alone['outcomes'])} programs; {differing} of them give another layout or refusal in a batch")
+    print(f"calls per CPU second: {speeds[0]:.1f} in batches, {speeds[1]:.1f} alone; ratio {speeds[0] / speeds[1]:.1f}")
+    print(f"the whole campaign, with start-up, choosing and minimizing: {calls(real) / real['seconds']:.1f} a second")

@@ -1,8 +1,9 @@
-"""The benchmarks: ./run bench speed|strength|hunts|batching|corpus|memory."""
+"""The benchmarks: ./run bench speed|strength|hunts|flood|batching|corpus|memory."""
 
 import argparse
 
 import batching
+import flood
 import growth
 import hunts
 import speed
@@ -22,7 +23,13 @@ def main() -> int:
     bugs = benchmarks.add_parser("hunts", help="finding real bugs; it installs PyTorch 2.1 and 2.8")
     bugs.add_argument("only", nargs="*", metavar="BUG", choices=hunts.HUNTS, help="all by default")
     bugs.add_argument("--seed", type=int, default=1)
-    benchmarks.add_parser("batching", help="Inductor with many programs in a compile, against one in each")
+    floods = benchmarks.add_parser("flood", help="findings for each cause, on targets other than eager")
+    floods.add_argument("only", nargs="*", metavar="TARGET")
+    floods.add_argument("--seconds", type=float, default=120, help="for each target")
+    floods.add_argument("--seed", type=int, default=1)
+    batches = benchmarks.add_parser("batching", help="Inductor with many programs in a compile, against one in each")
+    batches.add_argument("--programs", type=int, default=480)
+    batches.add_argument("--seed", type=int, default=1)
     benchmarks.add_parser("corpus", help="start-up and prune at 10,000 and 100,000 inputs")
     benchmarks.add_parser("memory", help="a job's memory over time").add_argument("--minutes", type=float, default=30)
     options = parser.parse_args()
@@ -34,7 +41,9 @@ def main() -> int:
     if options.benchmark == "corpus":
         growth.corpus_scaling()
     elif options.benchmark == "batching":
-        batching.main()
+        batching.main(options.programs, options.seed)
+    elif options.benchmark == "flood":
+        flood.main(options.only, options.seconds, options.seed)
     elif options.benchmark == "memory":
         growth.memory_over_time(options.minutes)
     else:

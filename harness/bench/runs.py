@@ -17,7 +17,7 @@ def scratch() -> tempfile.TemporaryDirectory[str]:
 
 
 def stridefuzz(*args: object, corpus: Path | None = None, environment: dict[str, str] | None = None) -> Summary:
-    """Without a corpus, it starts from an empty one."""
+    """Without a corpus, it starts from an empty one. The summary gains what was printed."""
     with scratch() as folder:
         command = [BIN / "stridefuzz", *args, "--corpus", corpus or f"{folder}/corpus", "--out", folder]
         done = subprocess.run(
@@ -26,7 +26,7 @@ def stridefuzz(*args: object, corpus: Path | None = None, environment: dict[str,
         if done.returncode > 1:
             raise SystemExit(f"stridefuzz {args} failed:\n{done.stderr}")
         summary: Summary = json.loads(Path(folder, "summary.json").read_text())
-        return summary
+        return {**summary, "printed": done.stdout}
 
 
 def calls(summary: Summary) -> int:

@@ -2,6 +2,7 @@
 
 #include "harness/campaign/job_link.h"
 #include "harness/campaign/selector.h"
+#include "harness/generate/editing.h"
 #include "harness/minimize/plainer_ops.h"
 
 namespace stridefuzz {
@@ -33,8 +34,12 @@ Examiner::Examiner(const Setup& setup, double timeout_seconds, const Board& boar
   slot.watches_itself = true;
 }
 
+std::span<const Signature> Examiner::posted() const {
+  return std::span(board_.signatures).first(board_.size.load(std::memory_order_acquire));
+}
+
 bool Examiner::avoids(const Signature& calls) {
-  for (size_t i = 0; i < board_.size.load(std::memory_order_acquire); ++i) {
+  for (size_t i = 0; i < posted().size(); ++i) {
     const Signature& known = board_.signatures[i];
     // A finding that has not shown yet may be fixed, a signature may be wider than its bug, and a note could hide an
     // error.
@@ -50,7 +55,7 @@ bool Examiner::avoids(const Signature& calls) {
 }
 
 std::optional<size_t> Examiner::count_if_recognized(const Signature& hit) {
-  for (size_t i = 0; i < board_.size.load(std::memory_order_acquire); ++i) {
+  for (size_t i = 0; i < posted().size(); ++i) {
     if (!board_.signatures[i].matches(hit)) continue;
     ++slot_.hits[i];
     return i;
@@ -58,9 +63,27 @@ std::optional<size_t> Examiner::count_if_recognized(const Signature& hit) {
   return std::nullopt;
 }
 
+std::optional<size_t> Examiner::count_if_recognized(const Hit& hit) {
+  std::optional<size_t> known = count_if_recognized(hit.signature);
+  for (size_t i = 0; i < hit.below.size() && !known; ++i) known = count_if_recognized(hit.below[i]);
+  return known;
+}
+
+Examiner::Hit Examiner::hit_of(Program program, const Divergence& divergence) {
+  if (target_.style != Style::Whole) end_at(program, divergence.position);
+  Hit hit{{}, signature_of_hit(program, divergence, target_.style, Budget::small())};
+  if (std::ranges::none_of(posted(), [&](const Signature& known) { return known.matches(hit.signature); })) {
+    hit.below = diagnostician_.hits_below(program, divergence.kind, [&](const Signature& calls) {
+      return std::ranges::any_of(posted(), [&](const Signature& known) { return known.may_match(calls); });
+    });
+  }
+  hit.program = std::move(program);
+  return hit;
+}
+
 void Examiner::count_misses(const Program& agreeing) {
   const Signature calls = signature_of_calls(agreeing, Kind::Crash, Budget::small());
-  for (size_t i = 0; i < board_.size.load(std::memory_order_acquire); ++i)
+  for (size_t i = 0; i < posted().size(); ++i)
     misses_[i] += slot_.hits[i] > 0 && board_.signatures[i].occurs_in(calls) ? 1 : 0;
 }
 
@@ -80,7 +103,7 @@ bool Examiner::is_out_of_time() {
 }
 
 void Examiner::diagnose(const Hit& hit) {
-  if (!hit.counted && count_if_recognized(hit.signature)) return;
+  if (!hit.counted && count_if_recognized(hit)) return;
   if (diagnostician_.is_eagers(hit.program))
     return leave_out(hit.program, "eager diverges too, so the target is not blamed");
   if (is_out_of_time()) return leave_out(hit.program, kOutOfTime);
@@ -88,7 +111,7 @@ void Examiner::diagnose(const Hit& hit) {
   sandbox_.take_tally();
   if (!diagnosis) return leave_out(hit.program, "diverges in a batch, but not alone in a fresh process");
   report_diagnosis(*diagnosis, hit.signature, supervisor_);
-  if (!hit.counted) count_if_recognized(hit.signature);
+  if (!hit.counted) count_if_recognized(hit);
 }
 
 void Examiner::diagnose_waiting(bool all) {
@@ -110,12 +133,8 @@ void Examiner::examine(const std::vector<Program>& programs) {
       continue;
     }
     if (is_lethal(verdict->kind)) slot_.tally.count_call(*programs[i].calls[verdict->position].op, 0);
-    Hit hit{programs[i], signature_of_hit(programs[i], *verdict, target_.style, Budget::small())};
-    if (target_.style != Style::Whole)
-      hit.program = {
-          {programs[i].calls.begin(), programs[i].calls.begin() + static_cast<std::ptrdiff_t>(verdict->position) + 1},
-          {}};
-    const std::optional<size_t> known = count_if_recognized(hit.signature);
+    Hit hit = hit_of(programs[i], *verdict);
+    const std::optional<size_t> known = count_if_recognized(hit);
     hit.counted = known.has_value();
     if (known && !is_sampled(slot_.hits[*known])) continue;
     const int rank = intricacy(hit.signature);
@@ -139,7 +158,7 @@ void Examiner::finish() {
     if (hit.counted) continue;
     if (target_.contract.demands(hit.signature.kind)) {
       diagnose(hit);
-    } else if (!count_if_recognized(hit.signature)) {
+    } else if (!count_if_recognized(hit)) {
       leave_out(hit.program, kOutOfTime);
     }
   }

@@ -28,10 +28,14 @@ class Examiner {
   struct Hit {
     Program program;
     Signature signature;
-    bool counted = false;  // as a hit of a signature on the board
+    std::vector<Signature> below;  // what the target's layers make of the program
+    bool counted = false;          // as a hit of a signature on the board
   };
 
+  std::span<const Signature> posted() const;
   std::optional<size_t> count_if_recognized(const Signature& hit);
+  std::optional<size_t> count_if_recognized(const Hit& hit);
+  Hit hit_of(Program program, const Divergence& divergence);
   void count_misses(const Program& agreeing);
   void diagnose(const Hit& hit);
   void diagnose_waiting(bool all);

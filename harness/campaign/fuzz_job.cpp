@@ -5,6 +5,7 @@
 #include "harness/campaign/job_link.h"
 #include "harness/campaign/run.h"
 #include "harness/cases/printer.h"
+#include "harness/generate/editing.h"
 #include "harness/save/regressions.h"
 #include "harness/save/releases.h"
 #include "harness/targets/libtorch/libtorch.h"
@@ -86,8 +87,7 @@ void FuzzJob::post_known_findings() {
 }
 
 bool FuzzJob::calls_a_known_fault(Program program, size_t position) {
-  program.calls.resize(position + 1);
-  program.returned.clear();
+  end_at(program, position);
   std::vector<Program> nested;
   judge_->trace(program, [&](const Program& call) { nested.push_back(call); });
   return std::any_of(nested.begin(), nested.end(), [&](const Program& call) {

@@ -36,12 +36,14 @@ Trial::Trial(Run& run, const Target& target, Budget budget, const std::string& p
 }
 
 void Trial::load() {
-  // What a lower layer is known to get wrong shows on the target too.
+  // What a lower layer is known to get wrong shows on the target too, in the programs that it is wrong about.
   std::vector<std::string_view> names{setup_.target->name};
   names.insert(names.end(), setup_.target->layers.begin(), setup_.target->layers.end());
   for (Finding& finding : load_findings(run_.known_folders(), names)) {
     finding.accepted = Releases(finding.head().saved.labels.releases).contains(setup_.release);
     finding.came_back = !finding.accepted;
+    const auto layer = static_cast<size_t>(std::find(names.begin(), names.end(), finding.target->name) - names.begin());
+    for (Witness& witness : finding.witnesses) witness.signature.layer = layer;
     finding.borrowed = std::exchange(finding.target, setup_.target) != setup_.target;
     if (finding.accepted || !finding.borrowed) ledger_.add(std::move(finding));
   }
@@ -121,14 +123,19 @@ std::optional<Triage::Result> Trial::replay(const Case& replayed, const std::fil
                                     result->finding->id, name_of(result->divergence.kind), result->divergence.detail));
     return result;
   }
-  if (counted.calls == 0 && counted.skipped > 0) {
-    run_.could_not(fmt::format("{}: no call could be compared: {}", path.string(), counted.skips[0].reason.data()));
-    return std::nullopt;
-  }
   std::optional<Witness> witness = as_witness(replayed, path);
   const std::string& host = replayed.labels.host;
   const bool was_a_finding =
       witness && witness->saved.labels.target == setup_.target->name && (host.empty() || host == setup_.host());
+  if (counted.skipped > 0) {
+    const auto& last = counted.ops[replayed.program.calls.back().op->index];
+    if (counted.calls == 0 || (was_a_finding && last.calls == 0 && last.skipped > 0)) {
+      run_.could_not(fmt::format("{}: {} be compared: {}", path.string(),
+                                 counted.calls == 0 ? "no call could" : "the call that diverged could not",
+                                 counted.skips[0].reason.data()));
+      return std::nullopt;
+    }
+  }
   if (was_a_finding) {
     Finding* finding = ledger_.find(replayed.labels.finding);
     if (finding == nullptr) {

@@ -83,6 +83,7 @@ class Reader {
       }
     }
     read_list(program.returned, &Reader::ref);
+    program.returns_list = !rest_.empty() && below(2) != 0;
     return good_ && rest_.empty();
   }
 
@@ -174,6 +175,7 @@ void encode_program(const Program& program, std::string& bytes) {
     }
   }
   write(program.returned);
+  if (program.returns_list) write(int64_t{1});
 }
 
 std::string encode_program(const Program& program) {

@@ -22,6 +22,17 @@ TEST(Encoding, ReadsBackWhatItWroteAndNothingShorter) {
   }
 }
 
+TEST(Encoding, KeepsTheFormOfTheReturn) {
+  Program program = Mutator(all_callable_ops()).generate(1, 4);
+  program.returned = {{1, 0}};
+  Program decoded;
+  for (const bool as_list : {true, false}) {
+    program.returns_list = as_list;
+    ASSERT_TRUE(decode_program(encode_program(program), decoded));
+    EXPECT_EQ(decoded.returns_list, as_list);
+  }
+}
+
 // Users' corpora hold bytes like these.
 TEST(Encoding, StillReadsFormat1) {
   const std::string bytes(

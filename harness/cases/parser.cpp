@@ -84,12 +84,17 @@ class Parser {
   }
 
   void returned() {
+    Program& program = case_.program;
+    bool is_sequence = false;
     while (!at_line_end()) {
       const Literal item = parse_literal(lexer_);
       const Arg value = convert(item, item.type == Literal::List ? Role::Joined : Role::Self, "'return'", variables_);
-      for_each_ref(value, [&](Ref ref) { case_.program.returned.push_back(ref); });
-      if (!lexer_.take_if(",")) break;
+      for_each_ref(value, [&](Ref ref) { program.returned.push_back(ref); });
+      const bool goes_on = lexer_.take_if(",");
+      is_sequence = is_sequence || goes_on || item.type == Literal::List;
+      if (!goes_on) break;
     }
+    program.returns_list = is_sequence && program.returned.size() == 1;
   }
 
   std::vector<WrittenArg> arguments() {

@@ -45,6 +45,18 @@ TEST(Parser, ACleanCasePrintsAsItWasAndHolds) {
   EXPECT_EQ(complaint_about(std::string(kClean)), "none");
 }
 
+TEST(Parser, TellsALoneResultFromAListOfOne) {
+  const std::string clean(kClean);
+  const std::string listed = replaced(clean, "return b", "return [b]");
+  EXPECT_FALSE(parse_case(clean).program.returns_list);
+  for (const char* typed : {"return [b]", "return b,", "return (b,)"}) {
+    const Case parsed = parse_case(replaced(clean, "return b", typed));
+    EXPECT_TRUE(parsed.program.returns_list) << typed;
+    EXPECT_EQ(print_case(parsed), listed) << typed;
+  }
+  EXPECT_EQ(print_case(parse_case(replaced(clean, "return b", "return (b)"))), clean);
+}
+
 TEST(Parser, ReadsWhatPeopleTypeAsTheCleanCase) {
   const std::pair<std::string_view, std::string_view> variants[] = {
       {"\n", "\r\n"},
@@ -70,7 +82,7 @@ TEST(Parser, ReadsWhatPeopleTypeAsTheCleanCase) {
       {", *_", ""},
       {"view.default(x, [2])", "view(x, 2)"},
       {"sizes=[3], strides=[1]", "size=[3], stride=[1], storage_offset=0"},
-      {"return b", "return (b,)"},
+      {"return b", "return (b)"},
       {" offset=0 ", ", offset = 0, "}};
   for (const auto& [from, to] : variants) {
     EXPECT_EQ(print_case(parse_case(replaced(std::string(kClean), from, to))), kClean) << to;

@@ -172,7 +172,7 @@ std::string print_case(const Case& printed) {
   }
   if (!printed.program.returned.empty()) {
     const std::string list = spell(printed.program.returned);
-    text += fmt::format("return {}\n", list.substr(1, list.size() - 2));
+    text += fmt::format("return {}\n", printed.program.returns_list ? list : list.substr(1, list.size() - 2));
   }
   return text + expectations_text(printed, names);
 }

@@ -54,7 +54,7 @@ class TargetsTest(CommandCase):
         self.stridefuzz("replay", *cases, "--known", "none", code=1)
         (finding,) = self.findings("new")
         self.assertEqual(finding["hits"], len(writes))
-        self.assertRegex(finding["signatures"][0]["signature"], r"^\*write values .*after unfold$")
+        self.assertRegex(finding["signatures"][0]["signature"], r"^\*write values .*after unfold result:fewer$")
 
     def test_what_follows_from_a_lost_layout_is_one_finding(self):
         written = "s = storage(float32, 3); x = input(s, [2], [2]); add_(x, 1); "
@@ -72,12 +72,25 @@ class TargetsTest(CommandCase):
 
     def test_no_finding_rests_on_a_bool_that_is_neither_0_nor_1(self):
         body = "s = storage(bool, 2); x = input(s, [2], [1]); y = view.dtype(x, int8); add_(y, 5)"
-        self.stridefuzz("replay", self.case("bool", body, "functionalize"), "--known", "none")
+        self.stridefuzz("replay", self.case("bool", body, "functionalize"), "--known", "none", code=3)
+        self.assertEqual(self.summary()["findings"], [])
+        self.assertIn("neither 0 nor 1", " ".join(self.summary()["targets"][0]["skips"]))
+
+    def test_a_write_to_interleaved_rows_is_compared(self):
+        body = "s = storage(float32, 8); x = input(s, [2, 3], [3, 2]); add_(x, 1)"
+        self.stridefuzz("replay", self.case("rows", body, "functionalize"), "--known", "none")
+        self.assertEqual([(t["calls"], t["skipped"]) for t in self.summary()["targets"]], [(1, 0)])
+
+    def test_a_case_whose_diverging_call_is_skipped_is_not_called_fixed(self):
+        labels = "finding: windows; signature: *write values after unfold; "
+        case = self.case("windows", labels + VECTOR + "w = unfold(x, 0, 2, 1); add_(w, 1)", "functionalize")
+        self.assertIn("could not be compared", self.stridefuzz("replay", case, "--known", "none", code=3)[1])
+        self.assertEqual(self.findings("fixed"), [])
 
     def test_no_finding_rests_on_a_write_to_overlapping_windows(self):
         case = self.case("windows", VECTOR + "w = unfold(x, 0, 2, 1); add_(w, 1)", "functionalize")
         self.stridefuzz("replay", case, "--known", "none")
-        self.assertIn("overlap itself", " ".join(self.summary()["targets"][0]["skips"]))
+        self.assertIn("overlaps itself", " ".join(self.summary()["targets"][0]["skips"]))
 
     def test_what_depends_on_a_tolerated_storage_size_is_not_judged(self):
         body = "s = storage(float32, 5); x = input(s, [4], [1]); y = slice_scatter(x, x); as_strided(y, [5], [1])"

@@ -7,6 +7,7 @@
 #include "harness/generate/editing.h"
 #include "harness/generate/reshaping.h"
 #include "reference/model/dense_strides.h"
+#include "reference/model/overlap.h"
 #include "reference/program/interpreter.h"
 
 namespace stridefuzz {
@@ -76,7 +77,7 @@ class Stager {
     const std::optional<size_t> written = call.op->written_param();
     if (!written || call.op->family == Family::InPlaceLayout) return false;
     const Tensor* tensor = reference_.find(std::get<Ref>(call.args[*written]));
-    return tensor != nullptr && may_overlap_itself(*tensor) && !has_broadcast_dim(*tensor);
+    return tensor != nullptr && overlaps_itself(*tensor) && !has_broadcast_dim(*tensor);
   }
 
   std::string_view excuse_operands(const Call& call) const {
@@ -84,7 +85,7 @@ class Stager {
     const Tensor* self = type_of(call.args[0]) == ArgType::Ref ? reference_.find(std::get<Ref>(call.args[0])) : nullptr;
     if (self != nullptr && call.op->name == "detach_" && rebuilt_.contains(self->identity))
       return kCannotBeHanded;  // it is a view there
-    if (writes_overlapping_cells(call)) return "writes to a tensor that may overlap itself, which is undefined";
+    if (writes_overlapping_cells(call)) return "writes to a tensor that overlaps itself, which is undefined";
     const bool keeps_layouts = target_.contract.demands(Kind::Strides);
     if (self != nullptr && !keeps_layouts && looks_at_layout(*call.op) &&
         storages_[self->storage->index].has_free_layout)
@@ -125,6 +126,7 @@ void settle_returns(Program& program, Budget budget) {
     for (int32_t i = 0; i < reference.outcome(last).result_count; ++i) returned.push_back({last, i});
   }
   program.returned = returned;
+  program.returns_list = program.returns_list && returned.size() == 1;
 }
 
 // Each input that the target cannot be handed becomes a view, inside the function, of one that spans its storage.

@@ -25,15 +25,17 @@ void compare_digests(const Snapshot& snapshot, Comparison& comparison) {
 }
 
 // A write through another dtype can leave a bool that is neither 0 nor 1. Copying that back to an input is undefined.
-void forget_invalid_bools(const Program& program, Interpreter& reference) {
+bool forget_invalid_bools(const Program& program, Interpreter& reference) {
+  bool any = false;
   for (int32_t i = 0; std::cmp_less(i, program.calls.size()); ++i) {
     const Tensor* tensor = reference.find({i, 0});
     if (tensor == nullptr || tensor->dtype != DType::Bool) continue;
     Storage& storage = *tensor->storage;
     for (size_t at = 0; at < storage.bytes.size(); ++at) {
-      if (storage.bytes[at] > 1) storage.defined[at] = 0;
+      if (storage.bytes[at] > 1) any = std::exchange(storage.defined[at], 0) != 0 || any;
     }
   }
+  return any;
 }
 
 void compare_state(const Turn& turn, const Interpreter& reference, const Snapshot& snapshot, Comparison& comparison) {
@@ -93,7 +95,8 @@ void count_as_compared(const Program& program, Budget budget, Watcher& watcher) 
 Verdict WholeJudge::compare(const Turn& turn, Snapshot& snapshot, std::string_view& excuse) const {
   Interpreter reference(budget_);
   reference.run(turn.program);
-  forget_invalid_bools(turn.program, reference);
+  if (forget_invalid_bools(turn.program, reference))
+    excuse = "leaves a bool that is neither 0 nor 1, so only the other cells are compared";
   const Outcome& outcome = reference.outcome(turn.program.calls.size() - 1);
   Comparison comparison(reference, snapshot, target_.contract);
   if (snapshot.refusal) {
@@ -151,6 +154,7 @@ std::vector<Verdict> WholeJudge::check_all(std::span<const Program> programs, Wa
     }
     first_tasks.push_back(tasks.size());
   }
+  for (Task& task : tasks) task.alone = programs.size() == 1;
   std::vector<std::vector<Snapshot>> snapshots = runner_->run(tasks);
   std::vector<Verdict> verdicts;
   for (size_t i = 0; i < programs.size(); ++i) {

@@ -33,6 +33,12 @@ std::vector<bool> remove_calls(Program& program, std::vector<bool> removed) {
   return removed;
 }
 
+void end_at(Program& program, size_t position) {
+  program.calls.resize(position + 1);
+  program.returned.clear();
+  program.returns_list = false;
+}
+
 void remove_unused_declarations(Program& program) {
   std::vector<bool> unused(program.calls.size(), true);
   for (const Ref ref : program.returned) unused[ref.call] = false;

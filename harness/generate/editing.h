@@ -8,6 +8,9 @@ namespace stridefuzz {
 // Removes the marked calls and all that depend on them, and says which those were.
 std::vector<bool> remove_calls(Program& program, std::vector<bool> removed);
 
+// Keeps the calls up to the one at `position`, and returns nothing.
+void end_at(Program& program, size_t position);
+
 // Removes the storages and inputs that nothing uses.
 void remove_unused_declarations(Program& program);
 

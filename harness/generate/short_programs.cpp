@@ -71,6 +71,7 @@ Program ShortPrograms::with_returns(Program program) {
         program.returned.push_back({first, 0});
     }
   }
+  program.returns_list = program.returned.size() == 1 && random_.percent(20);
   return program;
 }
 

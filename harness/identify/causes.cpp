@@ -29,7 +29,9 @@ std::string_view mishandled_step(const Signature& signature) {
     return [=](const Pattern& call) { return call.op() != nullptr && stem_of(*call.op()) == stem; };
   };
   const auto has = [](Feature feature) { return [=](const Pattern& call) { return call.needs.has(feature); }; };
-  const auto relays_out = [](const Pattern& call) { return is_of_class(call, Pattern::kAnyRelayout); };
+  const auto relays_out = [](const Pattern& call) {
+    return is_of_class(call, Pattern::kAnyRelayout) || call.op_name() == "as_strided_";
+  };
   const auto splits = [](const Pattern& call) {
     return call.op() != nullptr && call.op()->returns == Returns::Tensors;
   };
@@ -38,13 +40,13 @@ std::string_view mishandled_step(const Signature& signature) {
   if (signature.kind == Kind::Accepts || signature.kind == Kind::ErrorClass) return {};
   if (some_call(all, has_stem("set"))) return "set_";
   if (some_call(all, has_stem("resize"))) return "resizing";
+  if (some_call(signature.kind == Kind::OutOfBounds ? all : all - 1, splits)) return "a piece of a split";
   if (signature.earlier_count == 0) {
     const Op* op = signature.op();
     const bool copies_into_out = op != nullptr && op->family == Family::ViewCopy && op->find(Role::Out);
     return copies_into_out && has(Feature::SharesStorage)(signature) ? "an out in its operand's storage" : "";
   }
   if (some_call(all, has(Feature::Resized))) return "resizing";
-  if (some_call(all - 1, splits)) return "a piece of a split";
   if (some_call(all, relays_out)) return "a change of layout in place";
   const bool ends_with_layout = signature.kind >= Kind::Strides && is_write(signature);
   return ends_with_layout || some_call(all - 1, is_write) ? "the layout after a write" : "";

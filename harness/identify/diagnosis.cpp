@@ -32,8 +32,7 @@ void widen_missing_check(Signature& signature) {
 
 Program up_to(Program program, const Divergence& divergence, const Target& target, Budget budget) {
   if (target.style == Style::Whole) return stage(program, target, budget).program;
-  program.calls.resize(divergence.position + 1);
-  program.returned.clear();
+  end_at(program, divergence.position);
   return program;
 }
 
@@ -53,37 +52,42 @@ std::vector<Verdict> Diagnostician::check_all(const Target& target, std::span<co
     patience = {std::max(patience.seconds, own.seconds), std::max(patience.bytes, own.bytes)};
   }
   if (&target == setup_.target) tries_ += std::ssize(programs);
-  if (!target.batches || programs.size() == 1) return sandbox_for(target).check_all(programs, patience);
-
-  std::vector<Verdict> verdicts(programs.size());
-  std::vector<Program> batch;
-  std::vector<size_t> positions;
-  for (size_t i = 0; i < programs.size(); ++i) {
-    if (would_spoil_batch(programs[i])) {
-      verdicts[i] = sandbox_for(target).check(programs[i], patience);
-    } else {
-      batch.push_back(programs[i]);
-      positions.push_back(i);
-    }
-  }
-  const std::vector<Verdict> found = sandbox_for(target).check_all(batch, patience);
-  for (size_t i = 0; i < found.size(); ++i) verdicts[positions[i]] = found[i];
-  return verdicts;
+  return sandbox_for(target).check_all(programs, patience);
 }
 
-// One program that raises costs its whole batch. The cheap layers tell most of those beforehand.
-bool Diagnostician::would_spoil_batch(const Program& program) {
-  for (const std::string_view name : {"fake", "functionalize"}) {
-    Sandbox& sandbox = sandbox_for(target_named(name));
-    sandbox.take_tally();
-    const Verdict verdict = check_on(name, program);
-    const Tally counted = sandbox.take_tally();
-    const bool is_invalid = counted.reached[static_cast<size_t>(Reach::Invalid)] > 0;
-    if (verdict ? is_lethal(verdict->kind) || verdict->kind == Kind::Refuses || is_invalid
-                : is_invalid || counted.calls == 0)
-      return true;
+// A batch returns every result in a list, and a person mostly a lone one bare.
+Verdict Diagnostician::check_in_plainest_form(Program& program, std::optional<Kind> sought) {
+  const Target& target = *setup_.target;
+  if (target.style != Style::Whole || program.returned.size() != 1) return check(target, program);
+  const bool was_list = program.returns_list;
+  Verdict of_given_form;
+  for (const bool as_list : {false, true}) {
+    if (as_list && !was_list && !target.batches) break;
+    program.returns_list = as_list;
+    Verdict verdict = check(target, program);
+    if (verdict && is_same(verdict->kind, sought.value_or(verdict->kind))) return verdict;
+    if (as_list == was_list) of_given_form = std::move(verdict);
   }
-  return false;
+  program.returns_list = was_list;
+  return of_given_form;
+}
+
+std::vector<Signature> Diagnostician::hits_below(const Program& program, Kind kind,
+                                                 const std::function<bool(const Signature&)>& may_be_known) {
+  const Target& target = *setup_.target;
+  std::vector<Signature> hits;
+  if (target.layers.empty()) return hits;
+  Signature calls = signature_of_calls(program, kind, budget_);
+  for (const std::string_view name : target.layers) {
+    ++calls.layer;
+    const Verdict below = may_be_known(calls) ? check_on(name, program) : std::nullopt;
+    const Target& layer = target_named(name);
+    // What a layer is free to do, the one above has to make up for.
+    if (!below || below->kind > kind || layer.severity(below->kind) > target.severity(kind)) continue;
+    hits.push_back(signature_of_hit(program, *below, layer.style, budget_));
+    hits.back().layer = calls.layer;
+  }
+  return hits;
 }
 
 Verdict Diagnostician::check_on(std::string_view layer, const Program& program) {
@@ -99,10 +103,10 @@ bool Diagnostician::is_eagers(const Program& program) {
 
 Program Diagnostician::minimize_on(const Target& target, Program program, const Divergence& divergence) {
   program = up_to(std::move(program), divergence, target, budget_);
-  // Each variant that ends the compile costs its batch another one.
-  const bool ends_compile = is_lethal(divergence.kind) || divergence.kind == Kind::Refuses;
-  const size_t width = ends_compile ? 3 : 16;
-  const Shrinking shrinking{is_last_ops_own(divergence.kind, program), target.batches ? width : 1};
+  // Variants share a build of their kernels and, unless they are likely to spoil it, a graph.
+  const bool shares_graph = target.batches && !is_lethal(divergence.kind) && divergence.kind != Kind::Refuses;
+  const size_t width = shares_graph ? 12 : target.pace.width;
+  const Shrinking shrinking{is_last_ops_own(divergence.kind, program), width};
   return minimize_frugally(program, target, budget_, shrinking, [&](const std::vector<Program>& programs) {
     const std::vector<Verdict> verdicts = check_all(target, programs, divergence.kind == Kind::Hang);
     std::vector<bool> fails;
@@ -163,7 +167,7 @@ std::optional<Diagnosis> Diagnostician::diagnose(Program program) {
   const Clock::time_point start = Clock::now();
   const Target& target = *setup_.target;
   sandbox_.reset();
-  Verdict first = check(target, program);
+  Verdict first = program.returns_list ? check(target, program) : check_in_plainest_form(program, std::nullopt);
   if (!first) return std::nullopt;
   if (target.style == Style::Whole && first->kind >= Kind::Strides) go_to_first_wrong_layout(program, *first);
 
@@ -175,7 +179,7 @@ std::optional<Diagnosis> Diagnostician::diagnose(Program program) {
     const Verdict below = check_on(name, program);
     if (!below || !is_same(below->kind, first->kind)) continue;
     smallest = minimize_on(target_named(name), program, *below);
-    last = check(target, *smallest);
+    last = check_in_plainest_form(*smallest, first->kind);
     if (last && is_same(last->kind, first->kind) && last->origin == first->origin) {
       cheapest = &target_named(name);
       break;
@@ -183,7 +187,7 @@ std::optional<Diagnosis> Diagnostician::diagnose(Program program) {
   }
   if (cheapest == &target) {
     smallest = minimize_on(target, program, *first);
-    last = check(target, *smallest);
+    last = check_in_plainest_form(*smallest, first->kind);
   }
   if (!last) return std::nullopt;
 

@@ -27,6 +27,11 @@ class Diagnostician {
   // What the same release's eager gets wrong is not blamed on another target.
   bool is_eagers(const Program& program);
 
+  // The hits on lower layers that are bad enough to explain a divergence of this kind. A layer runs only if
+  // `may_be_known` says so of the calls.
+  std::vector<Signature> hits_below(const Program& program, Kind kind,
+                                    const std::function<bool(const Signature&)>& may_be_known);
+
   // Nothing if the program does not diverge when it runs alone in a fresh process.
   std::optional<Diagnosis> diagnose(Program program);
 
@@ -37,7 +42,7 @@ class Diagnostician {
   Sandbox& sandbox_for(const Target& target);
   std::vector<Verdict> check_all(const Target& target, std::span<const Program> programs, bool brief = false);
   Verdict check(const Target& target, const Program& program) { return check_all(target, {&program, 1}).front(); }
-  bool would_spoil_batch(const Program& program);
+  Verdict check_in_plainest_form(Program& program, std::optional<Kind> sought);
   Program minimize_on(const Target& target, Program program, const Divergence& divergence);
   void go_to_first_wrong_layout(Program& program, Divergence& divergence);
   void generalize(Diagnosis& diagnosis, const Target& cheapest);

@@ -59,6 +59,13 @@ enum class Feature : uint8_t {
   Absent,
   Fraction,
   Preserve,
+  // Only where the end of a program is observed: see context.h.
+  Input,    // the operand is an input of the program
+  Aliased,  // an earlier tensor lies in its storage too
+  Partial,  // its elements, in order, are not just the cells of its storage
+  Fewer,    // the result has fewer elements than the first operand had
+  More,
+  Outside,  // it has an element in a cell of the same storage in which that operand had none
   // Not of the call but of the divergence: see Divergence::half_done.
   HalfDone,
   Count
@@ -111,6 +118,12 @@ inline constexpr std::string_view kFeatureNames[] = {"0-d",
                                                      "absent",
                                                      "fraction",
                                                      "preserve",
+                                                     "input",
+                                                     "aliased",
+                                                     "partial",
+                                                     "fewer",
+                                                     "more",
+                                                     "outside",
                                                      "half-done"};
 static_assert(std::size(kFeatureNames) == static_cast<size_t>(Feature::Count));
 

@@ -11,6 +11,7 @@ Finding& Ledger::add(Finding finding) {
   if (added.status == FindingStatus::Flaky) return added;
   for (const Witness& witness : added.witnesses) {
     entries_.push_back({{&added, witness.signature}});
+    if (added.accepted) continue;
     // A saved case does not say which function raised, so its cause is only the end of a fresh one's.
     const Labels& labels = witness.saved.labels;
     added.causes.insert(
@@ -56,6 +57,11 @@ std::optional<Ledger::Match> Ledger::match(const Signature& hit) {
     if (entry.match.signature.matches(hit)) return entry.match;
   }
   return std::nullopt;
+}
+
+bool Ledger::may_match(const Signature& calls) const {
+  return std::any_of(entries_.begin(), entries_.end(),
+                     [&](const Entry& entry) { return entry.match.signature.may_match(calls); });
 }
 
 Finding* Ledger::find(std::string_view id) {

@@ -33,6 +33,7 @@ class Ledger {
     Signature signature;
   };
   std::optional<Match> match(const Signature& hit);
+  bool may_match(const Signature& calls) const;
 
   Finding* find(std::string_view id);
 

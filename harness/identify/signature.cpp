@@ -2,18 +2,20 @@
 
 #include <fmt/format.h>
 
+#include <cctype>
 #include <sstream>
 #include <utility>
 
 #include "harness/cases/case.h"
 #include "harness/cases/encoding.h"
 #include "harness/cases/spelling.h"
+#include "harness/identify/context.h"
 
 namespace stridefuzz {
 namespace {
 
 constexpr std::string_view kRefused = "refused";
-
+constexpr std::string_view kSays = "says:";
 constexpr std::string_view kAfter = "after";
 constexpr std::string_view kClassNames[] = {"*", "*view", "*write", "*copy", "*relayout"};  // by -1 - op_index
 
@@ -29,14 +31,23 @@ std::vector<std::string_view> slot_names(const Pattern& pattern) {
 
 std::string features_text(const Pattern& pattern) {
   std::string text;
-  const std::vector<std::string_view> slots = slot_names(pattern);
-  for (size_t slot = 0; slot < slots.size(); ++slot) {
-    for (size_t f = 0; f < std::size(kFeatureNames); ++f) {
-      if ((pattern.needs.bits[slot] >> f & 1) != 0) text += fmt::format(" {}:{}", slots[slot], kFeatureNames[f]);
-    }
-  }
-  if (!pattern.needs.reason().empty()) text += fmt::format(" {}:{}", kRefused, pattern.needs.reason());
+  for (const std::string& word : feature_words(pattern)) text += " " + word;
   return text;
+}
+
+// Without the class of the exception, which only Python names, unless there is nothing else.
+std::string_view opening_of(std::string_view says) {
+  constexpr int kWords = 6;
+  const size_t first = says.find('-');
+  if (first != std::string_view::npos && says.substr(0, first).ends_with("error")) says.remove_prefix(first + 1);
+  size_t end = 0;
+  for (int i = 0; i < kWords && end != std::string_view::npos; ++i) end = says.find('-', end + 1);
+  return says.substr(0, end);
+}
+
+Signature with_message(Signature hit, std::string_view detail) {
+  if (hit.kind == Kind::Refuses) hit.set_says(detail.substr(detail.find(':') + 1));
+  return hit;
 }
 
 InputError unknown(std::string_view what, std::string_view word) {
@@ -95,6 +106,21 @@ bool Pattern::applies_to(const Op& called, const Features& features) const {
          Pattern{static_cast<int32_t>(called.index), features}.generalized().needs.includes(needs);
 }
 
+void Signature::set_says(std::string_view text) {
+  std::string spaced(text.substr(0, text.find(" at \"")));  // where a build had its sources
+  for (char& c : spaced) {
+    const auto byte = static_cast<unsigned char>(c);
+    c = std::isalnum(byte) != 0 ? static_cast<char>(std::tolower(byte)) : ' ';
+  }
+  std::string joined;
+  std::istringstream stream(spaced);
+  for (std::string word; stream >> word;) {
+    if (word.find_first_of("0123456789") == std::string::npos) joined += (joined.empty() ? "" : "-") + word;
+  }
+  words = {};
+  joined.copy(words.data(), words.size() - 1);
+}
+
 bool Signature::occurs_in(const Signature& hit) const {
   size_t found = 0;
   for (size_t i = 0; i < hit.call_count() && found < call_count(); ++i) {
@@ -105,7 +131,9 @@ bool Signature::occurs_in(const Signature& hit) const {
 }
 
 bool Signature::matches(const Signature& hit) const {
-  if (hit.kind != Kind::Crash || needs.reason() != kTouchesMissingBytes) return kind == hit.kind && occurs_in(hit);
+  if (layer != hit.layer) return false;
+  if (hit.kind != Kind::Crash || needs.reason() != kTouchesMissingBytes)
+    return kind == hit.kind && occurs_in(hit) && hit.says().find(says()) != std::string_view::npos;
   // Whether touching missing bytes also crashes is chance, and a call may do so before it sees what else is invalid.
   Signature touching = hit;
   if (!hit.needs.reason().empty() && hit.needs.has(Feature::PastStorage))
@@ -117,10 +145,11 @@ Signature signature_of_calls(const Program& program, Kind kind, Budget budget) {
   Interpreter reference(budget, Tracking::LayoutsOnly);
   SmallVector<Pattern, 8> calls;
   for (const Call& call : program.calls) {
-    if (!call.op->is_declaration())
-      calls.push_back({static_cast<int32_t>(call.op->index), operand_features(call, reference)});
-    reference.step(call);
-    if (!call.op->is_declaration()) add_outcome_features(calls.back().needs, *call.op, reference);
+    if (call.op->is_declaration()) {
+      reference.step(call);
+    } else {
+      calls.push_back({static_cast<int32_t>(call.op->index), step_in_context(program, reference)});
+    }
   }
   Signature signature{{}, kind};
   if (calls.empty()) return signature;
@@ -130,15 +159,23 @@ Signature signature_of_calls(const Program& program, Kind kind, Budget budget) {
   return signature;
 }
 
+Signature signature_of(const Op& op, const Divergence& divergence, Features features) {
+  features.bits[Features::kResult] |= bit_if(divergence.half_done, Feature::HalfDone);
+  return with_message(signature_of(op, divergence.kind, features), divergence.detail);
+}
+
 Signature signature_of_hit(Program program, const Divergence& divergence, Style style, Budget budget) {
   program.calls.resize(divergence.position + 1);
-  if (style == Style::Whole) return signature_of_calls(program, divergence.kind, budget);
+  if (style == Style::Whole)
+    return with_message(signature_of_calls(program, divergence.kind, budget), divergence.detail);
   return signature_of(*program.calls.back().op, divergence, features_of(program, divergence.position, budget));
 }
 
 Signature essence_of(Signature signature) {
   constexpr FeatureBits kDTypeClass =
       bit(Feature::Bool) | bit(Feature::Integral) | bit(Feature::Complex) | bit(Feature::Narrow);
+  constexpr FeatureBits kCompany = bit(Feature::Input) | bit(Feature::Aliased);
+  constexpr FeatureBits kExtent = bit(Feature::Fewer) | bit(Feature::More) | bit(Feature::Outside);
   for (size_t i = 0; i < signature.call_count(); ++i) {
     Features& features = signature.call(i).needs;
     Features kept = features.marks();
@@ -149,16 +186,35 @@ Signature essence_of(Signature signature) {
       kept.bits[slot] |= features.bits[slot] & ((needs_dtype ? kDTypeClass : 0) | bit(Feature::HalfDone) |
                                                 bit_if(i == 0 && has_only_spare_cells, Feature::SpareStorage));
     }
+    const Op* op = signature.call(i).op();
+    if (op != nullptr && op->family == Family::InPlaceLayout) kept.bits[0] |= features.bits[0] & kCompany;
+    if (op != nullptr && signature.kind <= Kind::Aliasing &&
+        (op->family == Family::InPlaceLayout || (op->family == Family::View && op->returns == Returns::Tensor)))
+      kept.bits[Features::kResult] |= features.bits[Features::kResult] & kExtent;
     features = kept;
   }
+  signature.set_says(opening_of(signature.says()));
   return signature;
+}
+
+std::vector<std::string> feature_words(const Pattern& pattern) {
+  std::vector<std::string> words;
+  const std::vector<std::string_view> slots = slot_names(pattern);
+  for (size_t slot = 0; slot < slots.size(); ++slot) {
+    for (size_t f = 0; f < std::size(kFeatureNames); ++f) {
+      if ((pattern.needs.bits[slot] >> f & 1) != 0)
+        words.push_back(fmt::format("{}:{}", slots[slot], kFeatureNames[f]));
+    }
+  }
+  if (!pattern.needs.reason().empty()) words.push_back(fmt::format("{}:{}", kRefused, pattern.needs.reason()));
+  return words;
 }
 
 std::string to_text(const Signature& signature) {
   std::string text = fmt::format("{} {}{}", signature.op_name(), name_of(signature.kind), features_text(signature));
   for (size_t i = signature.earlier_count; i-- > 0;)
     text += fmt::format(" {} {}{}", kAfter, signature.earlier[i].op_name(), features_text(signature.earlier[i]));
-  return text;
+  return signature.says().empty() ? text : fmt::format("{} {}{}", text, kSays, signature.says());
 }
 
 Signature parse_signature(std::string_view text) {
@@ -170,6 +226,12 @@ Signature parse_signature(std::string_view text) {
   if (!kind) throw unknown("a kind of finding", word);
   signature.kind = *kind;
   for (Pattern* pattern = &signature; words >> word;) {
+    if (word.starts_with(kSays)) {
+      signature.set_says(std::string_view(word).substr(kSays.size()));
+      if (signature.kind != Kind::Refuses) throw unknown("a message only with the kind refuses", word);
+      if (signature.says().empty()) throw unknown("words without digits", word);
+      continue;
+    }
     if (word != kAfter) {
       add_feature(*pattern, word);
       continue;
@@ -185,6 +247,7 @@ Signature parse_signature(std::string_view text) {
 
 std::string finding_id(std::string_view target, const Signature& signature) {
   Signature essential = signature;
+  essential.words = {};
   for (size_t i = 0; i < essential.call_count(); ++i) essential.call(i).needs = essential.call(i).needs.marks();
   // Of the cause that all ops share, any refusal is as typical as another.
   if (signature.op_index == Pattern::kAnyOp && signature.is_half_done()) essential.needs = {};

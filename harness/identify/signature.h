@@ -41,6 +41,13 @@ struct Signature : Pattern {
   // Where a target shows only its end state: the calls that the failure needs before the last, in order.
   std::array<Pattern, kMostEarlier> earlier{};
   size_t earlier_count = 0;
+  // Of a refusal: words that its message has, in lower case, joined by dashes, and without those that hold a digit.
+  std::array<char, 160> words{};
+  // 0 on the target itself, or 1 + a position among its layers. It is not part of the text.
+  size_t layer = 0;
+
+  std::string_view says() const { return words.data(); }
+  void set_says(std::string_view text);
 
   // All calls in order; this is the last.
   const Pattern& call(size_t i) const { return i < earlier_count ? earlier[i] : *this; }
@@ -50,6 +57,8 @@ struct Signature : Pattern {
   // `hit` is the signature of one divergence, with all of its calls' features.
   bool occurs_in(const Signature& hit) const;
   bool matches(const Signature& hit) const;
+  // Before the calls have run on their layer.
+  bool may_match(const Signature& calls) const { return layer == calls.layer && occurs_in(calls); }
 
   bool is_half_done() const { return (needs.bits[Features::kResult] & bit(Feature::HalfDone)) != 0; }
 
@@ -65,10 +74,7 @@ inline Signature signature_of(const Op& op, Kind kind, const Features& features)
 }
 
 // The signature of one divergence, with all of its call's features.
-inline Signature signature_of(const Op& op, const Divergence& divergence, Features features) {
-  features.bits[Features::kResult] |= bit_if(divergence.half_done, Feature::HalfDone);
-  return signature_of(op, divergence.kind, features);
-}
+Signature signature_of(const Op& op, const Divergence& divergence, Features features);
 
 // Of the program's last calls, with all of their features.
 Signature signature_of_calls(const Program& program, Kind kind, Budget budget);
@@ -76,8 +82,12 @@ Signature signature_of_calls(const Program& program, Kind kind, Budget budget);
 // Of the call that diverges or, on a target that shows only its end state, of the calls up to it.
 Signature signature_of_hit(Program program, const Divergence& divergence, Style style, Budget budget);
 
-// What a signature keeps of a case that was minimized frugally: the marks, the class of a dtype, and spare cells.
+// What a signature keeps of a case that was minimized frugally: the marks, the class of a dtype, spare cells, how a
+// change of layout relates to the rest of the program, and the start of a message.
 Signature essence_of(Signature signature);
+
+// "self:empty", "step:huge"
+std::vector<std::string> feature_words(const Pattern& pattern);
 
 // "slice.Tensor shape step:huge", "*write values after unfold"
 std::string to_text(const Signature& signature);

@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include "harness/cases/expectations.h"
+#include "harness/generate/editing.h"
 #include "harness/identify/causes.h"
 #include "harness/identify/needs.h"
 #include "harness/minimize/minimizer.h"
@@ -13,11 +14,6 @@ namespace {
 
 constexpr int kDeepestBlame = 6;
 constexpr int64_t kFlakesBeforeMuting = 3;
-
-void end_at(Program& program, size_t position) {
-  program.calls.resize(position + 1);
-  program.returned.clear();
-}
 
 // Two duties lie with code that all kernels share and that the dispatcher does not see: checking that operands lie
 // inside their storages, and leaving a tensor as it was when resizing it fails. Neglecting one is one cause, whatever
@@ -98,12 +94,20 @@ Triage::Result Triage::identify(Program program, const Divergence& divergence, b
   return identify({std::move(program), divergence}, always_minimize, 0);
 }
 
+Finding* Triage::recognize(const Program& program, const Signature& hit) {
+  if (const std::optional<Ledger::Match> own = ledger_.match(hit)) return own->finding;
+  const auto may_be_known = [&](const Signature& calls) { return ledger_.may_match(calls); };
+  for (const Signature& below : diagnostician_.hits_below(program, hit.kind, may_be_known)) {
+    if (const std::optional<Ledger::Match> inherited = ledger_.match(below)) return inherited->finding;
+  }
+  return nullptr;
+}
+
 Triage::Result Triage::identify_frugally(const Program& program, const Divergence& divergence, bool always_minimize) {
   const Signature hit = signature_of_hit(program, divergence);
-  const std::optional<Ledger::Match> recognized = ledger_.match(hit);
-  if (recognized && !always_minimize) {
-    ledger_.publish(*recognized->finding);
-    return {recognized->finding, {}};
+  if (Finding* recognized = always_minimize ? nullptr : recognize(program, hit)) {
+    ledger_.publish(*recognized);
+    return {recognized, {}};
   }
   if (diagnostician_.is_eagers(program)) return {nullptr, {}};
   const std::optional<Diagnosis> diagnosis = diagnostician_.diagnose(program);
@@ -113,9 +117,8 @@ Triage::Result Triage::identify_frugally(const Program& program, const Divergenc
 
 Finding& Triage::adopt(const Diagnosis& diagnosis, const Signature& hit) {
   const Signature minimized = signature_of_hit(diagnosis.program, diagnosis.divergence);
-  Finding* finding = nullptr;
-  if (const std::optional<Ledger::Match> match = ledger_.match(minimized)) {
-    finding = match->finding;
+  Finding* finding = recognize(diagnosis.program, minimized);
+  if (finding != nullptr) {
     ledger_.publish(*finding);
   } else {
     const std::optional<Failure> confirmed = confirm(diagnosis.program);
@@ -178,6 +181,7 @@ Finding& Triage::attribute(const Failure& minimized, const Signature& hit, int d
         return kind && ledger_.match(signature_of(op, *kind, features)) ? std::nullopt : kind;
       });
   const bool half_done = signature.is_half_done();
+  signature.words = {};  // here the features are known to be needed, and say enough
   signature.needs = needs.features.shared_with(hit.needs);
   signature.needs.bits[Features::kResult] |= bit_if(half_done, Feature::HalfDone);
 

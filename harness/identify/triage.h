@@ -50,6 +50,7 @@ class Triage {
   };
 
   Result identify(Failure failure, bool always_minimize, int depth);
+  Finding* recognize(const Program& program, const Signature& hit);
   Result identify_frugally(const Program& program, const Divergence& divergence, bool always_minimize);
   Witness witness_of(const Failure& failure, const Signature& signature, const Finding& finding) const;
   Finding& attribute(const Failure& minimized, const Signature& hit, int depth);

@@ -52,9 +52,12 @@ def program_of(events: list[Json], prose: str) -> Json:
         used = set(re.findall(r"\w+", " ".join(event["call"] for event in kept if "call" in event)))
         returned += [name for event in kept for name in event.get("results", []) if name not in used]
     steps = [event for event in kept if "line" in event]
+    results = ", ".join(dict.fromkeys(returned))
+    if any(event.get("in_list") for event in kept):
+        results = f"[{results}]"
     return {
         "target": [event["target"] for event in events if "target" in event][-1],
-        "case": text + (f"\nreturn {', '.join(dict.fromkeys(returned))}\n" if returned else "\n"),
+        "case": text + (f"\nreturn {results}\n" if returned else "\n"),
         "unchecked": [
             f"{step['unchecked']} (line {step['line']})"
             for step in steps

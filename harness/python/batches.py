@@ -3,14 +3,17 @@
 from __future__ import annotations
 
 import sys
-from typing import Any, Callable
+from typing import Any, Callable, Iterable, Iterator
 
 import torch
+from kernels import Kernel, build, rehearsing
 from refusals import describe_error
 from sources import run_source
 from suspects import is_likely_to_raise, programs_named_by, record
 from tensors import describe, storage_of, tensor_over
 from wire import Json, Wire
+
+JOBS_IN_A_GRAPH = 12  # more would save little, and one that raises costs them all
 
 
 class Job:
@@ -32,62 +35,95 @@ class Job:
         declared = [tensor_over(storage, item["layout"]) for storage, item in zip(storages, self.spec["turns"][turn])]
         return declared, [tensor for tensor, item in zip(declared, self.spec["turns"][turn]) if "over" in item]
 
-
-def run_together(recipe: Json, jobs: list[Job]) -> None:
-    """Raises what the target raises. The jobs have equally many turns."""
-    if "torch._dynamo" in sys.modules:
-        torch._dynamo.reset_code_caches() if hasattr(torch._dynamo, "reset_code_caches") else torch._dynamo.reset()
-    source = "\n".join(job.source for job in jobs)
-    names = [[f"x{j}_{i}" for i in range(job.spec["arity"])] for j, job in enumerate(jobs)]
-    calls = ", ".join(f"{job.name}({', '.join(own)})" for job, own in zip(jobs, names))
-    source += f"\ndef together({', '.join(name for own in names for name in own)}):\n    return [{calls}]\n"
-    function = run_source(source, recipe)["together" if len(jobs) > 1 else jobs[0].name]
-    options = {"marked": True} if jobs[0].spec["marked"] else {}
-    prepared: Callable[..., Any] = recipe["prepare"](function, **options)
-    for job in jobs:
-        job.snapshots = []
-    for turn in range(len(jobs[0].spec["turns"])):
-        made = [job.make_inputs(turn) for job in jobs]
-        outputs = prepared(*(tensor for _, passed in made for tensor in passed))
-        for job, (declared, _), returned in zip(jobs, made, outputs if len(jobs) > 1 else [outputs]):
-            snapshot = describe([*declared, *returned], job.wire)
-            if "digests" in recipe:
-                snapshot["digests"] = [recipe["digests"](tensor) for tensor in (*declared, *returned)]
-            job.snapshots.append(snapshot)
+    def observe(self, tensors: list[torch.Tensor], recipe: Json) -> None:
+        snapshot = describe(tensors, self.wire)
+        if "digests" in recipe:
+            snapshot["digests"] = [recipe["digests"](tensor) for tensor in tensors]
+        self.snapshots.append(snapshot)
 
 
-def run_alone(recipe: Json, job: Job) -> None:
-    try:
-        run_together(recipe, [job])
-    except Exception as error:
-        job.snapshots.append({"refusal": describe_error(error)})
+class Group:
+    """Jobs that are compiled as one function. They have equally many turns."""
 
+    def __init__(self, recipe: Json, jobs: list[Job]) -> None:
+        self.recipe = recipe
+        self.jobs = jobs
+        self.prepared: Callable[..., Any] | None = None
 
-def run_batch(recipe: Json, jobs: list[Job]) -> None:
-    """On a failure, sets aside the job that the error names, or else splits the batch."""
-    while len(jobs) > 1:
+    def prepare(self) -> Callable[..., Any]:
+        source = "\n".join(job.source for job in self.jobs)
+        names = [[f"x{j}_{i}" for i in range(job.spec["arity"])] for j, job in enumerate(self.jobs)]
+        calls = ", ".join(f"{job.name}({', '.join(own)})" for job, own in zip(self.jobs, names))
+        source += f"\ndef together({', '.join(name for own in names for name in own)}):\n    return [{calls}]\n"
+        function = run_source(source, self.recipe)["together" if len(self.jobs) > 1 else self.jobs[0].name]
+        options = {"marked": True} if self.jobs[0].spec["marked"] else {}
+        prepared: Callable[..., Any] = self.recipe["prepare"](function, **options)
+        return prepared
+
+    def run(self) -> list[Group]:
+        """If one of several jobs raises, gives the groups to run instead."""
+        for job in self.jobs:
+            job.snapshots = []
         try:
-            return run_together(recipe, jobs)
+            self.prepared = self.prepared or self.prepare()
+            for turn in range(len(self.jobs[0].spec["turns"])):
+                made = [job.make_inputs(turn) for job in self.jobs]
+                outputs = self.prepared(*(tensor for _, passed in made for tensor in passed))
+                for job, (declared, _), returned in zip(self.jobs, made, outputs if len(self.jobs) > 1 else [outputs]):
+                    job.observe([*declared, *([returned] if torch.is_tensor(returned) else returned)], self.recipe)
         except Exception as error:
-            named = programs_named_by(error)
-        suspects = [job for job in jobs if job.name in named][: len(jobs) // 2] or jobs[: len(jobs) // 2]
-        run_batch(recipe, suspects)
-        jobs = [job for job in jobs if job not in suspects]
+            if len(self.jobs) > 1:
+                return self.split(programs_named_by(error))
+            self.jobs[0].snapshots.append({"refusal": describe_error(error)})
+        return []
+
+    def split(self, named: set[str]) -> list[Group]:
+        half = len(self.jobs) // 2
+        suspects = [job for job in self.jobs if job.name in named][:half] or self.jobs[:half]
+        return [Group(self.recipe, suspects), Group(self.recipe, [job for job in self.jobs if job not in suspects])]
+
+
+def plan(recipe: Json, jobs: list[Job]) -> Iterator[Group]:
+    """Each group is formed only when those before it have run, and so with what they have taught."""
+    waiting: list[Job] = []
     for job in jobs:
-        run_alone(recipe, job)
+        if not job.spec["batched"] or is_likely_to_raise(job.spec["traits"]):
+            yield Group(recipe, [job])
+            continue
+        waiting.append(job)
+        if len(waiting) == JOBS_IN_A_GRAPH:
+            yield Group(recipe, waiting)
+            waiting = []
+    if waiting:
+        yield Group(recipe, waiting)
+
+
+def rehearse(group: Group, skipped: list[Kernel]) -> list[Group]:
+    """Gives the groups that have to run again, since they called a kernel that is not built yet."""
+    before = len(skipped)
+    if parts := group.run():
+        del skipped[before:]
+        return [unfinished for part in parts for unfinished in rehearse(part, skipped)]
+    for job in group.jobs:
+        record(job.spec["traits"], "refusal" in job.snapshots[-1])
+    return [group] if len(skipped) > before else []
+
+
+def run_groups(groups: Iterable[Group]) -> None:
+    with rehearsing() as skipped:
+        unfinished = [again for group in groups for again in rehearse(group, skipped)]
+    build(skipped)
+    if parts := [part for group in unfinished for part in group.run()]:
+        run_groups(parts)
 
 
 def run_jobs(recipe: Json, request: Json, wire: Wire) -> Json:
+    if "torch._dynamo" in sys.modules:
+        torch._dynamo.reset_code_caches() if hasattr(torch._dynamo, "reset_code_caches") else torch._dynamo.reset()
     jobs = [Job(spec, number, wire) for number, spec in enumerate(request["jobs"])]
-    batches: dict[tuple[int, bool], list[Job]] = {}
-    for job in jobs:
-        if job.spec["batched"] and not is_likely_to_raise(job.source):
-            batches.setdefault((len(job.spec["turns"]), job.spec["marked"]), []).append(job)
-        else:
-            run_alone(recipe, job)
-    for batch in batches.values():
-        run_batch(recipe, batch)
-    for job in jobs:
-        if job.spec["batched"]:
-            record(job.source, "refusal" in job.snapshots[-1])
+    if all(job.spec["alone"] for job in jobs):
+        for job in jobs:
+            Group(recipe, [job]).run()
+    else:
+        run_groups(plan(recipe, jobs))
     return {"jobs": [job.snapshots for job in jobs]}

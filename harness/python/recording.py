@@ -100,7 +100,8 @@ class Recorder:
             result = run()
             with self.paused():
                 known = [t for t in tensors_in(result) if self.binder.is_modelled(t) and self.transcript.knows(t)]
-                self.transcript.emit({"returned": [self.transcript.name(tensor) for tensor in known]})
+                names = [self.transcript.name(tensor) for tensor in known]
+                self.transcript.emit({"returned": names, "in_list": not isinstance(result, torch.Tensor)})
             return result
         finally:
             self.transcript, self.is_in_boundary = outer, False

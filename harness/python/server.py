@@ -5,6 +5,7 @@ from __future__ import annotations
 import contextlib
 import faulthandler
 import functools
+import gc
 import importlib
 import logging
 import runpy
@@ -55,6 +56,7 @@ def start(request: Json) -> Json:
     logging.disable(logging.CRITICAL)
     faulthandler.disable()
     torch.set_num_threads(1)
+    gc.set_threshold(100_000)  # compilers make many objects, and collecting often takes a tenth of their time
     for path in request["libraries"]:
         load_library(path)
     # Whatever is imported or compiled now need not be in every fork.

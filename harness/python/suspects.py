@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 import mmap
 import re
 import traceback
@@ -11,21 +12,31 @@ import torch
 from refusals import causes_of
 
 SLOTS = 1 << 14
-# For each op, how often a program with it has raised and how often not. All forks of the hub share it.
-outcomes = memoryview(mmap.mmap(-1, 8 * SLOTS)).cast("I")
+USUAL_LOG_ODDS = -2.5
+LEARNING_RATE = 0.8
+# A program that runs alone loses about a fifth of what one that raises costs its graph.
+WORTH_RUNNING_ALONE = 0.2
+# A logistic model of which programs raise, learnt as they run: a weight for each trait. All forks of the hub share it.
+weights = memoryview(mmap.mmap(-1, 4 * SLOTS)).cast("f")
 
 
-def slots_of(source: str) -> set[int]:
-    return {2 * (zlib.crc32(op.encode()) % SLOTS) for op in re.findall(r"aten\.[\w.]+", source)}
+def slots_of(traits: list[str]) -> set[int]:
+    return {zlib.crc32(trait.encode()) % SLOTS for trait in traits}
 
 
-def record(source: str, raised: bool) -> None:
-    for slot in slots_of(source):
-        outcomes[slot + (0 if raised else 1)] += 1
+def chance_of_raising(traits: list[str]) -> float:
+    log_odds = USUAL_LOG_ODDS + sum(weights[slot] for slot in slots_of(traits))
+    return (1 + math.tanh(log_odds / 2)) / 2
 
 
-def is_likely_to_raise(source: str) -> bool:
-    return any(outcomes[slot] > 1 and outcomes[slot] > outcomes[slot + 1] for slot in slots_of(source))
+def record(traits: list[str], raised: bool) -> None:
+    step = LEARNING_RATE * (raised - chance_of_raising(traits))
+    for slot in slots_of(traits):
+        weights[slot] += step
+
+
+def is_likely_to_raise(traits: list[str]) -> bool:
+    return chance_of_raising(traits) > WORTH_RUNNING_ALONE
 
 
 def programs_named_by(error: BaseException) -> set[str]:

@@ -106,7 +106,9 @@ std::string python_function(const Program& program, const Spelling& spelling) {
     if (!call.op->is_declaration())
       body += fmt::format("    {}{}\n", assignment_text(call, i, names), python_call(call, names, spelling));
   }
-  return fmt::format("def f({}):\n{}    return {}\n", fmt::join(inputs, ", "), body, to_text(program.returned, names));
+  const std::string results =
+      program.returns_bare() ? to_text(program.returned[0], names) : to_text(program.returned, names);
+  return fmt::format("def f({}):\n{}    return {}\n", fmt::join(inputs, ", "), body, results);
 }
 
 }  // namespace stridefuzz

@@ -49,7 +49,8 @@ void write_turn(ScriptText& script, const Program& program) {
     declared.push_back(names.at({i, 0}));
     if (program.calls[i].op == &input_op()) inputs.push_back(declared.back());
   }
-  const std::string run = fmt::format("results = prepared({})", fmt::join(inputs, ", "));
+  const std::string call = fmt::format("prepared({})", fmt::join(inputs, ", "));
+  const std::string run = "results = " + (program.returns_bare() ? "[" + call + "]" : call);
   const Outcome& outcome = reference.outcome(program.calls.size() - 1);
   if (outcome.status == Status::Refused) {
     script.line("try:\n    {}\nexcept Exception:\n    pass\nelse:", run);

@@ -22,7 +22,8 @@ struct Turn {
 struct Task {
   std::vector<Turn> turns;
   bool marked = false;   // sizes are marked as dynamic
-  bool batched = false;  // it may share a compile with other tasks
+  bool batched = false;  // it may share a graph with other tasks
+  bool alone = true;     // no other program runs with it, so it is compiled just as a user's would be
 };
 
 struct StorageCopy {

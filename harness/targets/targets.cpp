@@ -26,7 +26,10 @@ bool traceable_op(const Op& op) {
 constexpr Pace kFast{.candidates = 4, .batch = 64, .tries = 12, .polish = 200, .sweep_share = 50, .patience = 10};
 constexpr Pace kQuick{.candidates = 24, .batch = 32, .tries = 4, .polish = 30, .sweep_share = 800, .patience = 10};
 constexpr Pace kSlow{.candidates = 400, .batch = 8, .tries = 2, .polish = 5, .sweep_share = 16000, .patience = 60};
-constexpr Pace kBatched{.candidates = 400, .batch = 48, .tries = 2, .polish = 8, .sweep_share = 16000, .patience = 60};
+constexpr Pace kBatched{
+    .candidates = 400, .batch = 96, .tries = 2, .polish = 8, .sweep_share = 16000, .patience = 60, .width = 4};
+constexpr Pace kBuilt{
+    .candidates = 400, .batch = 16, .tries = 2, .polish = 5, .sweep_share = 16000, .patience = 60, .width = 3};
 
 // The letters stand for: crash, hang, out-of-bounds, values, shape, aliasing, refuses, accepts, strides, error-class,
 // cosmetic.
@@ -68,15 +71,15 @@ std::vector<Target> make_table() {
        .batches = true},
       {.name = "inductor-dynamic", .summary = "torch.compile with dynamic shapes, on several shapes",
        .contract = kCompiled, .style = Whole, .takes = traceable_op, .recipes = {"dynamic"},
-       .layers = {"fake", "functionalize", "aot-eager", "inductor"}, .pace = kSlow, .compiles = true, .reshapes = true},
+       .layers = {"fake", "functionalize", "aot-eager", "inductor"}, .pace = kBuilt, .compiles = true, .reshapes = true},
       {.name = "compile:NAME", .summary = "torch.compile with a back end that --load registers", .contract = kCompiled,
        .style = Whole, .takes = traceable_op, .recipes = {"compile"}, .layers = below_inductor, .pace = kSlow,
        .compiles = true},
       {.name = "lazy", .summary = "lazy tensors on the TorchScript back end", .contract = kValuesOnly, .style = Whole,
-       .takes = traceable_op, .in_libtorch = true, .recipes = {"lazy", "moved"}, .pace = kSlow,
-       .rebuilt = Rebuilt::AllButPlain, .leaks = true},
+       .takes = traceable_op, .in_libtorch = true, .recipes = {"lazy", "moved"}, .layers = {"functionalize"},
+       .pace = kSlow, .rebuilt = Rebuilt::AllButPlain, .leaks = true},
       {.name = "xla", .summary = "torch_xla", .contract = kValuesOnly, .style = Whole, .takes = traceable_op,
-       .recipes = {"xla", "moved"}, .pace = kSlow, .rebuilt = Rebuilt::AllButPlain},
+       .recipes = {"xla", "moved"}, .layers = {"functionalize"}, .pace = kSlow, .rebuilt = Rebuilt::AllButPlain},
       {.name = "storage-hash", .summary = "hash_storage on the storages of a program", .contract = {"EEEEE-E----"},
        .style = Whole, .takes = traceable_op, .recipes = {"storage_hash"}, .pace = kSlow,
        .compiles = true}};

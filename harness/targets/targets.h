@@ -26,6 +26,7 @@ struct Pace {
   int polish = 0;           // failed tries at making its numbers smaller
   int64_t sweep_share = 1;  // a sweep makes this many times fewer calls than on eager
   double patience = 1;      // times --timeout
+  size_t width = 1;         // variants that are tried at once, if each gets a graph of its own
 };
 
 struct Target {

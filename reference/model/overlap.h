@@ -1,9 +1,26 @@
-// The overlaps that eager refuses before a write. All others are accepted, and may leave cells undefined.
+// Overlaps. Eager refuses two kinds before a write; all others are accepted, and may leave cells undefined.
 #pragma once
 
+#include <vector>
+
+#include "reference/model/cursor.h"
 #include "reference/model/tensor.h"
 
 namespace stridefuzz {
+
+// Exact, by listing cells where the strides do not tell.
+inline bool overlaps_itself(const Tensor& self) {
+  if (has_broadcast_dim(self)) return true;
+  if (!may_overlap_itself(self) || !self.fits_storage()) return false;
+  // A repeat comes before the storage's cells run out, however many elements there are.
+  std::vector<bool> seen(cells_needed(self));
+  Cursor cursor(self);
+  for (int64_t left = self.numel(); left > 0; --left, cursor.next()) {
+    if (seen[cursor.cell()]) return true;
+    seen[cursor.cell()] = true;
+  }
+  return false;
+}
 
 // Only two dense tensors are compared: they overlap partly if their bytes meet and are not laid out alike.
 inline bool overlap_partly(const Tensor& a, const Tensor& b) {

@@ -1,23 +1,10 @@
 // Ops that return a copy of a tensor in which one view of it is replaced.
-#include "reference/model/cursor.h"
+#include "reference/model/overlap.h"
 #include "reference/ops/families.h"
 #include "reference/ops/primitives.h"
 
 namespace stridefuzz::ops {
 namespace {
-
-bool overlaps_itself(const Tensor& self) {
-  if (has_broadcast_dim(self)) return true;
-  if (!may_overlap_itself(self) || !self.fits_storage()) return false;
-  // A repeat comes before the storage's cells run out, however many elements there are.
-  std::vector<bool> seen(cells_needed(self));
-  Cursor cursor(self);
-  for (int64_t left = self.numel(); left > 0; --left, cursor.next()) {
-    if (seen[cursor.cell()]) return true;
-    seen[cursor.cell()] = true;
-  }
-  return false;
-}
 
 // The whole storage is copied, so that the layout survives with its gaps and offset.
 Tensor clone_with_storage(Memory& memory, const Tensor& self) {

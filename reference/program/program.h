@@ -19,7 +19,10 @@ struct Call {
 
 struct Program {
   std::vector<Call> calls;
-  Refs returned;  // all that a compiled target shows, beside its inputs' storages
+  Refs returned;              // all that a compiled target shows, beside its inputs' storages
+  bool returns_list = false;  // even of one tensor, for which a tracer may build another graph than for the bare one
+
+  bool returns_bare() const { return returned.size() == 1 && !returns_list; }
   bool operator==(const Program&) const = default;
 };
 

@@ -3,6 +3,7 @@
 from typing import Any
 
 import torch
+from torch.utils._pytree import tree_map
 
 
 def unwrapped(tensor: torch.Tensor) -> torch.Tensor:
@@ -20,7 +21,7 @@ def prepare(f: Any) -> Any:
             results = f(*wrapped)
         finally:
             torch._disable_functionalization()
-        results = [unwrapped(result) for result in results]
+        results = tree_map(unwrapped, results)
         for x, now in zip(inputs, map(unwrapped, wrapped)):
             if now is not x:
                 x.copy_(now)

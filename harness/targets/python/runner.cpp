@@ -1,6 +1,7 @@
 // Runs whole programs in Python.
 #include <map>
 
+#include "harness/identify/signature.h"
 #include "harness/save/python_spelling.h"
 #include "harness/targets/python/python.h"
 #include "harness/targets/python/wire.h"
@@ -22,6 +23,26 @@ Json turn_json(const Turn& turn, Message& request) {
     }
   }
   return items;
+}
+
+// What the worker goes by when it guesses that a program will make its graph fail. Few, so that it learns fast.
+Json traits_of(const Program& program) {
+  using enum Feature;
+  constexpr FeatureBits kOfWritten = bit(Input) | bit(Aliased) | bit(Broadcast) | bit(NonContiguous) | bit(Resized) |
+                                     bit(Given) | bit(RaggedStorage) | bit(Bits);
+  constexpr FeatureBits kOfAny = bit(Given) | bit(Outside) | bit(Huge) | bit(SharesStorage);
+  Json traits = Json::array();
+  const Signature calls = signature_of_calls(program, Kind::Crash, Budget{});
+  for (size_t i = 0; i < calls.call_count(); ++i) {
+    Pattern call = calls.call(i);
+    const Op& op = *call.op();
+    for (size_t slot = 0; slot < call.needs.bits.size(); ++slot)
+      call.needs.bits[slot] &= slot == op.written_param() ? kOfWritten : kOfAny;
+    traits.push_back(op.name);
+    for (const std::string& word : feature_words(call))
+      traits.push_back(op.family == Family::InPlaceLayout ? "layout " + word : word);
+  }
+  return traits;
 }
 
 Snapshot snapshot_from(const Json& json, const Message& reply) {
@@ -61,7 +82,9 @@ class PythonRunner final : public Runner {
                {"arity", std::count_if(first.declared.begin(), first.declared.end(),
                                        [](const Declared& d) { return d.is_input; })},
                {"marked", task.marked},
-               {"batched", task.batched}};
+               {"alone", task.alone},
+               {"batched", task.batched},
+               {"traits", task.batched ? traits_of(first.program) : Json::array()}};
       for (const Turn& turn : task.turns) job["turns"].push_back(turn_json(turn, request));
       request.json["jobs"].push_back(std::move(job));
     }
