@@ -29,18 +29,7 @@ from typing import Any
 
 
 def prepare(f: Any) -> Any:
-    # A lone result is returned bare, as people do; Dynamo builds another graph for one in a list.
-    def function(*inputs: torch.Tensor) -> Any:
-        results = f(*inputs)
-        return results[0] if len(results) == 1 else results
-
-    compiled: Any = torch.compile(function, backend="aot_eager", fullgraph=True, dynamic=False)
-
-    def run(*inputs: torch.Tensor) -> Any:
-        results = compiled(*inputs)
-        return results if isinstance(results, list) else [results]
-
-    return run
+    return torch.compile(f, backend="aot_eager", fullgraph=True, dynamic=False)
 
 
 def f(x):

@@ -1,5 +1,5 @@
 # Written by stridefuzz. Exits non-zero while PyTorch has this bug.
-# decomp-select_scatter-bee887
+# decomp-select_scatter-eed5b3
 # the result has sizes=[2, 3, 3] strides=[3, 6, 1] offset=0; expected sizes=[2, 3, 3] strides=[9, 3, 1] offset=0
 import faulthandler
 

@@ -1,5 +1,5 @@
 # Written by stridefuzz. Exits non-zero while PyTorch has this bug.
-# decomp-sub_.Tensor-654b8e
+# decomp-sub_.Scalar-937cd0
 # the call is accepted; expected a refusal (not-for-bool)
 import faulthandler
 import math

@@ -46,7 +46,7 @@ def prepare(f: Any) -> Any:
 
 def f(x, x2):
     y = aten.narrow.Tensor(x, 0, x2, 0)
-    return [y]
+    return y
 
 
 prepared = prepare(f)
@@ -54,7 +54,7 @@ s = torch.tensor([1, 2], dtype=torch.float32)
 x = tensor_over(s.untyped_storage(), torch.float32, [2], [1], 0)
 s2 = torch.tensor([2], dtype=torch.int64)
 x2 = tensor_over(s2.untyped_storage(), torch.int64, [], [], 0)
-results = prepared(x, x2)
+results = [prepared(x, x2)]
 expect_values("cells of s", tensor_over(s.untyped_storage(), torch.float32, [2], [1], 0), [1, 2])
 expect("sizes of x", list(x.shape), [2])
 expect("dtype of x", x.dtype, torch.float32)

@@ -46,7 +46,7 @@ def prepare(f: Any) -> Any:
 
 def f(x, x2):
     y = aten.select_scatter.default(x, x2, 0, 0)
-    return [y]
+    return y
 
 
 prepared = prepare(f)
@@ -54,7 +54,7 @@ s = torch.tensor([1, 2, 3, 4, 5], dtype=torch.float32)
 x = tensor_over(s.untyped_storage(), torch.float32, [2, 2], [2, 1], 1)
 s2 = torch.tensor([17, -18], dtype=torch.float32)
 x2 = tensor_over(s2.untyped_storage(), torch.float32, [2], [1], 0)
-results = prepared(x, x2)
+results = [prepared(x, x2)]
 expect("bytes in s", s.untyped_storage().nbytes(), 20)
 expect_values("cells of s", tensor_over(s.untyped_storage(), torch.float32, [5], [1], 0), [1, 2, 3, 4, 5])
 expect("sizes of x", list(x.shape), [2, 2])

@@ -46,13 +46,13 @@ def prepare(f: Any) -> Any:
 
 def f(x):
     y = aten.slice_backward.default(x, [2], 0, 0, 0, 1)
-    return [y]
+    return y
 
 
 prepared = prepare(f)
 s = torch.tensor([1], dtype=torch.float32)
 x = tensor_over(s.untyped_storage(), torch.float32, [], [], 0)
-results = prepared(x)
+results = [prepared(x)]
 expect_values("cells of s", tensor_over(s.untyped_storage(), torch.float32, [1], [1], 0), [1])
 expect("sizes of x", list(x.shape), [])
 expect("dtype of x", x.dtype, torch.float32)

@@ -1,5 +1,5 @@
 # Written by stridefuzz. Exits non-zero while PyTorch has this bug.
-# fake-where.ScalarSelf-6c05f4
+# fake-add.Scalar-5b60ea
 # the result has sizes=[0, 2] strides=[2, 1] offset=0; expected sizes=[0, 2] strides=[1, 0] offset=0
 import faulthandler
 

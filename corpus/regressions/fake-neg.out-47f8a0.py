@@ -1,5 +1,5 @@
 # Written by stridefuzz. Exits non-zero while PyTorch has this bug.
-# fake-unfold_copy.out-a45a2d
+# fake-neg.out-47f8a0
 # the call is accepted; expected a refusal (out-has-wrong-dtype)
 import faulthandler
 

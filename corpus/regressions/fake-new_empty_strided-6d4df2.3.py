@@ -1,5 +1,5 @@
 # Written by stridefuzz. Exits non-zero while PyTorch has this bug.
-# fake-set_.source_Tensor_storage_offset-5b28e1
+# fake-new_empty_strided-6d4df2
 # the call is accepted; expected a refusal (negative-stride)
 import faulthandler
 

@@ -26,6 +26,8 @@ torch._meta_registrations._meta_lib_dont_use_me_use_register_meta._destroy()
 # Functionalization as libtorch does it. torch.func.functionalize differs where a tensor has lazy bits.
 from typing import Any
 
+from torch.utils._pytree import tree_map
+
 
 def unwrapped(tensor: torch.Tensor) -> torch.Tensor:
     if not torch._is_functional_tensor(tensor):
@@ -42,7 +44,7 @@ def prepare(f: Any) -> Any:
             results = f(*wrapped)
         finally:
             torch._disable_functionalization()
-        results = [unwrapped(result) for result in results]
+        results = tree_map(unwrapped, results)
         for x, now in zip(inputs, map(unwrapped, wrapped)):
             if now is not x:
                 x.copy_(now)
@@ -53,7 +55,7 @@ def prepare(f: Any) -> Any:
 
 def f(x, x2):
     y = aten.neg.out(x, out=x2)
-    return [y]
+    return y
 
 
 prepared = prepare(f)
@@ -62,7 +64,7 @@ x = tensor_over(s.untyped_storage(), torch.float32, [2], [1], 0)
 s2 = torch.tensor([17, -18], dtype=torch.int64)
 x2 = tensor_over(s2.untyped_storage(), torch.int64, [2], [1], 0)
 try:
-    results = prepared(x, x2)
+    results = [prepared(x, x2)]
 except Exception:
     pass
 else:

@@ -36,6 +36,8 @@ torch._meta_registrations._meta_lib_dont_use_me_use_register_meta._destroy()
 # Functionalization as libtorch does it. torch.func.functionalize differs where a tensor has lazy bits.
 from typing import Any
 
+from torch.utils._pytree import tree_map
+
 
 def unwrapped(tensor: torch.Tensor) -> torch.Tensor:
     if not torch._is_functional_tensor(tensor):
@@ -52,7 +54,7 @@ def prepare(f: Any) -> Any:
             results = f(*wrapped)
         finally:
             torch._disable_functionalization()
-        results = [unwrapped(result) for result in results]
+        results = tree_map(unwrapped, results)
         for x, now in zip(inputs, map(unwrapped, wrapped)):
             if now is not x:
                 x.copy_(now)
@@ -64,11 +66,11 @@ def prepare(f: Any) -> Any:
 def f():
     y = aten.empty_strided.default([2], [2])
     y2 = aten.add_.Scalar(y, 1)
-    return [y2]
+    return y2
 
 
 prepared = prepare(f)
-results = prepared()
+results = [prepared()]
 expect("sizes of results[0]", list(results[0].shape), [2])
 expect("dtype of results[0]", results[0].dtype, torch.float32)
 expect("strides of results[0]", list(results[0].stride()), [2])

@@ -34,6 +34,8 @@ torch._meta_registrations._meta_lib_dont_use_me_use_register_meta._destroy()
 # Functionalization as libtorch does it. torch.func.functionalize differs where a tensor has lazy bits.
 from typing import Any
 
+from torch.utils._pytree import tree_map
+
 
 def unwrapped(tensor: torch.Tensor) -> torch.Tensor:
     if not torch._is_functional_tensor(tensor):
@@ -50,7 +52,7 @@ def prepare(f: Any) -> Any:
             results = f(*wrapped)
         finally:
             torch._disable_functionalization()
-        results = [unwrapped(result) for result in results]
+        results = tree_map(unwrapped, results)
         for x, now in zip(inputs, map(unwrapped, wrapped)):
             if now is not x:
                 x.copy_(now)
@@ -61,13 +63,13 @@ def prepare(f: Any) -> Any:
 
 def f(x):
     aten.resize_.default(x, [0])
-    return [x]
+    return x
 
 
 prepared = prepare(f)
 s = torch.tensor([], dtype=torch.float32)
 x = tensor_over(s.untyped_storage(), torch.float32, [0], [0], 0)
-results = prepared(x)
+results = [prepared(x)]
 expect("sizes of x", list(x.shape), [0])
 expect("dtype of x", x.dtype, torch.float32)
 expect("strides of x", list(x.stride()), [0])

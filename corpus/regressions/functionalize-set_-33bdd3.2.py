@@ -40,6 +40,8 @@ torch._meta_registrations._meta_lib_dont_use_me_use_register_meta._destroy()
 # Functionalization as libtorch does it. torch.func.functionalize differs where a tensor has lazy bits.
 from typing import Any
 
+from torch.utils._pytree import tree_map
+
 
 def unwrapped(tensor: torch.Tensor) -> torch.Tensor:
     if not torch._is_functional_tensor(tensor):
@@ -56,7 +58,7 @@ def prepare(f: Any) -> Any:
             results = f(*wrapped)
         finally:
             torch._disable_functionalization()
-        results = [unwrapped(result) for result in results]
+        results = tree_map(unwrapped, results)
         for x, now in zip(inputs, map(unwrapped, wrapped)):
             if now is not x:
                 x.copy_(now)
@@ -68,14 +70,14 @@ def prepare(f: Any) -> Any:
 def f(x):
     y = aten.empty_strided.default([2], [1])
     y2 = aten.set_.source_Tensor(y, x)
-    return [y2]
+    return y2
 
 
 prepared = prepare(f)
 s = torch.tensor([17, -18], dtype=torch.float32)
 x = tensor_over(s.untyped_storage(), torch.float32, [2], [1], 0)
 torch._C._set_neg(x, True)
-results = prepared(x)
+results = [prepared(x)]
 expect_values("cells of s", tensor_over(s.untyped_storage(), torch.float32, [2], [1], 0), [17, -18])
 expect("sizes of x", list(x.shape), [2])
 expect("dtype of x", x.dtype, torch.float32)

@@ -40,6 +40,8 @@ torch._meta_registrations._meta_lib_dont_use_me_use_register_meta._destroy()
 # Functionalization as libtorch does it. torch.func.functionalize differs where a tensor has lazy bits.
 from typing import Any
 
+from torch.utils._pytree import tree_map
+
 
 def unwrapped(tensor: torch.Tensor) -> torch.Tensor:
     if not torch._is_functional_tensor(tensor):
@@ -56,7 +58,7 @@ def prepare(f: Any) -> Any:
             results = f(*wrapped)
         finally:
             torch._disable_functionalization()
-        results = [unwrapped(result) for result in results]
+        results = tree_map(unwrapped, results)
         for x, now in zip(inputs, map(unwrapped, wrapped)):
             if now is not x:
                 x.copy_(now)
@@ -68,7 +70,7 @@ def prepare(f: Any) -> Any:
 def f(x, x2):
     y = aten.clone.default(x)
     aten.set_.source_Tensor_storage_offset(y, x2, 0, [2])
-    return [y]
+    return y
 
 
 prepared = prepare(f)
@@ -76,7 +78,7 @@ s = torch.tensor([1, 2], dtype=torch.float32)
 x = tensor_over(s.untyped_storage(), torch.float32, [2], [1], 0)
 s2 = torch.tensor([33, 34], dtype=torch.float32)
 x2 = tensor_over(s2.untyped_storage(), torch.float32, [2], [1], 0)
-results = prepared(x, x2)
+results = [prepared(x, x2)]
 expect_values("cells of s", tensor_over(s.untyped_storage(), torch.float32, [2], [1], 0), [1, 2])
 expect("sizes of x", list(x.shape), [2])
 expect("dtype of x", x.dtype, torch.float32)

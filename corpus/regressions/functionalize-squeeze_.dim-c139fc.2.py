@@ -40,6 +40,8 @@ torch._meta_registrations._meta_lib_dont_use_me_use_register_meta._destroy()
 # Functionalization as libtorch does it. torch.func.functionalize differs where a tensor has lazy bits.
 from typing import Any
 
+from torch.utils._pytree import tree_map
+
 
 def unwrapped(tensor: torch.Tensor) -> torch.Tensor:
     if not torch._is_functional_tensor(tensor):
@@ -56,7 +58,7 @@ def prepare(f: Any) -> Any:
             results = f(*wrapped)
         finally:
             torch._disable_functionalization()
-        results = [unwrapped(result) for result in results]
+        results = tree_map(unwrapped, results)
         for x, now in zip(inputs, map(unwrapped, wrapped)):
             if now is not x:
                 x.copy_(now)
@@ -70,13 +72,13 @@ def f(x):
     y2 = aten.as_strided.default(x, [2], [1], 0)
     y3 = aten.conj.default(y2)
     aten.squeeze_.dims(y3, [])
-    return [y]
+    return y
 
 
 prepared = prepare(f)
 s = torch.tensor([1+101j, 2+102j], dtype=torch.complex64)
 x = tensor_over(s.untyped_storage(), torch.complex64, [2], [1], 0)
-results = prepared(x)
+results = [prepared(x)]
 expect_values("cells of s", tensor_over(s.untyped_storage(), torch.complex64, [2], [1], 0), [1+101j, 2+102j])
 expect("sizes of x", list(x.shape), [2])
 expect("dtype of x", x.dtype, torch.complex64)

@@ -32,6 +32,8 @@ torch._meta_registrations._meta_lib_dont_use_me_use_register_meta._destroy()
 # Functionalization as libtorch does it. torch.func.functionalize differs where a tensor has lazy bits.
 from typing import Any
 
+from torch.utils._pytree import tree_map
+
 
 def unwrapped(tensor: torch.Tensor) -> torch.Tensor:
     if not torch._is_functional_tensor(tensor):
@@ -48,7 +50,7 @@ def prepare(f: Any) -> Any:
             results = f(*wrapped)
         finally:
             torch._disable_functionalization()
-        results = [unwrapped(result) for result in results]
+        results = tree_map(unwrapped, results)
         for x, now in zip(inputs, map(unwrapped, wrapped)):
             if now is not x:
                 x.copy_(now)

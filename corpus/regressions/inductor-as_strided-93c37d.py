@@ -23,31 +23,20 @@ from typing import Any
 
 
 def prepare(f: Any) -> Any:
-    # A lone result is returned bare, as people do; Dynamo builds another graph for one in a list.
-    def function(*inputs: torch.Tensor) -> Any:
-        results = f(*inputs)
-        return results[0] if len(results) == 1 else results
-
-    compiled: Any = torch.compile(function, backend="inductor", fullgraph=True, dynamic=False)
-
-    def run(*inputs: torch.Tensor) -> Any:
-        results = compiled(*inputs)
-        return results if isinstance(results, list) else [results]
-
-    return run
+    return torch.compile(f, backend="inductor", fullgraph=True, dynamic=False)
 
 
 def f(x):
     y = aten.clone.default(x)
     y2 = aten.as_strided.default(y, [2], [0])
-    return [y2]
+    return y2
 
 
 prepared = prepare(f)
 s = torch.tensor([], dtype=torch.float32)
 x = tensor_over(s.untyped_storage(), torch.float32, [0], [1], 0)
 try:
-    results = prepared(x)
+    results = [prepared(x)]
 except Exception:
     pass
 else:

@@ -37,23 +37,12 @@ from typing import Any
 
 
 def prepare(f: Any) -> Any:
-    # A lone result is returned bare, as people do; Dynamo builds another graph for one in a list.
-    def function(*inputs: torch.Tensor) -> Any:
-        results = f(*inputs)
-        return results[0] if len(results) == 1 else results
-
-    compiled: Any = torch.compile(function, backend="inductor", fullgraph=True, dynamic=False)
-
-    def run(*inputs: torch.Tensor) -> Any:
-        results = compiled(*inputs)
-        return results if isinstance(results, list) else [results]
-
-    return run
+    return torch.compile(f, backend="inductor", fullgraph=True, dynamic=False)
 
 
 def f(x, x2):
     y = aten.as_strided_scatter.default(x, x2, [2], [1], 0)
-    return [y]
+    return y
 
 
 prepared = prepare(f)
@@ -61,7 +50,7 @@ s = torch.tensor([1, 2, 3, 4, 5], dtype=torch.float32)
 x = tensor_over(s.untyped_storage(), torch.float32, [3], [1], 2)
 s2 = torch.tensor([17, -18], dtype=torch.float32)
 x2 = tensor_over(s2.untyped_storage(), torch.float32, [2], [1], 0)
-results = prepared(x, x2)
+results = [prepared(x, x2)]
 expect("bytes in s", s.untyped_storage().nbytes(), 20)
 expect_values("cells of s", tensor_over(s.untyped_storage(), torch.float32, [5], [1], 0), [1, 2, 3, 4, 5])
 expect("sizes of x", list(x.shape), [3])

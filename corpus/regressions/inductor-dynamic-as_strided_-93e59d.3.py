@@ -1,5 +1,5 @@
 # Written by stridefuzz. Exits non-zero while PyTorch has this bug.
-# inductor-dynamic-as_strided_copy-5b045c
+# inductor-dynamic-as_strided_-93e59d
 # the process ends with SIGSEGV
 import faulthandler
 import math
@@ -53,13 +53,13 @@ def prepare(f: Any, marked: bool = False) -> Any:
 
 def f(x):
     y = aten.as_strided_copy.default(x, [2], [0])
-    return [y]
+    return y
 
 
 prepared = prepare(f)
 s = torch.tensor([1, 2], dtype=torch.float32)
 x = tensor_over(s.untyped_storage(), torch.float32, [2], [1], 0)
-results = prepared(x)
+results = [prepared(x)]
 expect("bytes in s", s.untyped_storage().nbytes(), 8)
 expect_values("cells of s", tensor_over(s.untyped_storage(), torch.float32, [2], [1], 0), [1, 2])
 expect("sizes of x", list(x.shape), [2])
@@ -72,7 +72,7 @@ expect_values("values of results[0]", results[0], [1, 1])
 expect("results[0] shares the storage of s", results[0].untyped_storage()._cdata == s.untyped_storage()._cdata, False)
 s = torch.tensor([1, 2, 3], dtype=torch.float32)
 x = tensor_over(s.untyped_storage(), torch.float32, [3], [1], 0)
-results = prepared(x)
+results = [prepared(x)]
 expect("bytes in s", s.untyped_storage().nbytes(), 12)
 expect_values("cells of s", tensor_over(s.untyped_storage(), torch.float32, [3], [1], 0), [1, 2, 3])
 expect("sizes of x", list(x.shape), [3])
@@ -85,7 +85,7 @@ expect_values("values of results[0]", results[0], [1, 1])
 expect("results[0] shares the storage of s", results[0].untyped_storage()._cdata == s.untyped_storage()._cdata, False)
 s = torch.tensor([1, 2], dtype=torch.float32)
 x = tensor_over(s.untyped_storage(), torch.float32, [1], [1], 0)
-results = prepared(x)
+results = [prepared(x)]
 expect("bytes in s", s.untyped_storage().nbytes(), 8)
 expect_values("cells of s", tensor_over(s.untyped_storage(), torch.float32, [2], [1], 0), [1, 2])
 expect("sizes of x", list(x.shape), [1])
@@ -98,7 +98,7 @@ expect_values("values of results[0]", results[0], [1, 1])
 expect("results[0] shares the storage of s", results[0].untyped_storage()._cdata == s.untyped_storage()._cdata, False)
 s = torch.tensor([1, 2], dtype=torch.float32)
 x = tensor_over(s.untyped_storage(), torch.float32, [0], [1], 0)
-results = prepared(x)
+results = [prepared(x)]
 expect("bytes in s", s.untyped_storage().nbytes(), 8)
 expect_values("cells of s", tensor_over(s.untyped_storage(), torch.float32, [2], [1], 0), [1, 2])
 expect("sizes of x", list(x.shape), [0])
@@ -113,7 +113,7 @@ torch._dynamo.reset()
 prepared = prepare(f, marked=True)
 s = torch.tensor([1, 2], dtype=torch.float32)
 x = tensor_over(s.untyped_storage(), torch.float32, [2], [1], 0)
-results = prepared(x)
+results = [prepared(x)]
 expect("bytes in s", s.untyped_storage().nbytes(), 8)
 expect_values("cells of s", tensor_over(s.untyped_storage(), torch.float32, [2], [1], 0), [1, 2])
 expect("sizes of x", list(x.shape), [2])
@@ -126,7 +126,7 @@ expect_values("values of results[0]", results[0], [1, 1])
 expect("results[0] shares the storage of s", results[0].untyped_storage()._cdata == s.untyped_storage()._cdata, False)
 s = torch.tensor([1, 2, 3], dtype=torch.float32)
 x = tensor_over(s.untyped_storage(), torch.float32, [3], [1], 0)
-results = prepared(x)
+results = [prepared(x)]
 expect("bytes in s", s.untyped_storage().nbytes(), 12)
 expect_values("cells of s", tensor_over(s.untyped_storage(), torch.float32, [3], [1], 0), [1, 2, 3])
 expect("sizes of x", list(x.shape), [3])
@@ -139,7 +139,7 @@ expect_values("values of results[0]", results[0], [1, 1])
 expect("results[0] shares the storage of s", results[0].untyped_storage()._cdata == s.untyped_storage()._cdata, False)
 s = torch.tensor([1, 2], dtype=torch.float32)
 x = tensor_over(s.untyped_storage(), torch.float32, [1], [1], 0)
-results = prepared(x)
+results = [prepared(x)]
 expect("bytes in s", s.untyped_storage().nbytes(), 8)
 expect_values("cells of s", tensor_over(s.untyped_storage(), torch.float32, [2], [1], 0), [1, 2])
 expect("sizes of x", list(x.shape), [1])
@@ -152,7 +152,7 @@ expect_values("values of results[0]", results[0], [1, 1])
 expect("results[0] shares the storage of s", results[0].untyped_storage()._cdata == s.untyped_storage()._cdata, False)
 s = torch.tensor([1, 2], dtype=torch.float32)
 x = tensor_over(s.untyped_storage(), torch.float32, [0], [1], 0)
-results = prepared(x)
+results = [prepared(x)]
 expect("bytes in s", s.untyped_storage().nbytes(), 8)
 expect_values("cells of s", tensor_over(s.untyped_storage(), torch.float32, [2], [1], 0), [1, 2])
 expect("sizes of x", list(x.shape), [0])

@@ -37,30 +37,19 @@ from typing import Any
 
 
 def prepare(f: Any) -> Any:
-    # A lone result is returned bare, as people do; Dynamo builds another graph for one in a list.
-    def function(*inputs: torch.Tensor) -> Any:
-        results = f(*inputs)
-        return results[0] if len(results) == 1 else results
-
-    compiled: Any = torch.compile(function, backend="inductor", fullgraph=True, dynamic=False)
-
-    def run(*inputs: torch.Tensor) -> Any:
-        results = compiled(*inputs)
-        return results if isinstance(results, list) else [results]
-
-    return run
+    return torch.compile(f, backend="inductor", fullgraph=True, dynamic=False)
 
 
 def f(x):
     y = aten.t_.default(x)
     y2 = aten.transpose.int(y, 0, 1)
-    return [y2]
+    return y2
 
 
 prepared = prepare(f)
 s = torch.tensor([1, 2, 3, 4, 5, 6], dtype=torch.float32)
 x = tensor_over(s.untyped_storage(), torch.float32, [2, 3], [3, 1], 0)
-results = prepared(x)
+results = [prepared(x)]
 expect("bytes in s", s.untyped_storage().nbytes(), 24)
 expect_values("cells of s", tensor_over(s.untyped_storage(), torch.float32, [6], [1], 0), [1, 2, 3, 4, 5, 6])
 expect("sizes of x", list(x.shape), [3, 2])

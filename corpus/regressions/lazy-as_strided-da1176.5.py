@@ -1,5 +1,5 @@
 # Written by stridefuzz. Exits non-zero while PyTorch has this bug.
-# lazy-as_strided_scatter-26fbed
+# lazy-as_strided-da1176
 # the program is refused: setStorage: sizes [2], strides [2], storage offset 0, and itemsize 4 requiring a storage size of 12 are out of bounds for storage of size 8
 import faulthandler
 import math
@@ -47,6 +47,7 @@ DEVICE = "lazy"
 # The inputs go to the device, and they and the results come back.
 from typing import Any
 
+from torch.utils._pytree import tree_map
 
 DEVICE: Any  # from the recipe before this one
 
@@ -54,7 +55,7 @@ DEVICE: Any  # from the recipe before this one
 def prepare(f: Any) -> Any:
     def run(*inputs: torch.Tensor) -> Any:
         moved = [x.to(DEVICE) for x in inputs]  # noqa: F821
-        results = [result.cpu() for result in f(*moved)]
+        results = tree_map(lambda result: result.cpu(), f(*moved))
         for x, there in zip(inputs, moved):
             x.copy_(there.cpu())
         return results
@@ -65,7 +66,7 @@ def prepare(f: Any) -> Any:
 def f(x, x2):
     y = aten.as_strided.default(x, [2], [1], 0)
     y2 = aten.as_strided_scatter.default(y, x2, [2], [2])
-    return [y2]
+    return y2
 
 
 prepared = prepare(f)
@@ -73,7 +74,7 @@ s = torch.tensor([1, 2, 3], dtype=torch.float32)
 x = tensor_over(s.untyped_storage(), torch.float32, [3], [1], 0)
 s2 = torch.tensor([17, -18], dtype=torch.float32)
 x2 = tensor_over(s2.untyped_storage(), torch.float32, [2], [1], 0)
-results = prepared(x, x2)
+results = [prepared(x, x2)]
 expect_values("cells of s", tensor_over(s.untyped_storage(), torch.float32, [3], [1], 0), [1, 2, 3])
 expect("sizes of x", list(x.shape), [3])
 expect("dtype of x", x.dtype, torch.float32)

@@ -33,6 +33,7 @@ DEVICE = "lazy"
 # The inputs go to the device, and they and the results come back.
 from typing import Any
 
+from torch.utils._pytree import tree_map
 
 DEVICE: Any  # from the recipe before this one
 
@@ -40,7 +41,7 @@ DEVICE: Any  # from the recipe before this one
 def prepare(f: Any) -> Any:
     def run(*inputs: torch.Tensor) -> Any:
         moved = [x.to(DEVICE) for x in inputs]  # noqa: F821
-        results = [result.cpu() for result in f(*moved)]
+        results = tree_map(lambda result: result.cpu(), f(*moved))
         for x, there in zip(inputs, moved):
             x.copy_(there.cpu())
         return results
@@ -50,7 +51,7 @@ def prepare(f: Any) -> Any:
 
 def f(x, x2):
     y = aten.alias_copy.out(x, out=x2)
-    return [y]
+    return y
 
 
 prepared = prepare(f)
@@ -59,7 +60,7 @@ x = tensor_over(s.untyped_storage(), torch.float32, [0], [1], 0)
 s2 = torch.tensor([], dtype=torch.complex64)
 x2 = tensor_over(s2.untyped_storage(), torch.complex64, [0], [1], 0)
 try:
-    results = prepared(x, x2)
+    results = [prepared(x, x2)]
 except Exception:
     pass
 else:

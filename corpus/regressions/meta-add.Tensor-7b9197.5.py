@@ -1,5 +1,5 @@
 # Written by stridefuzz. Exits non-zero while PyTorch has this bug.
-# meta-sub.Tensor-51e09c
+# meta-add.Tensor-7b9197
 # the result has sizes=[2, 2] strides=[1, 2] offset=0; expected sizes=[2, 2] strides=[2, 1] offset=0
 import faulthandler
 

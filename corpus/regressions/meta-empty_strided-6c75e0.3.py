@@ -1,5 +1,5 @@
 # Written by stridefuzz. Exits non-zero while PyTorch has this bug.
-# meta-set_.source_Tensor_storage_offset-5b28e1
+# meta-empty_strided-6c75e0
 # the call is accepted; expected a refusal (negative-stride)
 import faulthandler
 

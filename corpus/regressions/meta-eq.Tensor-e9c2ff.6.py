@@ -1,5 +1,5 @@
 # Written by stridefuzz. Exits non-zero while PyTorch has this bug.
-# meta-mul.Tensor-c3e47d
+# meta-eq.Tensor-e9c2ff
 # the result has sizes=[2, 1] strides=[1, 2] offset=0; expected sizes=[2, 1] strides=[1, 1] offset=0
 import faulthandler
 

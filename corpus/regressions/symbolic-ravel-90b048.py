@@ -70,13 +70,13 @@ BACKEND = predict
 
 def f(x):
     y = aten.ravel.default(x)
-    return [y]
+    return y
 
 
 prepared = prepare(f)
 s = torch.tensor([1], dtype=torch.float32)
 x = tensor_over(s.untyped_storage(), torch.float32, [2], [0], 0)
-results = prepared(x)
+results = [prepared(x)]
 expect("bytes in s", s.untyped_storage().nbytes(), 4)
 expect("sizes of x", list(x.shape), [2])
 expect("dtype of x", x.dtype, torch.float32)
@@ -90,7 +90,7 @@ expect("offset of results[0]", results[0].storage_offset(), 0)
 expect("results[0] shares the storage of s", results[0].untyped_storage()._cdata == s.untyped_storage()._cdata, False)
 s = torch.tensor([1], dtype=torch.float32)
 x = tensor_over(s.untyped_storage(), torch.float32, [3], [0], 0)
-results = prepared(x)
+results = [prepared(x)]
 expect("bytes in s", s.untyped_storage().nbytes(), 4)
 expect("sizes of x", list(x.shape), [3])
 expect("dtype of x", x.dtype, torch.float32)
@@ -104,7 +104,7 @@ expect("offset of results[0]", results[0].storage_offset(), 0)
 expect("results[0] shares the storage of s", results[0].untyped_storage()._cdata == s.untyped_storage()._cdata, False)
 s = torch.tensor([1], dtype=torch.float32)
 x = tensor_over(s.untyped_storage(), torch.float32, [1], [0], 0)
-results = prepared(x)
+results = [prepared(x)]
 expect("bytes in s", s.untyped_storage().nbytes(), 4)
 expect("sizes of x", list(x.shape), [1])
 expect("dtype of x", x.dtype, torch.float32)
@@ -118,7 +118,7 @@ expect("offset of results[0]", results[0].storage_offset(), 0)
 expect("results[0] shares the storage of s", results[0].untyped_storage()._cdata == s.untyped_storage()._cdata, True)
 s = torch.tensor([1], dtype=torch.float32)
 x = tensor_over(s.untyped_storage(), torch.float32, [0], [0], 0)
-results = prepared(x)
+results = [prepared(x)]
 expect("bytes in s", s.untyped_storage().nbytes(), 4)
 expect("sizes of x", list(x.shape), [0])
 expect("dtype of x", x.dtype, torch.float32)
@@ -135,7 +135,7 @@ torch._dynamo.reset()
 prepared = prepare(f, marked=True)
 s = torch.tensor([1], dtype=torch.float32)
 x = tensor_over(s.untyped_storage(), torch.float32, [2], [0], 0)
-results = prepared(x)
+results = [prepared(x)]
 expect("bytes in s", s.untyped_storage().nbytes(), 4)
 expect("sizes of x", list(x.shape), [2])
 expect("dtype of x", x.dtype, torch.float32)
@@ -149,7 +149,7 @@ expect("offset of results[0]", results[0].storage_offset(), 0)
 expect("results[0] shares the storage of s", results[0].untyped_storage()._cdata == s.untyped_storage()._cdata, False)
 s = torch.tensor([1], dtype=torch.float32)
 x = tensor_over(s.untyped_storage(), torch.float32, [3], [0], 0)
-results = prepared(x)
+results = [prepared(x)]
 expect("bytes in s", s.untyped_storage().nbytes(), 4)
 expect("sizes of x", list(x.shape), [3])
 expect("dtype of x", x.dtype, torch.float32)
@@ -163,7 +163,7 @@ expect("offset of results[0]", results[0].storage_offset(), 0)
 expect("results[0] shares the storage of s", results[0].untyped_storage()._cdata == s.untyped_storage()._cdata, False)
 s = torch.tensor([1], dtype=torch.float32)
 x = tensor_over(s.untyped_storage(), torch.float32, [1], [0], 0)
-results = prepared(x)
+results = [prepared(x)]
 expect("bytes in s", s.untyped_storage().nbytes(), 4)
 expect("sizes of x", list(x.shape), [1])
 expect("dtype of x", x.dtype, torch.float32)
@@ -177,7 +177,7 @@ expect("offset of results[0]", results[0].storage_offset(), 0)
 expect("results[0] shares the storage of s", results[0].untyped_storage()._cdata == s.untyped_storage()._cdata, True)
 s = torch.tensor([1], dtype=torch.float32)
 x = tensor_over(s.untyped_storage(), torch.float32, [0], [0], 0)
-results = prepared(x)
+results = [prepared(x)]
 expect("bytes in s", s.untyped_storage().nbytes(), 4)
 expect("sizes of x", list(x.shape), [0])
 expect("dtype of x", x.dtype, torch.float32)

@@ -38,6 +38,7 @@ DEVICE = torch_xla.core.xla_model.xla_device()
 # The inputs go to the device, and they and the results come back.
 from typing import Any
 
+from torch.utils._pytree import tree_map
 
 DEVICE: Any  # from the recipe before this one
 
@@ -45,7 +46,7 @@ DEVICE: Any  # from the recipe before this one
 def prepare(f: Any) -> Any:
     def run(*inputs: torch.Tensor) -> Any:
         moved = [x.to(DEVICE) for x in inputs]  # noqa: F821
-        results = [result.cpu() for result in f(*moved)]
+        results = tree_map(lambda result: result.cpu(), f(*moved))
         for x, there in zip(inputs, moved):
             x.copy_(there.cpu())
         return results
@@ -56,13 +57,13 @@ def prepare(f: Any) -> Any:
 def f(x):
     y = aten.as_strided.default(x, [0], [1], 1)
     y2 = aten.alias.default(y)
-    return [y2]
+    return y2
 
 
 prepared = prepare(f)
 s = torch.tensor([], dtype=torch.float32)
 x = tensor_over(s.untyped_storage(), torch.float32, [0], [1], 0)
-results = prepared(x)
+results = [prepared(x)]
 expect("sizes of x", list(x.shape), [0])
 expect("dtype of x", x.dtype, torch.float32)
 expect("sizes of results[0]", list(results[0].shape), [0])

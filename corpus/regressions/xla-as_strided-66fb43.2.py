@@ -44,6 +44,7 @@ DEVICE = torch_xla.core.xla_model.xla_device()
 # The inputs go to the device, and they and the results come back.
 from typing import Any
 
+from torch.utils._pytree import tree_map
 
 DEVICE: Any  # from the recipe before this one
 
@@ -51,7 +52,7 @@ DEVICE: Any  # from the recipe before this one
 def prepare(f: Any) -> Any:
     def run(*inputs: torch.Tensor) -> Any:
         moved = [x.to(DEVICE) for x in inputs]  # noqa: F821
-        results = [result.cpu() for result in f(*moved)]
+        results = tree_map(lambda result: result.cpu(), f(*moved))
         for x, there in zip(inputs, moved):
             x.copy_(there.cpu())
         return results
@@ -63,13 +64,13 @@ def f(x):
     y = aten.as_strided.default(x, [3, 6], [3, 0], 0)
     y2 = aten.alias.default(y)
     y3 = aten.as_strided_.default(y2, [3], [3])
-    return [y3]
+    return y3
 
 
 prepared = prepare(f)
 s = torch.tensor([1, 2, 3, 4, 5, 6, 7], dtype=torch.float32)
 x = tensor_over(s.untyped_storage(), torch.float32, [7], [1], 0)
-results = prepared(x)
+results = [prepared(x)]
 expect_values("cells of s", tensor_over(s.untyped_storage(), torch.float32, [7], [1], 0), [1, 2, 3, 4, 5, 6, 7])
 expect("sizes of x", list(x.shape), [7])
 expect("dtype of x", x.dtype, torch.float32)

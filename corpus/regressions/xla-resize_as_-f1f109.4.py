@@ -36,6 +36,7 @@ DEVICE = torch_xla.core.xla_model.xla_device()
 # The inputs go to the device, and they and the results come back.
 from typing import Any
 
+from torch.utils._pytree import tree_map
 
 DEVICE: Any  # from the recipe before this one
 
@@ -43,7 +44,7 @@ DEVICE: Any  # from the recipe before this one
 def prepare(f: Any) -> Any:
     def run(*inputs: torch.Tensor) -> Any:
         moved = [x.to(DEVICE) for x in inputs]  # noqa: F821
-        results = [result.cpu() for result in f(*moved)]
+        results = tree_map(lambda result: result.cpu(), f(*moved))
         for x, there in zip(inputs, moved):
             x.copy_(there.cpu())
         return results

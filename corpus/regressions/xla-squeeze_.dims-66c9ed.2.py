@@ -44,6 +44,7 @@ DEVICE = torch_xla.core.xla_model.xla_device()
 # The inputs go to the device, and they and the results come back.
 from typing import Any
 
+from torch.utils._pytree import tree_map
 
 DEVICE: Any  # from the recipe before this one
 
@@ -51,7 +52,7 @@ DEVICE: Any  # from the recipe before this one
 def prepare(f: Any) -> Any:
     def run(*inputs: torch.Tensor) -> Any:
         moved = [x.to(DEVICE) for x in inputs]  # noqa: F821
-        results = [result.cpu() for result in f(*moved)]
+        results = tree_map(lambda result: result.cpu(), f(*moved))
         for x, there in zip(inputs, moved):
             x.copy_(there.cpu())
         return results
@@ -61,13 +62,13 @@ def prepare(f: Any) -> Any:
 
 def f(x):
     y = aten.squeeze.dims(x, [0])
-    return [y]
+    return y
 
 
 prepared = prepare(f)
 s = torch.tensor([1], dtype=torch.float32)
 x = tensor_over(s.untyped_storage(), torch.float32, [], [], 0)
-results = prepared(x)
+results = [prepared(x)]
 expect_values("cells of s", tensor_over(s.untyped_storage(), torch.float32, [1], [1], 0), [1])
 expect("sizes of x", list(x.shape), [])
 expect("dtype of x", x.dtype, torch.float32)

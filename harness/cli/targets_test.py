@@ -76,6 +76,11 @@ class TargetsTest(CommandCase):
         self.assertEqual(self.summary()["findings"], [])
         self.assertIn("neither 0 nor 1", " ".join(self.summary()["targets"][0]["skips"]))
 
+    def test_no_finding_on_lazy_rests_on_whether_a_reshape_copies(self):
+        body = "s = storage(float32, 4); x = input(s, [2, 2], [1, 2]); y = reshape(x, [4]); add_(y, 1)"
+        self.stridefuzz("replay", self.case("reshape", body, "lazy"), "--known", "none")
+        self.assertIn("may or may not have copied", " ".join(self.summary()["targets"][0]["skips"]))
+
     def test_a_write_to_interleaved_rows_is_compared(self):
         body = "s = storage(float32, 8); x = input(s, [2, 3], [3, 2]); add_(x, 1)"
         self.stridefuzz("replay", self.case("rows", body, "functionalize"), "--known", "none")

@@ -47,6 +47,7 @@ class Stager {
           call.op != &storage_op() && (made == nullptr || made->layout() != contiguous_layout(made->sizes));
       storages_.push_back({call.op == &storage_op() ? reference_.memory().storage(i).nbytes : -1, is_free});
     }
+    if (outcome.status == Status::Done && call.op->family == Family::View) note_copy(position);
     if (outcome.status == Status::Skipped) return outcome.reason;
     if (outcome.overflowed || outcome.dangling) return "the result does not fit in 64 bits or in its storage";
     if (outcome.status == Status::Refused && (!is_last || call.op->is_declaration()))
@@ -58,9 +59,19 @@ class Stager {
 
  private:
   struct Origin {
-    int64_t declared_bytes;  // -1 if a call made it
-    bool has_free_layout;    // another order of its elements would be as right, where strides are not promised
+    int64_t declared_bytes;      // -1 if a call made it
+    bool has_free_layout;        // another order of its elements would be as right, where strides are not promised
+    bool may_be_shared = false;  // with another, since a target without strides can reshape without a copy
   };
+
+  void note_copy(int32_t position) {
+    const Tensor* self = reference_.find(std::get<Ref>(program_.calls[position].args[0]));
+    const Tensor* result = reference_.find({position, 0});
+    if (target_.contract.compares(Kind::Strides) || result == nullptr || result->storage == self->storage ||
+        self->conj || self->neg)
+      return;
+    for (const Tensor* tensor : {self, result}) storages_[tensor->storage->index].may_be_shared = true;
+  }
 
   std::string_view excuse_input(int32_t position) {
     const Tensor& input = *reference_.find({position, 0});
@@ -72,12 +83,15 @@ class Stager {
     return input.neg || over.args[StorageArg::kDType] != Arg(input.dtype) ? kCannotBeHanded : "";
   }
 
-  // A stride of 0 is another matter: eager sees it, and either refuses the write or means to allow it.
-  bool writes_overlapping_cells(const Call& call) const {
+  std::string_view excuse_write(const Call& call) const {
     const std::optional<size_t> written = call.op->written_param();
-    if (!written || call.op->family == Family::InPlaceLayout) return false;
+    if (!written || call.op->family == Family::InPlaceLayout) return {};
     const Tensor* tensor = reference_.find(std::get<Ref>(call.args[*written]));
-    return tensor != nullptr && overlaps_itself(*tensor) && !has_broadcast_dim(*tensor);
+    if (tensor == nullptr) return {};
+    // A stride of 0 is another matter: eager sees it, and either refuses the write or means to allow it.
+    if (overlaps_itself(*tensor) && !has_broadcast_dim(*tensor))
+      return "writes to a tensor that overlaps itself, which is undefined";
+    return storages_[tensor->storage->index].may_be_shared ? "writes to what a reshape may or may not have copied" : "";
   }
 
   std::string_view excuse_operands(const Call& call) const {
@@ -85,7 +99,7 @@ class Stager {
     const Tensor* self = type_of(call.args[0]) == ArgType::Ref ? reference_.find(std::get<Ref>(call.args[0])) : nullptr;
     if (self != nullptr && call.op->name == "detach_" && rebuilt_.contains(self->identity))
       return kCannotBeHanded;  // it is a view there
-    if (writes_overlapping_cells(call)) return "writes to a tensor that overlaps itself, which is undefined";
+    if (const std::string_view excuse = excuse_write(call); !excuse.empty()) return excuse;
     const bool keeps_layouts = target_.contract.demands(Kind::Strides);
     if (self != nullptr && !keeps_layouts && looks_at_layout(*call.op) &&
         storages_[self->storage->index].has_free_layout)

@@ -30,6 +30,10 @@ void widen_missing_check(Signature& signature) {
     signature.op_index = Pattern::kAnyOp;
 }
 
+bool is_valid(const Program& program, Budget budget) {
+  return features_of(program, program.calls.size() - 1, budget).reason().empty();
+}
+
 Program up_to(Program program, const Divergence& divergence, const Target& target, Budget budget) {
   if (target.style == Style::Whole) return stage(program, target, budget).program;
   end_at(program, divergence.position);
@@ -106,6 +110,8 @@ Program Diagnostician::minimize_on(const Target& target, Program program, const 
   // Variants share a build of their kernels and, unless they are likely to spoil it, a graph.
   const bool shares_graph = target.batches && !is_lethal(divergence.kind) && divergence.kind != Kind::Refuses;
   const size_t width = shares_graph ? 12 : target.pace.width;
+  // An invalid call may crash or reach too far just as a valid one does, but for want of a check: another bug.
+  const bool stays_valid = is_valid(program, budget_);
   const Shrinking shrinking{is_last_ops_own(divergence.kind, program), width};
   return minimize_frugally(program, target, budget_, shrinking, [&](const std::vector<Program>& programs) {
     const std::vector<Verdict> verdicts = check_all(target, programs, divergence.kind == Kind::Hang);
@@ -113,7 +119,8 @@ Program Diagnostician::minimize_on(const Target& target, Program program, const 
     for (size_t i = 0; i < programs.size(); ++i) {
       const Verdict& verdict = verdicts[i];
       fails.push_back(verdict && is_same(verdict->kind, divergence.kind) && verdict->origin == divergence.origin &&
-                      verdict->position + 1 == programs[i].calls.size() && !is_eagers(programs[i]));
+                      verdict->position + 1 == programs[i].calls.size() &&
+                      (!stays_valid || is_valid(programs[i], budget_)) && !is_eagers(programs[i]));
     }
     return fails;
   });

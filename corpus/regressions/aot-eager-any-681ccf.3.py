@@ -1,0 +1,49 @@
+# Written by stridefuzz. Exits non-zero while PyTorch has this bug.
+# aot-eager-any-681ccf
+# cell 2 of a storage holds 3; expected 4
+import faulthandler
+
+import torch
+
+aten = torch.ops.aten
+faulthandler.dump_traceback_later(600, exit=True)  # a hang fails too
+
+
+def tensor_over(storage, dtype, sizes, strides, offset):
+    return torch.empty(0, dtype=dtype, device=storage.device).set_(storage, offset, sizes, strides)
+
+
+def expect(what, seen, expected):
+    if seen != expected:
+        raise SystemExit(f"{what}: {seen}; expected {expected}")
+
+
+def expect_values(what, tensor, expected):
+    """None stands for a cell that may hold anything."""
+    seen = tensor.flatten().tolist()
+    expect(what, [None if e is None else s for s, e in zip(seen, expected)], expected)
+
+
+# torch.compile. With fullgraph, nothing falls back to eager unnoticed.
+from typing import Any
+
+
+def prepare(f: Any) -> Any:
+    return torch.compile(f, backend="aot_eager", fullgraph=True, dynamic=False)
+
+
+def f(x):
+    y = aten.add_.Scalar(x, 1)
+    aten.as_strided_.default(y, [2], [1])
+    return []
+
+
+prepared = prepare(f)
+s = torch.tensor([1, 2, 3], dtype=torch.float32)
+x = tensor_over(s.untyped_storage(), torch.float32, [3], [1], 0)
+results = prepared(x)
+expect("bytes in s", s.untyped_storage().nbytes(), 12)
+expect_values("cells of s", tensor_over(s.untyped_storage(), torch.float32, [3], [1], 0), [2, 3, 4])
+expect("sizes of x", list(x.shape), [2])
+expect("dtype of x", x.dtype, torch.float32)
+expect("x shares the storage of s", x.untyped_storage()._cdata == s.untyped_storage()._cdata, True)

@@ -1,0 +1,43 @@
+# Written by stridefuzz. Exits non-zero while PyTorch has this bug.
+# aot-eager-resize_-ebc8a0
+# an input has sizes=[0] strides=[1] offset=0; expected sizes=[0] strides=[1] offset=1
+import faulthandler
+
+import torch
+
+aten = torch.ops.aten
+faulthandler.dump_traceback_later(600, exit=True)  # a hang fails too
+
+
+def tensor_over(storage, dtype, sizes, strides, offset):
+    return torch.empty(0, dtype=dtype, device=storage.device).set_(storage, offset, sizes, strides)
+
+
+def expect(what, seen, expected):
+    if seen != expected:
+        raise SystemExit(f"{what}: {seen}; expected {expected}")
+
+
+# torch.compile. With fullgraph, nothing falls back to eager unnoticed.
+from typing import Any
+
+
+def prepare(f: Any) -> Any:
+    return torch.compile(f, backend="aot_eager", fullgraph=True, dynamic=False)
+
+
+def f(x):
+    aten.resize_.default(x, [0])
+    return []
+
+
+prepared = prepare(f)
+s = torch.tensor([], dtype=torch.float32)
+x = tensor_over(s.untyped_storage(), torch.float32, [0], [1], 1)
+results = prepared(x)
+expect("bytes in s", s.untyped_storage().nbytes(), 0)
+expect("sizes of x", list(x.shape), [0])
+expect("dtype of x", x.dtype, torch.float32)
+expect("strides of x", list(x.stride()), [1])
+expect("offset of x", x.storage_offset(), 1)
+expect("x shares the storage of s", x.untyped_storage()._cdata == s.untyped_storage()._cdata, True)

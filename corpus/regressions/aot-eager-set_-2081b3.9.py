@@ -1,0 +1,61 @@
+# Written by stridefuzz. Exits non-zero while PyTorch has this bug.
+# aot-eager-set_-2081b3
+# a storage has 4 bytes; expected 8
+import faulthandler
+
+import torch
+
+aten = torch.ops.aten
+faulthandler.dump_traceback_later(600, exit=True)  # a hang fails too
+
+
+def tensor_over(storage, dtype, sizes, strides, offset):
+    return torch.empty(0, dtype=dtype, device=storage.device).set_(storage, offset, sizes, strides)
+
+
+def expect(what, seen, expected):
+    if seen != expected:
+        raise SystemExit(f"{what}: {seen}; expected {expected}")
+
+
+def expect_values(what, tensor, expected):
+    """None stands for a cell that may hold anything."""
+    seen = tensor.flatten().tolist()
+    expect(what, [None if e is None else s for s, e in zip(seen, expected)], expected)
+
+
+# torch.compile. With fullgraph, nothing falls back to eager unnoticed.
+from typing import Any
+
+
+def prepare(f: Any) -> Any:
+    return torch.compile(f, backend="aot_eager", fullgraph=True, dynamic=False)
+
+
+def f(x, x2):
+    y = aten.resize_.default(x, [2])
+    aten.set_.source_Tensor(y, x2)
+    return []
+
+
+prepared = prepare(f)
+s = torch.tensor([1], dtype=torch.float32)
+x = tensor_over(s.untyped_storage(), torch.float32, [1], [1], 0)
+s2 = torch.tensor([17, -18], dtype=torch.float32)
+x2 = tensor_over(s2.untyped_storage(), torch.float32, [2], [1], 0)
+results = prepared(x, x2)
+expect("bytes in s", s.untyped_storage().nbytes(), 8)
+expect_values("cells of s", tensor_over(s.untyped_storage(), torch.float32, [2], [1], 0), [1, None])
+expect("sizes of x", list(x.shape), [2])
+expect("dtype of x", x.dtype, torch.float32)
+expect("strides of x", list(x.stride()), [1])
+expect("offset of x", x.storage_offset(), 0)
+expect("x shares the storage of s", x.untyped_storage()._cdata == s.untyped_storage()._cdata, False)
+expect("bytes in s2", s2.untyped_storage().nbytes(), 8)
+expect_values("cells of s2", tensor_over(s2.untyped_storage(), torch.float32, [2], [1], 0), [17, -18])
+expect("sizes of x2", list(x2.shape), [2])
+expect("dtype of x2", x2.dtype, torch.float32)
+expect("strides of x2", list(x2.stride()), [1])
+expect("offset of x2", x2.storage_offset(), 0)
+expect("x2 shares the storage of s", x2.untyped_storage()._cdata == s.untyped_storage()._cdata, False)
+expect("x2 shares the storage of s2", x2.untyped_storage()._cdata == s2.untyped_storage()._cdata, True)

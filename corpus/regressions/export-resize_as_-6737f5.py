@@ -1,0 +1,69 @@
+# Written by stridefuzz. Exits non-zero while PyTorch has this bug.
+# export-resize_as_-6737f5
+# the result has sizes=[2] strides=[1] offset=0; expected sizes=[3] strides=[1] offset=0
+import faulthandler
+import math
+
+import torch
+
+aten = torch.ops.aten
+faulthandler.dump_traceback_later(600, exit=True)  # a hang fails too
+
+
+def tensor_over(storage, dtype, sizes, strides, offset):
+    return torch.empty(0, dtype=dtype, device=storage.device).set_(storage, offset, sizes, strides)
+
+
+def expect(what, seen, expected):
+    if seen != expected:
+        raise SystemExit(f"{what}: {seen}; expected {expected}")
+
+
+def expect_values(what, tensor, expected):
+    """None stands for a cell that may hold anything."""
+    seen = tensor.flatten().tolist()
+    expect(what, [None if e is None else s for s, e in zip(seen, expected)], expected)
+
+
+def is_inside_storage(t):
+    last = t.storage_offset() + sum((n - 1) * s for n, s in zip(t.shape, t.stride()))
+    if min(t.shape, default=0) < 0 or math.prod(t.shape) != t.numel():
+        return False
+    return t.numel() == 0 or (last + 1) * t.element_size() <= t.untyped_storage().nbytes()
+
+
+# The exported program, lowered to core ATen.
+from typing import Any
+
+
+def prepare(f: Any) -> Any:
+    class Module(torch.nn.Module):
+        def forward(self, *inputs: torch.Tensor) -> Any:
+            return f(*inputs)
+
+    return lambda *inputs: torch.export.export(Module(), inputs).run_decompositions().module()(*inputs)
+
+
+def f(x, x2):
+    y = aten.clone.default(x)
+    y2 = aten.alias.default(y)
+    aten.resize_as_.default(y2, x2)
+    return y
+
+
+prepared = prepare(f)
+s = torch.tensor([1, 2, 3], dtype=torch.float32)
+x = tensor_over(s.untyped_storage(), torch.float32, [3], [1], 0)
+s2 = torch.tensor([33, 34], dtype=torch.float32)
+x2 = tensor_over(s2.untyped_storage(), torch.float32, [2], [1], 0)
+results = [prepared(x, x2)]
+expect_values("cells of s", tensor_over(s.untyped_storage(), torch.float32, [3], [1], 0), [1, 2, 3])
+expect("sizes of x", list(x.shape), [3])
+expect("dtype of x", x.dtype, torch.float32)
+expect_values("cells of s2", tensor_over(s2.untyped_storage(), torch.float32, [2], [1], 0), [33, 34])
+expect("sizes of x2", list(x2.shape), [2])
+expect("dtype of x2", x2.dtype, torch.float32)
+expect("sizes of results[0]", list(results[0].shape), [3])
+expect("dtype of results[0]", results[0].dtype, torch.float32)
+expect("results[0] lies inside its storage", is_inside_storage(results[0]), True)
+expect_values("values of results[0]", results[0], [1, 2, 3])

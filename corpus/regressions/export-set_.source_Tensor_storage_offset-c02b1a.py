@@ -1,0 +1,56 @@
+# Written by stridefuzz. Exits non-zero while PyTorch has this bug.
+# export-set_.source_Tensor_storage_offset-c02b1a
+# the program is refused: Attempted to set the storage of a tensor on device "meta" to a storage on different device "cpu". This is no longer allowed; the devices must match.
+import faulthandler
+
+import torch
+
+aten = torch.ops.aten
+faulthandler.dump_traceback_later(600, exit=True)  # a hang fails too
+
+
+def tensor_over(storage, dtype, sizes, strides, offset):
+    return torch.empty(0, dtype=dtype, device=storage.device).set_(storage, offset, sizes, strides)
+
+
+def expect(what, seen, expected):
+    if seen != expected:
+        raise SystemExit(f"{what}: {seen}; expected {expected}")
+
+
+def expect_values(what, tensor, expected):
+    """None stands for a cell that may hold anything."""
+    seen = tensor.flatten().tolist()
+    expect(what, [None if e is None else s for s, e in zip(seen, expected)], expected)
+
+
+# The exported program, lowered to core ATen.
+from typing import Any
+
+
+def prepare(f: Any) -> Any:
+    class Module(torch.nn.Module):
+        def forward(self, *inputs: torch.Tensor) -> Any:
+            return f(*inputs)
+
+    return lambda *inputs: torch.export.export(Module(), inputs).run_decompositions().module()(*inputs)
+
+
+def f(x, x2):
+    y = aten.clone.default(x)
+    aten.set_.source_Tensor_storage_offset(y, x2, 0, [2])
+    return []
+
+
+prepared = prepare(f)
+s = torch.tensor([1, 2], dtype=torch.float32)
+x = tensor_over(s.untyped_storage(), torch.float32, [2], [1], 0)
+s2 = torch.tensor([33, 34], dtype=torch.float32)
+x2 = tensor_over(s2.untyped_storage(), torch.float32, [2], [1], 0)
+results = prepared(x, x2)
+expect_values("cells of s", tensor_over(s.untyped_storage(), torch.float32, [2], [1], 0), [1, 2])
+expect("sizes of x", list(x.shape), [2])
+expect("dtype of x", x.dtype, torch.float32)
+expect_values("cells of s2", tensor_over(s2.untyped_storage(), torch.float32, [2], [1], 0), [33, 34])
+expect("sizes of x2", list(x2.shape), [2])
+expect("dtype of x2", x2.dtype, torch.float32)

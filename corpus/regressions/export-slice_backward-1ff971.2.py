@@ -1,0 +1,62 @@
+# Written by stridefuzz. Exits non-zero while PyTorch has this bug.
+# export-slice_backward-1ff971
+# the program is refused: expected src to have a size equal to the slice of self. src size = [1], slice size = [2]
+import faulthandler
+import math
+
+import torch
+
+aten = torch.ops.aten
+faulthandler.dump_traceback_later(600, exit=True)  # a hang fails too
+
+
+def tensor_over(storage, dtype, sizes, strides, offset):
+    return torch.empty(0, dtype=dtype, device=storage.device).set_(storage, offset, sizes, strides)
+
+
+def expect(what, seen, expected):
+    if seen != expected:
+        raise SystemExit(f"{what}: {seen}; expected {expected}")
+
+
+def expect_values(what, tensor, expected):
+    """None stands for a cell that may hold anything."""
+    seen = tensor.flatten().tolist()
+    expect(what, [None if e is None else s for s, e in zip(seen, expected)], expected)
+
+
+def is_inside_storage(t):
+    last = t.storage_offset() + sum((n - 1) * s for n, s in zip(t.shape, t.stride()))
+    if min(t.shape, default=0) < 0 or math.prod(t.shape) != t.numel():
+        return False
+    return t.numel() == 0 or (last + 1) * t.element_size() <= t.untyped_storage().nbytes()
+
+
+# The exported program, lowered to core ATen.
+from typing import Any
+
+
+def prepare(f: Any) -> Any:
+    class Module(torch.nn.Module):
+        def forward(self, *inputs: torch.Tensor) -> Any:
+            return f(*inputs)
+
+    return lambda *inputs: torch.export.export(Module(), inputs).run_decompositions().module()(*inputs)
+
+
+def f(x):
+    y = aten.diagonal_backward.default(x, [2, 2], 0, 0, 1)
+    return y
+
+
+prepared = prepare(f)
+s = torch.tensor([1], dtype=torch.float32)
+x = tensor_over(s.untyped_storage(), torch.float32, [1], [1], 0)
+results = [prepared(x)]
+expect_values("cells of s", tensor_over(s.untyped_storage(), torch.float32, [1], [1], 0), [1])
+expect("sizes of x", list(x.shape), [1])
+expect("dtype of x", x.dtype, torch.float32)
+expect("sizes of results[0]", list(results[0].shape), [2, 2])
+expect("dtype of results[0]", results[0].dtype, torch.float32)
+expect("results[0] lies inside its storage", is_inside_storage(results[0]), True)
+expect_values("values of results[0]", results[0], [1, 0, 0, 1])

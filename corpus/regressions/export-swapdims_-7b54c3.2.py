@@ -1,0 +1,51 @@
+# Written by stridefuzz. Exits non-zero while PyTorch has this bug.
+# export-swapdims_-7b54c3
+# the program is refused: setStorage: sizes [2, 2], strides [1, 2], storage offset 0, and itemsize 4 requiring a storage size of 16 are out of bounds for storage of size 8
+import faulthandler
+
+import torch
+
+aten = torch.ops.aten
+faulthandler.dump_traceback_later(600, exit=True)  # a hang fails too
+
+
+def tensor_over(storage, dtype, sizes, strides, offset):
+    return torch.empty(0, dtype=dtype, device=storage.device).set_(storage, offset, sizes, strides)
+
+
+def expect(what, seen, expected):
+    if seen != expected:
+        raise SystemExit(f"{what}: {seen}; expected {expected}")
+
+
+def expect_values(what, tensor, expected):
+    """None stands for a cell that may hold anything."""
+    seen = tensor.flatten().tolist()
+    expect(what, [None if e is None else s for s, e in zip(seen, expected)], expected)
+
+
+# The exported program, lowered to core ATen.
+from typing import Any
+
+
+def prepare(f: Any) -> Any:
+    class Module(torch.nn.Module):
+        def forward(self, *inputs: torch.Tensor) -> Any:
+            return f(*inputs)
+
+    return lambda *inputs: torch.export.export(Module(), inputs).run_decompositions().module()(*inputs)
+
+
+def f(x):
+    y = aten.as_strided.default(x, [2, 2], [2, 1])
+    aten.swapdims_.default(y, 0, 1)
+    return []
+
+
+prepared = prepare(f)
+s = torch.tensor([1, 2, 3, 4, 5, 6], dtype=torch.float32)
+x = tensor_over(s.untyped_storage(), torch.float32, [2], [1], 0)
+results = prepared(x)
+expect_values("cells of s", tensor_over(s.untyped_storage(), torch.float32, [6], [1], 0), [1, 2, 3, 4, 5, 6])
+expect("sizes of x", list(x.shape), [2])
+expect("dtype of x", x.dtype, torch.float32)

@@ -1,0 +1,52 @@
+# Written by stridefuzz. Exits non-zero while PyTorch has this bug.
+# fake-slice.Tensor-daf275
+# the call raises RuntimeError (more than one element of the written-to tensor refers to a single memory location); expected NotImplementedError (not-for-complex)
+import faulthandler
+
+import torch
+
+aten = torch.ops.aten
+faulthandler.dump_traceback_later(600, exit=True)  # a hang fails too
+
+
+def tensor_over(storage, dtype, sizes, strides, offset):
+    return torch.empty(0, dtype=dtype, device=storage.device).set_(storage, offset, sizes, strides)
+
+
+def expect(what, seen, expected):
+    if seen != expected:
+        raise SystemExit(f"{what}: {seen}; expected {expected}")
+
+
+# Fake tensors, with the Python dispatcher on, as under torch.compile.
+from typing import Any
+
+from torch._dispatch.python import enable_python_dispatcher
+from torch._subclasses.fake_tensor import FakeTensor, FakeTensorMode
+
+mode = FakeTensorMode(allow_fallback_kernels=False)
+mode.cache_enabled = False  # a result would otherwise depend on the calls before it
+
+
+def place(storage: torch.UntypedStorage) -> torch.UntypedStorage:
+    return torch.empty(storage.nbytes(), dtype=torch.uint8, device="meta").untyped_storage()
+
+
+def adopt(tensor: torch.Tensor) -> torch.Tensor:
+    return FakeTensor(mode, tensor, torch.device("cpu"))
+
+
+def call(op: Any, *args: Any, **kwargs: Any) -> Any:
+    with mode, enable_python_dispatcher():
+        return op(*args, **kwargs)
+
+
+s = tensor_over(place(torch.tensor([1+101j], dtype=torch.complex64).untyped_storage()), torch.complex64, [0], [1], 0)
+x = tensor_over(s.untyped_storage(), torch.complex64, [2], [0], 0)
+x = adopt(x)
+try:
+    call(aten.threshold_.default, x, 1, 1)
+except Exception as error:
+    expect("the error", type(error).__name__, "NotImplementedError")
+else:
+    raise SystemExit("accepted; expected a refusal (not-for-complex)")

@@ -1,0 +1,55 @@
+# Written by stridefuzz. Exits non-zero while PyTorch has this bug.
+# fake-slice.Tensor-daf275
+# the call raises RuntimeError (Attempting to broadcast a dimension of length 3 at -1! Mismatching argument at index 1 had torch.Size([3]); but expected shape should be broadcastable to [2]); expected NotImplementedError (not-for-bool)
+import faulthandler
+
+import torch
+
+aten = torch.ops.aten
+faulthandler.dump_traceback_later(600, exit=True)  # a hang fails too
+
+
+def tensor_over(storage, dtype, sizes, strides, offset):
+    return torch.empty(0, dtype=dtype, device=storage.device).set_(storage, offset, sizes, strides)
+
+
+def expect(what, seen, expected):
+    if seen != expected:
+        raise SystemExit(f"{what}: {seen}; expected {expected}")
+
+
+# Fake tensors, with the Python dispatcher on, as under torch.compile.
+from typing import Any
+
+from torch._dispatch.python import enable_python_dispatcher
+from torch._subclasses.fake_tensor import FakeTensor, FakeTensorMode
+
+mode = FakeTensorMode(allow_fallback_kernels=False)
+mode.cache_enabled = False  # a result would otherwise depend on the calls before it
+
+
+def place(storage: torch.UntypedStorage) -> torch.UntypedStorage:
+    return torch.empty(storage.nbytes(), dtype=torch.uint8, device="meta").untyped_storage()
+
+
+def adopt(tensor: torch.Tensor) -> torch.Tensor:
+    return FakeTensor(mode, tensor, torch.device("cpu"))
+
+
+def call(op: Any, *args: Any, **kwargs: Any) -> Any:
+    with mode, enable_python_dispatcher():
+        return op(*args, **kwargs)
+
+
+s = tensor_over(place(torch.tensor([1, 2], dtype=torch.float32).untyped_storage()), torch.float32, [0], [1], 0)
+x = tensor_over(s.untyped_storage(), torch.float32, [2], [1], 0)
+x = adopt(x)
+s2 = tensor_over(place(torch.tensor([True, True, False], dtype=torch.bool).untyped_storage()), torch.bool, [0], [1], 0)
+x2 = tensor_over(s2.untyped_storage(), torch.bool, [3], [1], 0)
+x2 = adopt(x2)
+try:
+    call(aten.sub.Tensor, x, x2)
+except Exception as error:
+    expect("the error", type(error).__name__, "NotImplementedError")
+else:
+    raise SystemExit("accepted; expected a refusal (not-for-bool)")

@@ -1,0 +1,53 @@
+# Written by stridefuzz. Exits non-zero while PyTorch has this bug.
+# inductor-copy_-4421a2
+# cell 2 of a storage holds 1; expected 2
+import faulthandler
+
+import torch
+
+aten = torch.ops.aten
+faulthandler.dump_traceback_later(600, exit=True)  # a hang fails too
+
+
+def tensor_over(storage, dtype, sizes, strides, offset):
+    return torch.empty(0, dtype=dtype, device=storage.device).set_(storage, offset, sizes, strides)
+
+
+def expect(what, seen, expected):
+    if seen != expected:
+        raise SystemExit(f"{what}: {seen}; expected {expected}")
+
+
+def expect_values(what, tensor, expected):
+    """None stands for a cell that may hold anything."""
+    seen = tensor.flatten().tolist()
+    expect(what, [None if e is None else s for s, e in zip(seen, expected)], expected)
+
+
+# torch.compile. With fullgraph, nothing falls back to eager unnoticed.
+from typing import Any
+
+
+def prepare(f: Any) -> Any:
+    return torch.compile(f, backend="inductor", fullgraph=True, dynamic=False)
+
+
+def f(x, x2):
+    y = aten.clone.default(x)
+    aten.copy_.default(x2, y)
+    return []
+
+
+prepared = prepare(f)
+s = torch.tensor([1, 2, 3], dtype=torch.float32)
+x = tensor_over(s.untyped_storage(), torch.float32, [2], [1], 0)
+x2 = tensor_over(s.untyped_storage(), torch.float32, [2], [1], 1)
+results = prepared(x, x2)
+expect("bytes in s", s.untyped_storage().nbytes(), 12)
+expect_values("cells of s", tensor_over(s.untyped_storage(), torch.float32, [3], [1], 0), [1, 1, 2])
+expect("sizes of x", list(x.shape), [2])
+expect("dtype of x", x.dtype, torch.float32)
+expect("x shares the storage of s", x.untyped_storage()._cdata == s.untyped_storage()._cdata, True)
+expect("sizes of x2", list(x2.shape), [2])
+expect("dtype of x2", x2.dtype, torch.float32)
+expect("x2 shares the storage of s", x2.untyped_storage()._cdata == s.untyped_storage()._cdata, True)

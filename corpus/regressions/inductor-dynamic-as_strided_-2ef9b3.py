@@ -1,0 +1,102 @@
+# Written by stridefuzz. Exits non-zero while PyTorch has this bug.
+# inductor-dynamic-as_strided_-2ef9b3
+# when called again with sizes [0], the program is refused: setStorage: sizes [2], strides [0], storage offset 0, and itemsize 4 requiring a storage size of 4 are out of bounds for storage of size 0
+import faulthandler
+
+import torch
+
+aten = torch.ops.aten
+faulthandler.dump_traceback_later(600, exit=True)  # a hang fails too
+
+
+def tensor_over(storage, dtype, sizes, strides, offset):
+    return torch.empty(0, dtype=dtype, device=storage.device).set_(storage, offset, sizes, strides)
+
+
+def expect(what, seen, expected):
+    if seen != expected:
+        raise SystemExit(f"{what}: {seen}; expected {expected}")
+
+
+def expect_values(what, tensor, expected):
+    """None stands for a cell that may hold anything."""
+    seen = tensor.flatten().tolist()
+    expect(what, [None if e is None else s for s, e in zip(seen, expected)], expected)
+
+
+# torch.compile with dynamic shapes: for all sizes, or for those that are marked.
+from typing import Any
+
+import torch._dynamo
+
+BACKEND: Any = "inductor"
+
+
+def prepare(f: Any, marked: bool = False) -> Any:
+    compiled: Any = torch.compile(f, backend=BACKEND, fullgraph=True, dynamic=None if marked else True)
+
+    def run(*inputs: torch.Tensor) -> Any:
+        for x in inputs if marked else ():
+            torch._dynamo.mark_dynamic(x, [dim for dim, size in enumerate(x.shape) if size > 1])
+        return compiled(*inputs)
+
+    return run
+
+
+def f(x):
+    aten.as_strided_.default(x, [2], [0])
+    return []
+
+
+prepared = prepare(f)
+s = torch.tensor([1, 2], dtype=torch.float32)
+x = tensor_over(s.untyped_storage(), torch.float32, [2], [1], 0)
+results = prepared(x)
+expect("bytes in s", s.untyped_storage().nbytes(), 8)
+expect_values("cells of s", tensor_over(s.untyped_storage(), torch.float32, [2], [1], 0), [1, 2])
+expect("sizes of x", list(x.shape), [2])
+expect("dtype of x", x.dtype, torch.float32)
+expect("x shares the storage of s", x.untyped_storage()._cdata == s.untyped_storage()._cdata, True)
+s = torch.tensor([1, 2], dtype=torch.float32)
+x = tensor_over(s.untyped_storage(), torch.float32, [1], [1], 0)
+results = prepared(x)
+expect("bytes in s", s.untyped_storage().nbytes(), 8)
+expect_values("cells of s", tensor_over(s.untyped_storage(), torch.float32, [2], [1], 0), [1, 2])
+expect("sizes of x", list(x.shape), [2])
+expect("dtype of x", x.dtype, torch.float32)
+expect("x shares the storage of s", x.untyped_storage()._cdata == s.untyped_storage()._cdata, True)
+s = torch.tensor([1, 2], dtype=torch.float32)
+x = tensor_over(s.untyped_storage(), torch.float32, [0], [1], 0)
+results = prepared(x)
+expect("bytes in s", s.untyped_storage().nbytes(), 8)
+expect_values("cells of s", tensor_over(s.untyped_storage(), torch.float32, [2], [1], 0), [1, 2])
+expect("sizes of x", list(x.shape), [2])
+expect("dtype of x", x.dtype, torch.float32)
+expect("x shares the storage of s", x.untyped_storage()._cdata == s.untyped_storage()._cdata, True)
+
+torch._dynamo.reset()
+prepared = prepare(f, marked=True)
+s = torch.tensor([1, 2], dtype=torch.float32)
+x = tensor_over(s.untyped_storage(), torch.float32, [2], [1], 0)
+results = prepared(x)
+expect("bytes in s", s.untyped_storage().nbytes(), 8)
+expect_values("cells of s", tensor_over(s.untyped_storage(), torch.float32, [2], [1], 0), [1, 2])
+expect("sizes of x", list(x.shape), [2])
+expect("dtype of x", x.dtype, torch.float32)
+expect("x shares the storage of s", x.untyped_storage()._cdata == s.untyped_storage()._cdata, True)
+s = torch.tensor([1, 2], dtype=torch.float32)
+x = tensor_over(s.untyped_storage(), torch.float32, [1], [1], 0)
+results = prepared(x)
+expect("bytes in s", s.untyped_storage().nbytes(), 8)
+expect_values("cells of s", tensor_over(s.untyped_storage(), torch.float32, [2], [1], 0), [1, 2])
+expect("sizes of x", list(x.shape), [2])
+expect("dtype of x", x.dtype, torch.float32)
+expect("x shares the storage of s", x.untyped_storage()._cdata == s.untyped_storage()._cdata, True)
+s = torch.tensor([1, 2], dtype=torch.float32)
+x = tensor_over(s.untyped_storage(), torch.float32, [0], [1], 0)
+results = prepared(x)
+expect("bytes in s", s.untyped_storage().nbytes(), 8)
+expect_values("cells of s", tensor_over(s.untyped_storage(), torch.float32, [2], [1], 0), [1, 2])
+expect("sizes of x", list(x.shape), [2])
+expect("dtype of x", x.dtype, torch.float32)
+expect("x shares the storage of s", x.untyped_storage()._cdata == s.untyped_storage()._cdata, True)
