@@ -10,11 +10,22 @@
 namespace stridefuzz {
 namespace {
 
+constexpr std::string_view kLayoutAfterWrite = "the layout after a write";
+
 bool is_of_class(const Pattern& call, int32_t wanted) {
   return (call.op() != nullptr ? class_of(*call.op()) : call.op_index) == wanted;
 }
 
 bool is_write(const Pattern& call) { return is_of_class(call, Pattern::kAnyWrite); }
+
+// The call counts in a storage of which the target may have only the operand's elements.
+bool addresses_storage_around_operand(const Signature& signature) {
+  constexpr FeatureBits kPartial =
+      bit(Feature::Partial) | bit(Feature::NonContiguous) | bit(Feature::Offset) | bit(Feature::SpareStorage);
+  return signature.op() != nullptr && signature.op()->name.starts_with("as_strided") &&
+         (signature.kind == Kind::Values || signature.kind == Kind::Refuses) &&
+         (signature.needs.bits[0] & kPartial) != 0;
+}
 
 // What a target mishandles shows in whatever call comes next, and as any kind. The first of these that a minimized
 // program still needs is taken for its cause.
@@ -44,12 +55,13 @@ std::string_view mishandled_step(const Signature& signature) {
   if (signature.earlier_count == 0) {
     const Op* op = signature.op();
     const bool copies_into_out = op != nullptr && op->family == Family::ViewCopy && op->find(Role::Out);
-    return copies_into_out && has(Feature::SharesStorage)(signature) ? "an out in its operand's storage" : "";
+    if (copies_into_out && has(Feature::SharesStorage)(signature)) return "an out in its operand's storage";
+    return addresses_storage_around_operand(signature) ? "the storage around an operand" : "";
   }
   if (some_call(all, has(Feature::Resized))) return "resizing";
   if (some_call(all, relays_out)) return "a change of layout in place";
   const bool ends_with_layout = signature.kind >= Kind::Strides && is_write(signature);
-  return ends_with_layout || some_call(all - 1, is_write) ? "the layout after a write" : "";
+  return ends_with_layout || some_call(all - 1, is_write) ? kLayoutAfterWrite : "";
 }
 
 // The ops that are to blame: one that changes a layout in place, or else the most elaborate. A class stands for them
@@ -84,6 +96,7 @@ std::string layout_group(const Signature& signature) {
   if (signature.earlier_count > 0 || signature.op() == nullptr) return "";
   const Op& op = *signature.op();
   const std::string stem = stem_of(op);
+  if (op.family == Family::Elementwise && signature.kind == Kind::Cosmetic) return "elementwise";
   if (op.family == Family::Elementwise && mixes_dtypes(signature)) return "promotion";
   if (op.find(Role::Out)) return "out";
   if (op.family == Family::Scatter || op.family == Family::Factory) return std::string(name_of(op.family));
@@ -103,12 +116,21 @@ std::string layout_group(const Signature& signature) {
 std::string cause_of(const Signature& signature, const Divergence& divergence, const Target& target,
                      std::string_view layer) {
   const std::string& detail = divergence.detail;
-  if (const std::string_view step = mishandled_step(signature); !step.empty())
+  std::string_view step = mishandled_step(signature);
+  // Where a program is functionalized, even a lone write is replaced by the functional op.
+  if (step.empty() && target.style == Style::Whole && signature.kind >= Kind::Strides &&
+      signature.kind != Kind::ErrorClass && is_write(signature))
+    step = kLayoutAfterWrite;
+  if (!step.empty())
     return fmt::format("{} of {} with {}", target.contract.demands(signature.kind) ? "error" : "note",
                        target.layers.empty() ? "" : layer, step);
   if (signature.kind == Kind::Accepts) return fmt::format("accepts {}", signature.needs.reason());
   if (signature.kind == Kind::ErrorClass) return detail.substr(0, detail.find('('));
-  if (signature.kind == Kind::Refuses) return divergence.origin + first_words(detail.substr(detail.find(':') + 1));
+  if (signature.kind == Kind::Refuses) {
+    // The gradients of views all become scatters, each of which words the same check for itself.
+    const bool is_gradient = signature.op() != nullptr && signature.op()->family == Family::Gradient;
+    return (is_gradient ? "gradient" : divergence.origin) + first_words(detail.substr(detail.find(':') + 1));
+  }
   const std::string group = signature.kind >= Kind::Strides ? layout_group(signature) : "";
   return group.empty() ? "" : fmt::format("{} {}", name_of(signature.kind), group);
 }
