@@ -18,13 +18,15 @@ bool is_of_class(const Pattern& call, int32_t wanted) {
 
 bool is_write(const Pattern& call) { return is_of_class(call, Pattern::kAnyWrite); }
 
-// The call counts in a storage of which the target may have only the operand's elements.
+// The last call counts in a storage of which the target may have only the first operand's elements.
 bool addresses_storage_around_operand(const Signature& signature) {
   constexpr FeatureBits kPartial =
       bit(Feature::Partial) | bit(Feature::NonContiguous) | bit(Feature::Offset) | bit(Feature::SpareStorage);
-  return signature.op() != nullptr && signature.op()->name.starts_with("as_strided") &&
-         (signature.kind == Kind::Values || signature.kind == Kind::Refuses) &&
-         (signature.needs.bits[0] & kPartial) != 0;
+  for (size_t i = 0; i < signature.earlier_count; ++i) {
+    if (!is_of_class(signature.call(i), Pattern::kAnyView)) return false;
+  }
+  return signature.op_name().starts_with("as_strided") && (signature.call(0).needs.bits[0] & kPartial) != 0 &&
+         (signature.kind == Kind::Values || signature.kind == Kind::Refuses);
 }
 
 // What a target mishandles shows in whatever call comes next, and as any kind. The first of these that a minimized
@@ -52,15 +54,17 @@ std::string_view mishandled_step(const Signature& signature) {
   if (some_call(all, has_stem("set"))) return "set_";
   if (some_call(all, has_stem("resize"))) return "resizing";
   if (some_call(signature.kind == Kind::OutOfBounds ? all : all - 1, splits)) return "a piece of a split";
-  if (signature.earlier_count == 0) {
-    const Op* op = signature.op();
-    const bool copies_into_out = op != nullptr && op->family == Family::ViewCopy && op->find(Role::Out);
-    if (copies_into_out && has(Feature::SharesStorage)(signature)) return "an out in its operand's storage";
-    return addresses_storage_around_operand(signature) ? "the storage around an operand" : "";
-  }
+  const bool is_alone = signature.earlier_count == 0;
+  const Op* op = signature.op();
+  if (is_alone && op != nullptr && op->family == Family::ViewCopy && op->find(Role::Out) &&
+      has(Feature::SharesStorage)(signature))
+    return "an out in its operand's storage";
+  if (addresses_storage_around_operand(signature)) return "the storage around an operand";
+  if (is_alone) return has(Feature::Resized)(signature) && signature.kind != Kind::Refuses ? "a resized out" : "";
   if (some_call(all, has(Feature::Resized))) return "resizing";
-  if (some_call(all, relays_out)) return "a change of layout in place";
   const bool ends_with_layout = signature.kind >= Kind::Strides && is_write(signature);
+  if (ends_with_layout && !some_call(all, has(Feature::Input))) return kLayoutAfterWrite;
+  if (some_call(all, relays_out)) return "a change of layout in place";
   return ends_with_layout || some_call(all - 1, is_write) ? kLayoutAfterWrite : "";
 }
 

@@ -27,7 +27,20 @@ TEST(Causes, GradientsOfViewsShareTheirChecks) {
 TEST(Causes, AsStridedOnPartOfAStorageIsOneCauseHoweverItShows) {
   const std::string values = cause("lazy", "as_strided values self:offset");
   EXPECT_EQ(values, cause("lazy", "as_strided_ refuses self:spare-storage"));
+  EXPECT_EQ(values, cause("lazy", "as_strided_ refuses self:aliased after *view self:spare-storage"));
+  EXPECT_NE(values, cause("lazy", "as_strided values after *write self:offset"));
   EXPECT_NE(values, cause("lazy", "as_strided refuses"));
+}
+
+TEST(Causes, OutsAreResizedInOnePlace) {
+  EXPECT_NE(cause("decomp", "sub.out values out:resized"), "");
+  EXPECT_EQ(cause("decomp", "sub.out values out:resized"), cause("decomp", "where.self_out values out:resized"));
+}
+
+TEST(Causes, AChangeOfLayoutIsBlamedForAWritesLayoutOnlyOnAnInput) {
+  const std::string plain = cause("aot-eager", "*write cosmetic after *copy");
+  EXPECT_EQ(plain, cause("aot-eager", "*write cosmetic after transpose_ after *copy"));
+  EXPECT_NE(plain, cause("aot-eager", "*write cosmetic after transpose_ self:input"));
 }
 
 TEST(Causes, ALoneWriteHasTheLayoutOfTheFunctionalOpOnlyWhereItIsFunctionalized) {
