@@ -108,7 +108,7 @@ std::string layout_group(const Signature& signature) {
       {"arithmetic", {"add", "sub", "mul", "eq", "neg", "where"}},
       {"diagonal", {"diagonal", "linalg_diagonal"}},
       {"reshaping", {"view", "view_as", "_unsafe_view", "_reshape_alias", "reshape", "reshape_as", "alias", "squeeze"}},
-      {name_of(Family::Factory), {"_to_copy", "to", "flip"}}};
+      {name_of(Family::Factory), {"_to_copy", "to", "flip", "clone"}}};
   for (const auto& [name, stems] : groups) {
     if (stems.contains(stem)) return std::string(name);
   }
@@ -130,6 +130,10 @@ std::string cause_of(const Signature& signature, const Divergence& divergence, c
                        target.layers.empty() ? "" : layer, step);
   if (signature.kind == Kind::Accepts) return fmt::format("accepts {}", signature.needs.reason());
   if (signature.kind == Kind::ErrorClass) return detail.substr(0, detail.find('('));
+  // An op that forgets 0-d operands may refuse one, or give any wrong result.
+  if (signature.earlier_count == 0 && signature.op() != nullptr && signature.needs.has(Feature::ZeroD) &&
+      signature.kind >= Kind::Values && signature.kind <= Kind::Refuses)
+    return fmt::format("a 0-d operand of {}", stem_of(*signature.op()));
   if (signature.kind == Kind::Refuses) {
     // The gradients of views all become scatters, each of which words the same check for itself.
     const bool is_gradient = signature.op() != nullptr && signature.op()->family == Family::Gradient;

@@ -32,6 +32,12 @@ TEST(Causes, AsStridedOnPartOfAStorageIsOneCauseHoweverItShows) {
   EXPECT_NE(values, cause("lazy", "as_strided refuses"));
 }
 
+TEST(Causes, AnOpThatForgetsScalarsIsOneCauseHoweverItShows) {
+  const std::string refusal = cause("decomp", "unfold_backward refuses grad_in:0-d");
+  EXPECT_EQ(refusal, cause("decomp", "unfold_backward shape input_sizes:0-d"));
+  EXPECT_NE(refusal, cause("decomp", "slice_backward shape grad_output:0-d"));
+}
+
 TEST(Causes, OutsAreResizedInOnePlace) {
   EXPECT_NE(cause("decomp", "sub.out values out:resized"), "");
   EXPECT_EQ(cause("decomp", "sub.out values out:resized"), cause("decomp", "where.self_out values out:resized"));
