@@ -10,6 +10,9 @@
 namespace stridefuzz {
 namespace {
 
+constexpr std::string_view kSetting = "set_";
+constexpr std::string_view kResizing = "resizing";
+constexpr std::string_view kStorageAround = "the storage around an operand";
 constexpr std::string_view kLayoutAfterWrite = "the layout after a write";
 
 bool is_of_class(const Pattern& call, int32_t wanted) {
@@ -51,17 +54,17 @@ std::string_view mishandled_step(const Signature& signature) {
   const size_t all = signature.call_count();
   if (some_call(all, has(Feature::RaggedStorage))) return "a ragged storage";
   if (signature.kind == Kind::Accepts || signature.kind == Kind::ErrorClass) return {};
-  if (some_call(all, has_stem("set"))) return "set_";
-  if (some_call(all, has_stem("resize"))) return "resizing";
+  if (some_call(all, has_stem("set"))) return kSetting;
+  if (some_call(all, has_stem("resize"))) return kResizing;
   if (some_call(signature.kind == Kind::OutOfBounds ? all : all - 1, splits)) return "a piece of a split";
   const bool is_alone = signature.earlier_count == 0;
   const Op* op = signature.op();
   if (is_alone && op != nullptr && op->family == Family::ViewCopy && op->find(Role::Out) &&
       has(Feature::SharesStorage)(signature))
     return "an out in its operand's storage";
-  if (addresses_storage_around_operand(signature)) return "the storage around an operand";
+  if (addresses_storage_around_operand(signature)) return kStorageAround;
   if (is_alone) return has(Feature::Resized)(signature) && signature.kind != Kind::Refuses ? "a resized out" : "";
-  if (some_call(all, has(Feature::Resized))) return "resizing";
+  if (some_call(all, has(Feature::Resized))) return kResizing;
   const bool ends_with_layout = signature.kind >= Kind::Strides && is_write(signature);
   if (ends_with_layout && !some_call(all, has(Feature::Input))) return kLayoutAfterWrite;
   if (some_call(all, relays_out)) return "a change of layout in place";
@@ -125,14 +128,23 @@ std::string cause_of(const Signature& signature, const Divergence& divergence, c
   if (step.empty() && target.style == Style::Whole && signature.kind >= Kind::Strides &&
       signature.kind != Kind::ErrorClass && is_write(signature))
     step = kLayoutAfterWrite;
-  if (!step.empty())
+  // Without strides, whatever came before has left as_strided nothing but the operand's elements.
+  if (!target.contract.compares(Kind::Strides) && signature.op_name().starts_with("as_strided") &&
+      target.contract.demands(signature.kind) && !signature.needs.has(Feature::Empty))
+    step = kStorageAround;
+  if (!step.empty()) {
+    const bool is_any_layers = target.layers.empty() || step == kSetting || step == kResizing;  // none follows these
     return fmt::format("{} of {} with {}", target.contract.demands(signature.kind) ? "error" : "note",
-                       target.layers.empty() ? "" : layer, step);
+                       is_any_layers ? "" : layer, step);
+  }
   if (signature.kind == Kind::Accepts) return fmt::format("accepts {}", signature.needs.reason());
   if (signature.kind == Kind::ErrorClass) return detail.substr(0, detail.find('('));
-  // An op that forgets 0-d operands may refuse one, or give any wrong result.
+  // An op that forgets 0-d operands may miss their dim, or give any wrong result.
+  const bool may_forget_scalars = signature.kind == Kind::Refuses
+                                      ? detail.find("out of range") != std::string::npos
+                                      : signature.kind == Kind::Values || signature.kind == Kind::Shape;
   if (signature.earlier_count == 0 && signature.op() != nullptr && signature.needs.has(Feature::ZeroD) &&
-      signature.kind >= Kind::Values && signature.kind <= Kind::Refuses)
+      may_forget_scalars)
     return fmt::format("a 0-d operand of {}", stem_of(*signature.op()));
   if (signature.kind == Kind::Refuses) {
     // The gradients of views all become scatters, each of which words the same check for itself.

@@ -46,12 +46,13 @@ std::string values_text(const Memory& memory, const Tensor& tensor) {
   return fmt::format("[{}]", fmt::join(items, ", "));
 }
 
-// Python's == does not tell -0.0 from 0.0.
-bool holds_a_signed_zero(const Tensor& whole) {
+// Python's == does not tell -0.0 from 0.0, and bits that came from another dtype may be known without their number.
+bool numbers_say_too_little(const Tensor& whole) {
   for (int64_t cell = 0; cell < whole.numel() && category(whole.dtype) >= Category::Floating; ++cell) {
     const Number value = load(whole, cell);
-    if (value.defined && value.zero_sign_known && (value.re == 0 || (is_complex(whole.dtype) && value.im == 0)))
-      return true;
+    const bool has_zero = value.re == 0 || (is_complex(whole.dtype) && value.im == 0);
+    const bool has_known_bits = whole.storage->defined[cell * itemsize(whole.dtype)] != 0;
+    if (value.defined ? value.zero_sign_known && has_zero : has_known_bits) return true;
   }
   return false;
 }
@@ -110,7 +111,7 @@ void ScriptText::check_cells(const std::string& storage, const Tensor& over, con
                                 : fmt::format("tensor_over({}.untyped_storage(), torch.{}, {}, [1], 0)", storage,
                                               name_of(whole.dtype), to_text(whole.sizes));
   line("expect_values(\"cells of {}\", {}, {})", storage, cells, values_text(memory, whole));
-  if (kind_ != Kind::Values || !holds_a_signed_zero(whole)) return;
+  if (kind_ != Kind::Values || !numbers_say_too_little(whole)) return;
   const Tensor bytes = whole_storage({{}, over.storage, DType::UInt8});
   line("expect_values(\"bytes of {0}\", tensor_over({0}.untyped_storage(), torch.uint8, {1}, [1], 0), {2})", storage,
        to_text(bytes.sizes), values_text(memory, bytes));

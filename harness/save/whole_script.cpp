@@ -11,10 +11,14 @@ namespace {
 
 void check_state(ScriptText& script, const Program& program, const Names& names, const Interpreter& reference) {
   std::vector<std::pair<std::string, const Tensor*>> seen;
+  // Otherwise the cells of the storages say all about the inputs.
+  const bool changes_layouts = std::any_of(program.calls.begin(), program.calls.end(), [](const Call& call) {
+    return call.op->family == Family::InPlaceLayout || call.op->find(Role::Out);
+  });
   const auto check = [&](const std::string& what, const Tensor& tensor, bool is_result) {
     script.check_sizes(what, tensor);
     script.check_strides(what, tensor);
-    if (is_result) {
+    if (is_result || changes_layouts) {
       script.check_bounds(what);
       script.check_values(what, tensor, reference.memory());
     }
@@ -71,8 +75,8 @@ void write_whole(ScriptText& script, const Program& program, const Target& targe
   const Program staged = stage(program, target, Budget{}).program;
   if (staged.calls.empty()) return script.line("raise SystemExit(\"this target can run none of the calls\")");
   for (const Task& task : tasks_for(staged, target, Budget{})) {
-    if (task.marked) script.line("\ntorch._dynamo.reset()");
-    if (!task.marked) script.line("{}\n", python_function(task.turns.front().program, script.spelling()));
+    // As in the worker, each has a function of its own, and PyTorch's caches live on.
+    script.line("{}{}\n", task.marked ? "\n\n" : "", python_function(task.turns.front().program, script.spelling()));
     script.line("prepared = prepare(f{})", task.marked ? ", marked=True" : "");
     for (const Turn& turn : task.turns) write_turn(script, turn.program);
   }
