@@ -2,6 +2,7 @@
 # aot-eager-any-681ccf
 # an input has sizes=[0] strides=[1] offset=0; expected sizes=[0] strides=[1] offset=1
 import faulthandler
+import math
 
 import torch
 
@@ -16,6 +17,13 @@ def tensor_over(storage, dtype, sizes, strides, offset):
 def expect(what, seen, expected):
     if seen != expected:
         raise SystemExit(f"{what}: {seen}; expected {expected}")
+
+
+def is_inside_storage(t):
+    last = t.storage_offset() + sum((n - 1) * s for n, s in zip(t.shape, t.stride()))
+    if min(t.shape, default=0) < 0 or math.prod(t.shape) != t.numel():
+        return False
+    return t.numel() == 0 or (last + 1) * t.element_size() <= t.untyped_storage().nbytes()
 
 
 # torch.compile. With fullgraph, nothing falls back to eager unnoticed.
@@ -41,4 +49,5 @@ expect("sizes of x", list(x.shape), [0])
 expect("dtype of x", x.dtype, torch.float32)
 expect("strides of x", list(x.stride()), [1])
 expect("offset of x", x.storage_offset(), 1)
+expect("x lies inside its storage", is_inside_storage(x), True)
 expect("x shares the storage of s", x.untyped_storage()._cdata == s.untyped_storage()._cdata, True)

@@ -2,6 +2,7 @@
 # aot-eager-any-681ccf
 # cell 1 of a storage holds 4; expected 2
 import faulthandler
+import math
 
 import torch
 
@@ -22,6 +23,13 @@ def expect_values(what, tensor, expected):
     """None stands for a cell that may hold anything."""
     seen = tensor.flatten().tolist()
     expect(what, [None if e is None else s for s, e in zip(seen, expected)], expected)
+
+
+def is_inside_storage(t):
+    last = t.storage_offset() + sum((n - 1) * s for n, s in zip(t.shape, t.stride()))
+    if min(t.shape, default=0) < 0 or math.prod(t.shape) != t.numel():
+        return False
+    return t.numel() == 0 or (last + 1) * t.element_size() <= t.untyped_storage().nbytes()
 
 
 # torch.compile. With fullgraph, nothing falls back to eager unnoticed.
@@ -46,4 +54,6 @@ expect("bytes in s", s.untyped_storage().nbytes(), 12)
 expect_values("cells of s", tensor_over(s.untyped_storage(), torch.float32, [3], [1], 0), [2, 2, 4])
 expect("sizes of x", list(x.shape), [2])
 expect("dtype of x", x.dtype, torch.float32)
+expect("x lies inside its storage", is_inside_storage(x), True)
+expect_values("values of x", x, [2, 4])
 expect("x shares the storage of s", x.untyped_storage()._cdata == s.untyped_storage()._cdata, True)

@@ -2,6 +2,7 @@
 # aot-eager-set_-2081b3
 # the program is refused: expand: attempting to expand a dimension of length 0 -> 2!
 import faulthandler
+import math
 
 import torch
 
@@ -22,6 +23,13 @@ def expect_values(what, tensor, expected):
     """None stands for a cell that may hold anything."""
     seen = tensor.flatten().tolist()
     expect(what, [None if e is None else s for s, e in zip(seen, expected)], expected)
+
+
+def is_inside_storage(t):
+    last = t.storage_offset() + sum((n - 1) * s for n, s in zip(t.shape, t.stride()))
+    if min(t.shape, default=0) < 0 or math.prod(t.shape) != t.numel():
+        return False
+    return t.numel() == 0 or (last + 1) * t.element_size() <= t.untyped_storage().nbytes()
 
 
 # torch.compile. With fullgraph, nothing falls back to eager unnoticed.
@@ -45,3 +53,4 @@ expect("bytes in s", s.untyped_storage().nbytes(), 8)
 expect_values("cells of s", tensor_over(s.untyped_storage(), torch.float32, [2], [1], 0), [1, 2])
 expect("sizes of x", list(x.shape), [0])
 expect("dtype of x", x.dtype, torch.float32)
+expect("x lies inside its storage", is_inside_storage(x), True)

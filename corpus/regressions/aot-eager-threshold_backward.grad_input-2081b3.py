@@ -2,6 +2,7 @@
 # aot-eager-threshold_backward.grad_input-2081b3
 # the program is refused: expand: attempting to expand a dimension of length 0 -> 2!
 import faulthandler
+import math
 
 import torch
 
@@ -22,6 +23,13 @@ def expect_values(what, tensor, expected):
     """None stands for a cell that may hold anything."""
     seen = tensor.flatten().tolist()
     expect(what, [None if e is None else s for s, e in zip(seen, expected)], expected)
+
+
+def is_inside_storage(t):
+    last = t.storage_offset() + sum((n - 1) * s for n, s in zip(t.shape, t.stride()))
+    if min(t.shape, default=0) < 0 or math.prod(t.shape) != t.numel():
+        return False
+    return t.numel() == 0 or (last + 1) * t.element_size() <= t.untyped_storage().nbytes()
 
 
 # torch.compile. With fullgraph, nothing falls back to eager unnoticed.
@@ -48,10 +56,13 @@ results = prepared(x, x2, x3)
 expect("bytes in s", s.untyped_storage().nbytes(), 0)
 expect("sizes of x", list(x.shape), [0])
 expect("dtype of x", x.dtype, torch.float32)
+expect("x lies inside its storage", is_inside_storage(x), True)
 expect("bytes in s2", s2.untyped_storage().nbytes(), 0)
 expect("sizes of x2", list(x2.shape), [0])
 expect("dtype of x2", x2.dtype, torch.float32)
+expect("x2 lies inside its storage", is_inside_storage(x2), True)
 expect("bytes in s3", s3.untyped_storage().nbytes(), 8)
 expect_values("cells of s3", tensor_over(s3.untyped_storage(), torch.float32, [2], [1], 0), [33, 34])
 expect("sizes of x3", list(x3.shape), [0])
 expect("dtype of x3", x3.dtype, torch.float32)
+expect("x3 lies inside its storage", is_inside_storage(x3), True)

@@ -2,6 +2,7 @@
 # export-swapdims_-7b54c3
 # the program is refused: as_strided_scatter: sizes [], strides [], storage offset 1 and itemsize 4 requiring a storage size of 8 are out of bounds for storage of size 4
 import faulthandler
+import math
 
 import torch
 
@@ -22,6 +23,13 @@ def expect_values(what, tensor, expected):
     """None stands for a cell that may hold anything."""
     seen = tensor.flatten().tolist()
     expect(what, [None if e is None else s for s, e in zip(seen, expected)], expected)
+
+
+def is_inside_storage(t):
+    last = t.storage_offset() + sum((n - 1) * s for n, s in zip(t.shape, t.stride()))
+    if min(t.shape, default=0) < 0 or math.prod(t.shape) != t.numel():
+        return False
+    return t.numel() == 0 or (last + 1) * t.element_size() <= t.untyped_storage().nbytes()
 
 
 # The exported program, lowered to core ATen.
@@ -49,3 +57,5 @@ results = prepared(x)
 expect_values("cells of s", tensor_over(s.untyped_storage(), torch.float32, [2], [1], 0), [1, 3])
 expect("sizes of x", list(x.shape), [])
 expect("dtype of x", x.dtype, torch.float32)
+expect("x lies inside its storage", is_inside_storage(x), True)
+expect_values("values of x", x, [3])

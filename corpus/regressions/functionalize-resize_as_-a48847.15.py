@@ -80,6 +80,8 @@ results = [prepared(x)]
 expect_values("cells of s", tensor_over(s.untyped_storage(), torch.float32, [16], [1], 0), [1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15, 16])
 expect("sizes of x", list(x.shape), [16])
 expect("dtype of x", x.dtype, torch.float32)
+expect("x lies inside its storage", is_inside_storage(x), True)
+expect_values("values of x", x, [1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15, 16])
 expect("sizes of results[0]", list(results[0].shape), [2, 2, 2, 2])
 expect("dtype of results[0]", results[0].dtype, torch.float32)
 expect("results[0] lies inside its storage", is_inside_storage(results[0]), True)

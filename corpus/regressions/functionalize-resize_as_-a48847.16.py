@@ -2,6 +2,7 @@
 # functionalize-resize_as_-a48847
 # the program is refused: expected src to have a size equal to the slice of self. src size = [2], slice size = [3]
 import faulthandler
+import math
 
 import torch
 
@@ -22,6 +23,13 @@ def expect_values(what, tensor, expected):
     """None stands for a cell that may hold anything."""
     seen = tensor.flatten().tolist()
     expect(what, [None if e is None else s for s, e in zip(seen, expected)], expected)
+
+
+def is_inside_storage(t):
+    last = t.storage_offset() + sum((n - 1) * s for n, s in zip(t.shape, t.stride()))
+    if min(t.shape, default=0) < 0 or math.prod(t.shape) != t.numel():
+        return False
+    return t.numel() == 0 or (last + 1) * t.element_size() <= t.untyped_storage().nbytes()
 
 
 # Importing torch replaces many of libtorch's meta kernels with Python ones. This puts them back.
@@ -74,6 +82,9 @@ x2 = tensor_over(s2.untyped_storage(), torch.float32, [2], [1], 0)
 results = prepared(x, x2)
 expect("sizes of x", list(x.shape), [0])
 expect("dtype of x", x.dtype, torch.float32)
+expect("x lies inside its storage", is_inside_storage(x), True)
 expect_values("cells of s2", tensor_over(s2.untyped_storage(), torch.float32, [2], [1], 0), [33, 34])
 expect("sizes of x2", list(x2.shape), [2])
 expect("dtype of x2", x2.dtype, torch.float32)
+expect("x2 lies inside its storage", is_inside_storage(x2), True)
+expect_values("values of x2", x2, [33, 34])

@@ -79,6 +79,8 @@ results = [prepared(x)]
 expect_values("cells of s", tensor_over(s.untyped_storage(), torch.float32, [2], [1], 0), [1, 2])
 expect("sizes of x", list(x.shape), [2])
 expect("dtype of x", x.dtype, torch.float32)
+expect("x lies inside its storage", is_inside_storage(x), True)
+expect_values("values of x", x, [1, 2])
 expect("x shares the storage of s", x.untyped_storage()._cdata == s.untyped_storage()._cdata, True)
 expect("sizes of results[0]", list(results[0].shape), [2])
 expect("dtype of results[0]", results[0].dtype, torch.float32)

@@ -73,6 +73,7 @@ x = tensor_over(s.untyped_storage(), torch.float32, [0], [1], 0)
 results = [prepared(x)]
 expect("sizes of x", list(x.shape), [0])
 expect("dtype of x", x.dtype, torch.float32)
+expect("x lies inside its storage", is_inside_storage(x), True)
 expect("x shares the storage of s", x.untyped_storage()._cdata == s.untyped_storage()._cdata, True)
 expect("sizes of results[0]", list(results[0].shape), [0])
 expect("dtype of results[0]", results[0].dtype, torch.float32)

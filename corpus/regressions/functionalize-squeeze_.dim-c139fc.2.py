@@ -82,6 +82,8 @@ results = [prepared(x)]
 expect_values("cells of s", tensor_over(s.untyped_storage(), torch.complex64, [2], [1], 0), [1+101j, 2+102j])
 expect("sizes of x", list(x.shape), [2])
 expect("dtype of x", x.dtype, torch.complex64)
+expect("x lies inside its storage", is_inside_storage(x), True)
+expect_values("values of x", x, [1+101j, 2+102j])
 expect("x shares the storage of s", x.untyped_storage()._cdata == s.untyped_storage()._cdata, True)
 expect("sizes of results[0]", list(results[0].shape), [])
 expect("dtype of results[0]", results[0].dtype, torch.complex64)

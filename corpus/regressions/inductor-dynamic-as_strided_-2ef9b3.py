@@ -2,6 +2,7 @@
 # inductor-dynamic-as_strided_-2ef9b3
 # when called again with sizes [0], the program is refused: setStorage: sizes [2], strides [0], storage offset 0, and itemsize 4 requiring a storage size of 4 are out of bounds for storage of size 0
 import faulthandler
+import math
 
 import torch
 
@@ -22,6 +23,13 @@ def expect_values(what, tensor, expected):
     """None stands for a cell that may hold anything."""
     seen = tensor.flatten().tolist()
     expect(what, [None if e is None else s for s, e in zip(seen, expected)], expected)
+
+
+def is_inside_storage(t):
+    last = t.storage_offset() + sum((n - 1) * s for n, s in zip(t.shape, t.stride()))
+    if min(t.shape, default=0) < 0 or math.prod(t.shape) != t.numel():
+        return False
+    return t.numel() == 0 or (last + 1) * t.element_size() <= t.untyped_storage().nbytes()
 
 
 # torch.compile with dynamic shapes: for all sizes, or for those that are marked.
@@ -56,6 +64,8 @@ expect("bytes in s", s.untyped_storage().nbytes(), 8)
 expect_values("cells of s", tensor_over(s.untyped_storage(), torch.float32, [2], [1], 0), [1, 2])
 expect("sizes of x", list(x.shape), [2])
 expect("dtype of x", x.dtype, torch.float32)
+expect("x lies inside its storage", is_inside_storage(x), True)
+expect_values("values of x", x, [1, 1])
 expect("x shares the storage of s", x.untyped_storage()._cdata == s.untyped_storage()._cdata, True)
 s = torch.tensor([1, 2], dtype=torch.float32)
 x = tensor_over(s.untyped_storage(), torch.float32, [1], [1], 0)
@@ -64,6 +74,8 @@ expect("bytes in s", s.untyped_storage().nbytes(), 8)
 expect_values("cells of s", tensor_over(s.untyped_storage(), torch.float32, [2], [1], 0), [1, 2])
 expect("sizes of x", list(x.shape), [2])
 expect("dtype of x", x.dtype, torch.float32)
+expect("x lies inside its storage", is_inside_storage(x), True)
+expect_values("values of x", x, [1, 1])
 expect("x shares the storage of s", x.untyped_storage()._cdata == s.untyped_storage()._cdata, True)
 s = torch.tensor([1, 2], dtype=torch.float32)
 x = tensor_over(s.untyped_storage(), torch.float32, [0], [1], 0)
@@ -72,9 +84,16 @@ expect("bytes in s", s.untyped_storage().nbytes(), 8)
 expect_values("cells of s", tensor_over(s.untyped_storage(), torch.float32, [2], [1], 0), [1, 2])
 expect("sizes of x", list(x.shape), [2])
 expect("dtype of x", x.dtype, torch.float32)
+expect("x lies inside its storage", is_inside_storage(x), True)
+expect_values("values of x", x, [1, 1])
 expect("x shares the storage of s", x.untyped_storage()._cdata == s.untyped_storage()._cdata, True)
 
-torch._dynamo.reset()
+
+def f(x):
+    aten.as_strided_.default(x, [2], [0])
+    return []
+
+
 prepared = prepare(f, marked=True)
 s = torch.tensor([1, 2], dtype=torch.float32)
 x = tensor_over(s.untyped_storage(), torch.float32, [2], [1], 0)
@@ -83,6 +102,8 @@ expect("bytes in s", s.untyped_storage().nbytes(), 8)
 expect_values("cells of s", tensor_over(s.untyped_storage(), torch.float32, [2], [1], 0), [1, 2])
 expect("sizes of x", list(x.shape), [2])
 expect("dtype of x", x.dtype, torch.float32)
+expect("x lies inside its storage", is_inside_storage(x), True)
+expect_values("values of x", x, [1, 1])
 expect("x shares the storage of s", x.untyped_storage()._cdata == s.untyped_storage()._cdata, True)
 s = torch.tensor([1, 2], dtype=torch.float32)
 x = tensor_over(s.untyped_storage(), torch.float32, [1], [1], 0)
@@ -91,6 +112,8 @@ expect("bytes in s", s.untyped_storage().nbytes(), 8)
 expect_values("cells of s", tensor_over(s.untyped_storage(), torch.float32, [2], [1], 0), [1, 2])
 expect("sizes of x", list(x.shape), [2])
 expect("dtype of x", x.dtype, torch.float32)
+expect("x lies inside its storage", is_inside_storage(x), True)
+expect_values("values of x", x, [1, 1])
 expect("x shares the storage of s", x.untyped_storage()._cdata == s.untyped_storage()._cdata, True)
 s = torch.tensor([1, 2], dtype=torch.float32)
 x = tensor_over(s.untyped_storage(), torch.float32, [0], [1], 0)
@@ -99,4 +122,6 @@ expect("bytes in s", s.untyped_storage().nbytes(), 8)
 expect_values("cells of s", tensor_over(s.untyped_storage(), torch.float32, [2], [1], 0), [1, 2])
 expect("sizes of x", list(x.shape), [2])
 expect("dtype of x", x.dtype, torch.float32)
+expect("x lies inside its storage", is_inside_storage(x), True)
+expect_values("values of x", x, [1, 1])
 expect("x shares the storage of s", x.untyped_storage()._cdata == s.untyped_storage()._cdata, True)

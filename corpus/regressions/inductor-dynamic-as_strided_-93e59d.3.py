@@ -109,7 +109,12 @@ expect("results[0] lies inside its storage", is_inside_storage(results[0]), True
 expect_values("values of results[0]", results[0], [1, 1])
 expect("results[0] shares the storage of s", results[0].untyped_storage()._cdata == s.untyped_storage()._cdata, False)
 
-torch._dynamo.reset()
+
+def f(x):
+    y = aten.as_strided_copy.default(x, [2], [0])
+    return y
+
+
 prepared = prepare(f, marked=True)
 s = torch.tensor([1, 2], dtype=torch.float32)
 x = tensor_over(s.untyped_storage(), torch.float32, [2], [1], 0)

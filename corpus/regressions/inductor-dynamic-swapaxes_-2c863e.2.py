@@ -2,6 +2,7 @@
 # inductor-dynamic-swapaxes_-2c863e
 # when called again with sizes [3], the program is refused: IndexError: list index out of range
 import faulthandler
+import math
 
 import torch
 
@@ -22,6 +23,13 @@ def expect_values(what, tensor, expected):
     """None stands for a cell that may hold anything."""
     seen = tensor.flatten().tolist()
     expect(what, [None if e is None else s for s, e in zip(seen, expected)], expected)
+
+
+def is_inside_storage(t):
+    last = t.storage_offset() + sum((n - 1) * s for n, s in zip(t.shape, t.stride()))
+    if min(t.shape, default=0) < 0 or math.prod(t.shape) != t.numel():
+        return False
+    return t.numel() == 0 or (last + 1) * t.element_size() <= t.untyped_storage().nbytes()
 
 
 # torch.compile with dynamic shapes: for all sizes, or for those that are marked.
@@ -56,6 +64,8 @@ expect("bytes in s", s.untyped_storage().nbytes(), 8)
 expect_values("cells of s", tensor_over(s.untyped_storage(), torch.float32, [2], [1], 0), [1, 2])
 expect("sizes of x", list(x.shape), [2])
 expect("dtype of x", x.dtype, torch.float32)
+expect("x lies inside its storage", is_inside_storage(x), True)
+expect_values("values of x", x, [1, 1])
 expect("x shares the storage of s", x.untyped_storage()._cdata == s.untyped_storage()._cdata, True)
 s = torch.tensor([1, 2, 3], dtype=torch.float32)
 x = tensor_over(s.untyped_storage(), torch.float32, [3], [1], 0)
@@ -64,6 +74,8 @@ expect("bytes in s", s.untyped_storage().nbytes(), 12)
 expect_values("cells of s", tensor_over(s.untyped_storage(), torch.float32, [3], [1], 0), [1, 2, 3])
 expect("sizes of x", list(x.shape), [2])
 expect("dtype of x", x.dtype, torch.float32)
+expect("x lies inside its storage", is_inside_storage(x), True)
+expect_values("values of x", x, [1, 1])
 expect("x shares the storage of s", x.untyped_storage()._cdata == s.untyped_storage()._cdata, True)
 s = torch.tensor([1, 2], dtype=torch.float32)
 x = tensor_over(s.untyped_storage(), torch.float32, [1], [1], 0)
@@ -72,6 +84,8 @@ expect("bytes in s", s.untyped_storage().nbytes(), 8)
 expect_values("cells of s", tensor_over(s.untyped_storage(), torch.float32, [2], [1], 0), [1, 2])
 expect("sizes of x", list(x.shape), [2])
 expect("dtype of x", x.dtype, torch.float32)
+expect("x lies inside its storage", is_inside_storage(x), True)
+expect_values("values of x", x, [1, 1])
 expect("x shares the storage of s", x.untyped_storage()._cdata == s.untyped_storage()._cdata, True)
 s = torch.tensor([1, 2], dtype=torch.float32)
 x = tensor_over(s.untyped_storage(), torch.float32, [0], [1], 0)
@@ -80,9 +94,16 @@ expect("bytes in s", s.untyped_storage().nbytes(), 8)
 expect_values("cells of s", tensor_over(s.untyped_storage(), torch.float32, [2], [1], 0), [1, 2])
 expect("sizes of x", list(x.shape), [2])
 expect("dtype of x", x.dtype, torch.float32)
+expect("x lies inside its storage", is_inside_storage(x), True)
+expect_values("values of x", x, [1, 1])
 expect("x shares the storage of s", x.untyped_storage()._cdata == s.untyped_storage()._cdata, True)
 
-torch._dynamo.reset()
+
+def f(x):
+    aten.as_strided_.default(x, [2], [0])
+    return []
+
+
 prepared = prepare(f, marked=True)
 s = torch.tensor([1, 2], dtype=torch.float32)
 x = tensor_over(s.untyped_storage(), torch.float32, [2], [1], 0)
@@ -91,6 +112,8 @@ expect("bytes in s", s.untyped_storage().nbytes(), 8)
 expect_values("cells of s", tensor_over(s.untyped_storage(), torch.float32, [2], [1], 0), [1, 2])
 expect("sizes of x", list(x.shape), [2])
 expect("dtype of x", x.dtype, torch.float32)
+expect("x lies inside its storage", is_inside_storage(x), True)
+expect_values("values of x", x, [1, 1])
 expect("x shares the storage of s", x.untyped_storage()._cdata == s.untyped_storage()._cdata, True)
 s = torch.tensor([1, 2, 3], dtype=torch.float32)
 x = tensor_over(s.untyped_storage(), torch.float32, [3], [1], 0)
@@ -99,6 +122,8 @@ expect("bytes in s", s.untyped_storage().nbytes(), 12)
 expect_values("cells of s", tensor_over(s.untyped_storage(), torch.float32, [3], [1], 0), [1, 2, 3])
 expect("sizes of x", list(x.shape), [2])
 expect("dtype of x", x.dtype, torch.float32)
+expect("x lies inside its storage", is_inside_storage(x), True)
+expect_values("values of x", x, [1, 1])
 expect("x shares the storage of s", x.untyped_storage()._cdata == s.untyped_storage()._cdata, True)
 s = torch.tensor([1, 2], dtype=torch.float32)
 x = tensor_over(s.untyped_storage(), torch.float32, [1], [1], 0)
@@ -107,6 +132,8 @@ expect("bytes in s", s.untyped_storage().nbytes(), 8)
 expect_values("cells of s", tensor_over(s.untyped_storage(), torch.float32, [2], [1], 0), [1, 2])
 expect("sizes of x", list(x.shape), [2])
 expect("dtype of x", x.dtype, torch.float32)
+expect("x lies inside its storage", is_inside_storage(x), True)
+expect_values("values of x", x, [1, 1])
 expect("x shares the storage of s", x.untyped_storage()._cdata == s.untyped_storage()._cdata, True)
 s = torch.tensor([1, 2], dtype=torch.float32)
 x = tensor_over(s.untyped_storage(), torch.float32, [0], [1], 0)
@@ -115,4 +142,6 @@ expect("bytes in s", s.untyped_storage().nbytes(), 8)
 expect_values("cells of s", tensor_over(s.untyped_storage(), torch.float32, [2], [1], 0), [1, 2])
 expect("sizes of x", list(x.shape), [2])
 expect("dtype of x", x.dtype, torch.float32)
+expect("x lies inside its storage", is_inside_storage(x), True)
+expect_values("values of x", x, [1, 1])
 expect("x shares the storage of s", x.untyped_storage()._cdata == s.untyped_storage()._cdata, True)

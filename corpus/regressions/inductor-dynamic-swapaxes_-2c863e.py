@@ -2,6 +2,7 @@
 # inductor-dynamic-swapaxes_-2c863e
 # the program is refused: AssertionError: Guard failed on the same frame it was created. This is a bug - please create an issue.Guard fail reason: 1/0: x.stride()[1] == x.size()[0] # (unknown source x.stride()[1], please file a bug)
 import faulthandler
+import math
 
 import torch
 
@@ -22,6 +23,13 @@ def expect_values(what, tensor, expected):
     """None stands for a cell that may hold anything."""
     seen = tensor.flatten().tolist()
     expect(what, [None if e is None else s for s, e in zip(seen, expected)], expected)
+
+
+def is_inside_storage(t):
+    last = t.storage_offset() + sum((n - 1) * s for n, s in zip(t.shape, t.stride()))
+    if min(t.shape, default=0) < 0 or math.prod(t.shape) != t.numel():
+        return False
+    return t.numel() == 0 or (last + 1) * t.element_size() <= t.untyped_storage().nbytes()
 
 
 # torch.compile with dynamic shapes: for all sizes, or for those that are marked.
@@ -56,6 +64,8 @@ expect("bytes in s", s.untyped_storage().nbytes(), 16)
 expect_values("cells of s", tensor_over(s.untyped_storage(), torch.float32, [4], [1], 0), [1, 2, 3, 4])
 expect("sizes of x", list(x.shape), [2, 2])
 expect("dtype of x", x.dtype, torch.float32)
+expect("x lies inside its storage", is_inside_storage(x), True)
+expect_values("values of x", x, [1, 3, 2, 4])
 expect("x shares the storage of s", x.untyped_storage()._cdata == s.untyped_storage()._cdata, True)
 s = torch.tensor([1, 2, 3, 4, 5, 6, 7, 8, 9], dtype=torch.float32)
 x = tensor_over(s.untyped_storage(), torch.float32, [3, 3], [3, 1], 0)
@@ -64,6 +74,8 @@ expect("bytes in s", s.untyped_storage().nbytes(), 36)
 expect_values("cells of s", tensor_over(s.untyped_storage(), torch.float32, [9], [1], 0), [1, 2, 3, 4, 5, 6, 7, 8, 9])
 expect("sizes of x", list(x.shape), [3, 3])
 expect("dtype of x", x.dtype, torch.float32)
+expect("x lies inside its storage", is_inside_storage(x), True)
+expect_values("values of x", x, [1, 4, 7, 2, 5, 8, 3, 6, 9])
 expect("x shares the storage of s", x.untyped_storage()._cdata == s.untyped_storage()._cdata, True)
 s = torch.tensor([1, 2, 3, 4], dtype=torch.float32)
 x = tensor_over(s.untyped_storage(), torch.float32, [1, 1], [1, 1], 0)
@@ -72,6 +84,8 @@ expect("bytes in s", s.untyped_storage().nbytes(), 16)
 expect_values("cells of s", tensor_over(s.untyped_storage(), torch.float32, [4], [1], 0), [1, 2, 3, 4])
 expect("sizes of x", list(x.shape), [1, 1])
 expect("dtype of x", x.dtype, torch.float32)
+expect("x lies inside its storage", is_inside_storage(x), True)
+expect_values("values of x", x, [1])
 expect("x shares the storage of s", x.untyped_storage()._cdata == s.untyped_storage()._cdata, True)
 s = torch.tensor([1, 2, 3, 4], dtype=torch.float32)
 x = tensor_over(s.untyped_storage(), torch.float32, [0, 0], [1, 1], 0)
@@ -80,8 +94,14 @@ expect("bytes in s", s.untyped_storage().nbytes(), 16)
 expect_values("cells of s", tensor_over(s.untyped_storage(), torch.float32, [4], [1], 0), [1, 2, 3, 4])
 expect("sizes of x", list(x.shape), [0, 0])
 expect("dtype of x", x.dtype, torch.float32)
+expect("x lies inside its storage", is_inside_storage(x), True)
 
-torch._dynamo.reset()
+
+def f(x):
+    aten.swapaxes_.default(x, 1, 0)
+    return []
+
+
 prepared = prepare(f, marked=True)
 s = torch.tensor([1, 2, 3, 4], dtype=torch.float32)
 x = tensor_over(s.untyped_storage(), torch.float32, [2, 2], [2, 1], 0)
@@ -90,6 +110,8 @@ expect("bytes in s", s.untyped_storage().nbytes(), 16)
 expect_values("cells of s", tensor_over(s.untyped_storage(), torch.float32, [4], [1], 0), [1, 2, 3, 4])
 expect("sizes of x", list(x.shape), [2, 2])
 expect("dtype of x", x.dtype, torch.float32)
+expect("x lies inside its storage", is_inside_storage(x), True)
+expect_values("values of x", x, [1, 3, 2, 4])
 expect("x shares the storage of s", x.untyped_storage()._cdata == s.untyped_storage()._cdata, True)
 s = torch.tensor([1, 2, 3, 4, 5, 6, 7, 8, 9], dtype=torch.float32)
 x = tensor_over(s.untyped_storage(), torch.float32, [3, 3], [3, 1], 0)
@@ -98,6 +120,8 @@ expect("bytes in s", s.untyped_storage().nbytes(), 36)
 expect_values("cells of s", tensor_over(s.untyped_storage(), torch.float32, [9], [1], 0), [1, 2, 3, 4, 5, 6, 7, 8, 9])
 expect("sizes of x", list(x.shape), [3, 3])
 expect("dtype of x", x.dtype, torch.float32)
+expect("x lies inside its storage", is_inside_storage(x), True)
+expect_values("values of x", x, [1, 4, 7, 2, 5, 8, 3, 6, 9])
 expect("x shares the storage of s", x.untyped_storage()._cdata == s.untyped_storage()._cdata, True)
 s = torch.tensor([1, 2, 3, 4], dtype=torch.float32)
 x = tensor_over(s.untyped_storage(), torch.float32, [1, 1], [1, 1], 0)
@@ -106,6 +130,8 @@ expect("bytes in s", s.untyped_storage().nbytes(), 16)
 expect_values("cells of s", tensor_over(s.untyped_storage(), torch.float32, [4], [1], 0), [1, 2, 3, 4])
 expect("sizes of x", list(x.shape), [1, 1])
 expect("dtype of x", x.dtype, torch.float32)
+expect("x lies inside its storage", is_inside_storage(x), True)
+expect_values("values of x", x, [1])
 expect("x shares the storage of s", x.untyped_storage()._cdata == s.untyped_storage()._cdata, True)
 s = torch.tensor([1, 2, 3, 4], dtype=torch.float32)
 x = tensor_over(s.untyped_storage(), torch.float32, [0, 0], [1, 1], 0)
@@ -114,3 +140,4 @@ expect("bytes in s", s.untyped_storage().nbytes(), 16)
 expect_values("cells of s", tensor_over(s.untyped_storage(), torch.float32, [4], [1], 0), [1, 2, 3, 4])
 expect("sizes of x", list(x.shape), [0, 0])
 expect("dtype of x", x.dtype, torch.float32)
+expect("x lies inside its storage", is_inside_storage(x), True)

@@ -82,7 +82,12 @@ expect("sizes of x", list(x.shape), [3])
 expect("dtype of x", x.dtype, torch.float32)
 expect("x shares the storage of s", x.untyped_storage()._cdata == s.untyped_storage()._cdata, True)
 
-torch._dynamo.reset()
+
+def f(x):
+    aten.as_strided_.default(x, [3], [2])
+    return []
+
+
 prepared = prepare(f, marked=True)
 s = torch.tensor([1, 2, 3, 4, 5], dtype=torch.float32)
 x = tensor_over(s.untyped_storage(), torch.float32, [3], [2], 0)

@@ -103,7 +103,13 @@ expect("bytes in s", s.untyped_storage().nbytes(), 12)
 expect("sizes of x", list(x.shape), [0])
 expect("dtype of x", x.dtype, torch.float32)
 
-torch._dynamo.reset()
+
+def f(x):
+    y = aten.alias.default(x)
+    aten.as_strided_.default(y, [2], [2])
+    return []
+
+
 prepared = prepare(f, marked=True)
 s = torch.tensor([1, 2, 3], dtype=torch.float32)
 x = tensor_over(s.untyped_storage(), torch.float32, [2], [1], 0)

@@ -160,7 +160,12 @@ expect("dtype of results[0]", results[0].dtype, torch.float32)
 expect("strides of results[0]", list(results[0].stride()), [1])
 expect("offset of results[0]", results[0].storage_offset(), 1)
 
-torch._dynamo.reset()
+
+def f(x, x2):
+    y = aten.as_strided_scatter.default(x, x2, [0], [0])
+    return y
+
+
 prepared = prepare(f, marked=True)
 s = torch.tensor([1, 2, 3], dtype=torch.float32)
 x = tensor_over(s.untyped_storage(), torch.float32, [2], [1], 1)

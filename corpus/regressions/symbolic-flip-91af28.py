@@ -132,7 +132,13 @@ expect("strides of results[0]", list(results[0].stride()), [1, 1])
 expect("offset of results[0]", results[0].storage_offset(), 0)
 expect("results[0] shares the storage of s", results[0].untyped_storage()._cdata == s.untyped_storage()._cdata, False)
 
-torch._dynamo.reset()
+
+def f(x):
+    y = aten.transpose.int(x, 0, 1)
+    y2 = aten.flip.default(y, [])
+    return y2
+
+
 prepared = prepare(f, marked=True)
 s = torch.tensor([], dtype=torch.float32)
 x = tensor_over(s.untyped_storage(), torch.float32, [1, 0], [1, 1], 0)

@@ -171,7 +171,12 @@ expect("offset of results[0]", results[0].storage_offset(), 0)
 expect("results[0] shares the storage of s", results[0].untyped_storage()._cdata == s.untyped_storage()._cdata, True)
 expect("results[0] shares the storage of s2", results[0].untyped_storage()._cdata == s2.untyped_storage()._cdata, False)
 
-torch._dynamo.reset()
+
+def f(x, x2):
+    y = aten.view_as.default(x, x2)
+    return y
+
+
 prepared = prepare(f, marked=True)
 s = torch.tensor([1], dtype=torch.float32)
 x = tensor_over(s.untyped_storage(), torch.float32, [2], [0], 0)

@@ -131,7 +131,12 @@ expect("strides of results[0]", list(results[0].stride()), [0])
 expect("offset of results[0]", results[0].storage_offset(), 0)
 expect("results[0] shares the storage of s", results[0].untyped_storage()._cdata == s.untyped_storage()._cdata, True)
 
-torch._dynamo.reset()
+
+def f(x):
+    y = aten.ravel.default(x)
+    return y
+
+
 prepared = prepare(f, marked=True)
 s = torch.tensor([1], dtype=torch.float32)
 x = tensor_over(s.untyped_storage(), torch.float32, [2], [0], 0)

@@ -2,6 +2,7 @@
 # xla-resize_as_-4a3344
 # the process ends with SIGFPE
 import faulthandler
+import math
 
 import torch
 
@@ -16,6 +17,13 @@ def tensor_over(storage, dtype, sizes, strides, offset):
 def expect(what, seen, expected):
     if seen != expected:
         raise SystemExit(f"{what}: {seen}; expected {expected}")
+
+
+def is_inside_storage(t):
+    last = t.storage_offset() + sum((n - 1) * s for n, s in zip(t.shape, t.stride()))
+    if min(t.shape, default=0) < 0 or math.prod(t.shape) != t.numel():
+        return False
+    return t.numel() == 0 or (last + 1) * t.element_size() <= t.untyped_storage().nbytes()
 
 
 # torch_xla, on its CPU device unless PJRT_DEVICE names another.
@@ -57,3 +65,4 @@ x = tensor_over(s.untyped_storage(), torch.float32, [2, 0], [1, 1], 0)
 results = prepared(x)
 expect("sizes of x", list(x.shape), [2, 0])
 expect("dtype of x", x.dtype, torch.float32)
+expect("x lies inside its storage", is_inside_storage(x), True)
