@@ -54,6 +54,14 @@ class ReleasesTest(CommandCase):
         self.stridefuzz("replay", case, "--python", xla_python("2.9.0"), "--known", "none")
 
     def test_a_short_campaign_on_xla_finds_something(self):
+        options = ["--python", xla_python("2.9.0"), "--known", "none", "--seed", 1, "--runs", 400, "--fail-fast"]
+        self.stridefuzz("fuzz", "--target", "xla", *options, code=1)
+
+    def test_every_accepted_finding_on_xla_still_shows(self):
+        self.stridefuzz("replay", "--target", "xla", "--python", xla_python("2.9.0"))
+        self.assertEqual({finding["status"] for finding in self.summary()["findings"]}, {"known"})
+
+    def test_xla_loses_the_gaps_of_a_written_view(self):
         self.stridefuzz(
             "replay", self.case("gaps", GAPS, "xla"), "--python", xla_python("2.9.0"), "--known", "none", code=1
         )
