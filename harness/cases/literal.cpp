@@ -69,6 +69,9 @@ class LiteralParser {
       total = {std::max(total.category, next.category), checked(total.integer + next.integer),
                total.real() + next.real(), total.im + next.im};
     }
+    // A complex number prints as a sum, which can spell neither an imaginary infinity nor a negative zero.
+    if (!std::isfinite(total.im)) throw CaseError(place_, "expected a finite imaginary part");
+    total.im += 0.0;
     if (total.category != Category::Integer) return {Literal::Number, place_, {total.category, 0, total.re, total.im}};
     if (total.integer < kInt64Min || total.integer > kInt64Max) too_large();
     return {Literal::Number, place_, Scalar::of_int(static_cast<int64_t>(total.integer))};

@@ -89,6 +89,14 @@ TEST(Parser, ReadsWhatPeopleTypeAsTheCleanCase) {
   }
 }
 
+TEST(Parser, AComplexZeroHasNoSign) {
+  const auto adding = [](const char* scalar) {
+    return replaced(std::string(kClean), "(w, 1)", fmt::format("(w, {})", scalar));
+  };
+  for (const char* typed : {"-0j", "0-0j", "-0.0-0j", "-1e-999j"})
+    EXPECT_EQ(print_case(parse_case(adding(typed))), adding("0+0j")) << typed;
+}
+
 TEST(Parser, ReadsUtf16) {
   std::string little = "\xff\xfe";
   std::string big = "\xfe\xff";
@@ -111,6 +119,8 @@ TEST(Parser, SaysWhereAndWhatItExpected) {
       {"0, 1, 2)", "0, 1, stpe=2)", "4:21: unfold has no argument 'stpe'; did you mean 'step'?"},
       {"(w, 1)", "(s, 1)", "5:13: expected a tensor for 'self' of add_.Scalar, but found 's'"},
       {"(w, 1)", "(nothing, 1)", "5:13: expected a name from an earlier line, but found 'nothing'"},
+      {"(w, 1)", "(w, 1e999j)", "5:16: expected a finite imaginary part"},
+      {"(w, 1)", "(w, 1e999j-1e999j)", "5:16: expected a finite imaginary part"},
       {"807", "808", "7:25: expected an integer from -2**63 to 2**63 - 1"},
       {"a, b, *_", "b", "6:1: expected 'a, b = ' or 'a, *_ = ': split.Tensor gives a list"},
       {"a, b, *_", "a, b, c", "6:11: expected at most 2 names: split.Tensor gives no result for 'c'"},
