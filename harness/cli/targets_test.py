@@ -81,6 +81,13 @@ class TargetsTest(CommandCase):
         self.stridefuzz("replay", self.case("reshape", body, "lazy"), "--known", "none")
         self.assertIn("may or may not have copied", " ".join(self.summary()["targets"][0]["skips"]))
 
+    def test_a_write_on_lazy_to_a_promised_copy_is_compared(self):
+        for copy in ("to.dtype(x, float64)", "to.dtype(x, float32, copy=True)"):
+            with self.subTest(copy):
+                self.stridefuzz("replay", self.case("copy", f"{VECTOR}y = {copy}; add_(y, 1); return y", "lazy"))
+                (target,) = self.summary()["targets"]
+                self.assertEqual((target["calls"], target["skips"]), (2, {}))
+
     def test_a_write_to_interleaved_rows_is_compared(self):
         body = "s = storage(float32, 8); x = input(s, [2, 3], [3, 2]); add_(x, 1)"
         self.stridefuzz("replay", self.case("rows", body, "functionalize"), "--known", "none")

@@ -30,6 +30,12 @@ bool is_rebuilt(const Program& program, int32_t position, const Tensor& input, R
   return rebuilt != Rebuilt::None && (sharing > 1 || (rebuilt == Rebuilt::AllButPlain && !plain));
 }
 
+// Whether an op that may give a view has to copy, whatever its operand's strides are.
+bool must_copy(const Call& call, const Tensor& self, const Tensor& result) {
+  const std::optional<size_t> copy = call.op->base_name() == "to" ? call.op->find(Role::Flag) : std::nullopt;
+  return self.conj || self.neg || result.dtype != self.dtype || (copy && std::get<bool>(call.args[*copy]));
+}
+
 class Stager {
  public:
   Stager(const Program& program, const Target& target, Budget budget)
@@ -65,10 +71,11 @@ class Stager {
   };
 
   void note_copy(int32_t position) {
-    const Tensor* self = reference_.find(std::get<Ref>(program_.calls[position].args[0]));
+    const Call& call = program_.calls[position];
+    const Tensor* self = reference_.find(std::get<Ref>(call.args[0]));
     const Tensor* result = reference_.find({position, 0});
     if (target_.contract.compares(Kind::Strides) || result == nullptr || result->storage == self->storage ||
-        self->conj || self->neg)
+        must_copy(call, *self, *result))
       return;
     for (const Tensor* tensor : {self, result}) storages_[tensor->storage->index].may_be_shared = true;
   }
