@@ -1,13 +1,14 @@
 function(add_fuzzer name)
   add_executable(${name} ${name}.cpp)
-  target_link_libraries(${name} PRIVATE ${ARGN} stridefuzz_guiding_reference)
+  target_link_libraries(${name} PRIVATE ${ARGN})
+  set_target_properties(${name} PROPERTIES GUIDED ON)
   target_link_options(${name} PRIVATE -fsanitize=fuzzer)
 endfunction()
 
-add_fuzzer(fuzz_laws stridefuzz_programs)
+add_fuzzer(fuzz_laws stridefuzz_generate)
 
 # The parser's own branches guide this one, so it is compiled once more.
-add_fuzzer(fuzz_parser fmt::fmt)
+add_fuzzer(fuzz_parser fmt::fmt stridefuzz_guiding_reference)
 foreach(part binding lexer literal parser printer spelling)
   target_sources(fuzz_parser PRIVATE ../harness/cases/${part}.cpp)
 endforeach()
@@ -15,12 +16,12 @@ target_compile_options(fuzz_parser PRIVATE -fsanitize=fuzzer-no-link)
 stridefuzz_unite(fuzz_parser)
 
 if(STRIDEFUZZ_LIBTORCH)
-  add_fuzzer(fuzz_programs stridefuzz_harness)
+  add_fuzzer(fuzz_programs stridefuzz_campaign)
   install(TARGETS fuzz_programs COMPONENT tool)
 endif()
 
 add_executable(sweep_laws sweep_laws.cpp)
-target_link_libraries(sweep_laws PRIVATE stridefuzz_programs stridefuzz::reference)
+target_link_libraries(sweep_laws PRIVATE stridefuzz_generate)
 
 if(STRIDEFUZZ_TESTS)
   foreach(fuzzer fuzz_laws fuzz_parser)

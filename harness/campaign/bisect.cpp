@@ -2,12 +2,12 @@
 
 #include <fmt/format.h>
 
-#include "harness/campaign/trial.h"
+#include "harness/campaign/release_cache.h"
+#include "harness/campaign/target_run.h"
 #include "harness/cases/case_files.h"
-#include "harness/save/regressions.h"
-#include "harness/save/releases.h"
-#include "harness/system/interrupt.h"
-#include "harness/targets/python/release_cache.h"
+#include "harness/cases/releases.h"
+#include "harness/os/interrupt.h"
+#include "harness/report/regressions.h"
 
 namespace stridefuzz {
 namespace {
@@ -35,10 +35,10 @@ class Bisection {
   void probe(Probe& probe) {
     if (interrupted()) return;
     try {
-      Trial trial(run_, target_, Budget{}, probe.python.empty() ? python_of_release(probe.release) : probe.python);
-      probe.release = trial.setup().release;
-      decide(probe, trial);
-      trial.close();
+      TargetRun own(run_, target_, Budget{}, probe.python.empty() ? python_of_release(probe.release) : probe.python);
+      probe.release = own.setup().release;
+      decide(probe, own);
+      own.close();
     } catch (const TargetError& error) {
       probe.state = kUnknown;
       probe.detail = error.what();
@@ -70,18 +70,20 @@ class Bisection {
   }
 
  private:
-  void decide(Probe& probe, Trial& trial) {
-    const Verdict verdict = trial.triage().check(sought_.program);
-    const Tally counted = trial.triage().sandbox().take_tally();
-    trial.count(counted);
+  void decide(Probe& probe, TargetRun& own) {
+    Tally counted{};
+    const Verdict shown = own.check(sought_.program, counted);
+    const std::optional<Divergence> verdict = shown.worst(target_.contract);
+    own.count(counted);
     if (!verdict) {
       probe.state = counted.calls > 0 ? kLacks : kUnknown;
       if (counted.calls == 0 && counted.skipped > 0) probe.detail = counted.skips[0].reason.data();
       return;
     }
     probe.detail = fmt::format("[{}] {}", name_of(verdict->kind), verdict->detail);
-    const Signature hit = trial.triage().signature_of_hit(sought_.program, *verdict);
-    if (trial.triage().diagnostician().is_eagers(sought_.program)) {
+    const Signature hit = signature_of_hit(sought_.program, *verdict, target_.style, Budget{});
+    if (std::ranges::all_of(hits_of(sought_.program, shown, target_, Budget{}),
+                            [&](const Hit& each) { return own.triage().is_eagers(each); })) {
       probe.state = kOther;
       probe.detail = "eager diverges too";
       return;
@@ -132,8 +134,7 @@ ExitCode bisect(const RunOptions& options, const std::filesystem::path& path, co
     throw InputError("bisect: expected either --python, once for each release, or --releases");
   const Case sought = load_one_case(path);
   const std::vector<const Target*> targets = run.targets_for(sought.labels);
-  if (targets.size() > 1 || !targets.front()->in_python())
-    throw InputError("bisect: expected one target that runs in Python");
+  if (targets.size() > 1) throw InputError("bisect: expected one target");
   const std::optional<Witness> witness = as_witness(sought, path);
   Bisection bisection(run, sought, *targets.front(), witness ? std::optional(witness->signature) : std::nullopt);
 

@@ -6,7 +6,7 @@
 #include <thread>
 
 #include "harness/cases/encoding.h"
-#include "harness/system/files.h"
+#include "harness/os/files.h"
 
 namespace stridefuzz {
 

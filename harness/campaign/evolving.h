@@ -3,7 +3,7 @@
 
 #include <filesystem>
 
-#include "harness/system/descriptor.h"
+#include "harness/os/descriptor.h"
 
 namespace stridefuzz {
 

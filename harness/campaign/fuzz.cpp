@@ -11,8 +11,8 @@
 #include "harness/cases/case_files.h"
 #include "harness/cases/encoding.h"
 #include "harness/generate/fuzz_callbacks.h"
-#include "harness/save/regressions.h"
-#include "harness/system/files.h"
+#include "harness/os/files.h"
+#include "harness/report/regressions.h"
 
 namespace stridefuzz {
 namespace {
@@ -23,76 +23,73 @@ constexpr double kDefaultSeconds = 60;
 
 class FuzzWork final : public Work {
  public:
-  FuzzWork(Trial& trial, const Evolving& evolving, const JobOptions& jobs, const FuzzOptions& fuzzing, fs::path seeds)
-      : trial_(trial),
+  FuzzWork(TargetRun& target, const Evolving& evolving, const JobOptions& jobs, const FuzzOptions& fuzzing,
+           fs::path seeds)
+      : target_(target),
         evolving_(evolving),
         options_(jobs),
         fuzzing_(fuzzing),
         seeds_(std::move(seeds)),
-        jobs_(jobs.jobs),
-        corpus_size_(count_files(evolving.inputs())) {}
+        corpus_size_(count_files(evolving.inputs()) + count_files(seeds_)) {}
 
-  void prepare(size_t job, Slot& slot) override {
-    JobState& state = jobs_[job];
+  void prepare(size_t job, JobState& state) override {
     // A job that crashes again and again would spend its time reading the corpus, so it must earn each reading.
     constexpr int kFreeReadings = 4;
-    state.reads_corpus =
-        state.starts++ < kFreeReadings || std::cmp_greater(slot.runs - state.runs_at_start, 10 * (corpus_size_ + 1000));
-    state.runs_at_start = slot.runs;
-    state.folder = evolving_.scratch(fmt::format("job-{}", job));
+    reads_corpus_ =
+        starts_++ < kFreeReadings || std::cmp_greater(state.runs - runs_at_start_, 10 * (corpus_size_ + 1000));
+    runs_at_start_ = state.runs;
+    folder_of(job);
   }
 
-  void tidy(size_t job) override { evolving_.take_in(jobs_[job].folder); }
+  void tidy(size_t job) override { evolving_.take_in(folder_of(job)); }
 
-  void perform(size_t job, const Shared<Slot>& slot, Channel& supervisor) override {
-    const JobState& state = jobs_[job];
-    FuzzerSettings settings{
-        std::string(trial_.setup().target->name), trial_.setup().libraries, {}, options_.ops, fuzzing_.blind};
-    settings.job = {trial_.board().fd(),   slot.fd(),
-                    supervisor.fd(),       fuzzing_.runs ? share_of(*fuzzing_.runs, job) : -1,
-                    trial_.setup().hub_fd, trial_.run().options().timeout_seconds};
-    Random seeds(fuzzing_.seed.value_or(0) ^ stable_hash(fmt::format("{} {} {}", options_.shard, job, state.starts)));
+  void perform(size_t job, const Shared<JobState>& state, Channel& channel) override {
+    const Setup& setup = target_.setup();
+    Random seeds(fuzzing_.seed.value_or(0) ^ stable_hash(fmt::format("{} {} {}", options_.shard, job, starts_)));
     std::vector<std::string> command = fuzzer_command();
     command.push_back(fmt::format("-seed={}", 1 + seeds.pick(INT32_MAX - 1)));
-    settings.job.seed = seeds.next();
-    command.push_back(fs::absolute(state.folder));
-    if (state.reads_corpus) command.insert(command.end(), {fs::absolute(evolving_.inputs()), fs::absolute(seeds_)});
+    FuzzerSettings settings{setup.target->name, setup.libraries, {}, options_.ops, fuzzing_.blind};
+    settings.job = {
+        tried_.fd(),     state.fd(),
+        channel.fd(),    fuzzing_.runs ? share_of(*fuzzing_.runs, job) : -1,
+        setup.worker_fd, 1 + (static_cast<int64_t>(corpus_size_) * options_.jobs / setup.pace().starting_inputs),
+        seeds.next()};
+    command.push_back(fs::absolute(folder_of(job)));
+    if (reads_corpus_) command.insert(command.end(), {fs::absolute(evolving_.inputs()), fs::absolute(seeds_)});
     // A shard reads the corpus's inputs too, though it writes elsewhere.
-    const fs::path shared = Evolving::inputs_of(trial_.run().options().corpus);
-    if (state.reads_corpus && shared != evolving_.inputs() && fs::is_directory(shared))
+    const fs::path shared = Evolving::inputs_of(target_.run().options().corpus);
+    if (reads_corpus_ && shared != evolving_.inputs() && fs::is_directory(shared))
       command.push_back(fs::absolute(shared));
-    execute(command, settings.to_environment(), supervisor);
+    execute(command, settings.to_environment(), channel);
   }
 
-  Program last_program(const Slot& slot) override {
+  Program last_program(const JobState& state) override {
     Program program;
-    if (!read_input({reinterpret_cast<const uint8_t*>(slot.input.data()), slot.input_size}, program)) {
+    if (!read_input({reinterpret_cast<const uint8_t*>(state.input.data()), state.input_size}, program))
       throw std::runtime_error("a job died, and its last input was overwritten");
-    }
     return program;
   }
 
   std::string progress(double seconds) const override { return fmt::format("{:.0f} s", seconds); }
 
  private:
-  struct JobState {
-    int starts = 0;
-    int64_t runs_at_start = 0;
-    bool reads_corpus = true;
-    fs::path folder;
-  };
+  fs::path folder_of(size_t job) const { return evolving_.scratch(fmt::format("job-{}", job)); }
 
   int64_t share_of(int64_t runs, size_t job) const {
     return (runs / options_.jobs) + (std::cmp_less(job, runs % options_.jobs) ? 1 : 0);
   }
 
-  Trial& trial_;
+  TargetRun& target_;
   const Evolving& evolving_;
   JobOptions options_;
   FuzzOptions fuzzing_;
   fs::path seeds_;
-  std::vector<JobState> jobs_;
   size_t corpus_size_;
+  Shared<TraitCounts> tried_;
+  // Each job has its own copy of these.
+  int starts_ = 0;
+  int64_t runs_at_start_ = 0;
+  bool reads_corpus_ = true;
 };
 
 // Reading them here, not in libFuzzer, gives a malformed one its error message.
@@ -130,21 +127,21 @@ ExitCode fuzz(const RunOptions& options, JobOptions jobs, const FuzzOptions& fuz
   settled.seed = run.summary().seed = fuzzing.seed.value_or(std::random_device()());
   if (!fuzzing.runs && !fuzzing.seconds) settled.seconds = kDefaultSeconds;
   if (settled.seconds) *settled.seconds /= static_cast<double>(targets.size());
-  // Jobs race for the supervisor, so a run that is meant to repeat has one unless told otherwise.
+  // Jobs race to file their findings, so a run that is meant to repeat has one unless told otherwise.
   jobs.jobs = fuzzing.runs && jobs.jobs == 0 ? 1 : job_count(jobs);
 
   const std::vector<Program> seeds = load_seeds(options.corpus);
   const Evolving evolving(run.written_corpus(), false);
-  for_each_trial(run, Budget::small(), [&](Trial& trial) {
+  for_each_target(run, Budget::small(), [&](TargetRun& target) {
     run.console().line(fmt::format("fuzzing {} on PyTorch {}: seed {}, jobs: {}, starting inputs: {}",
-                                   trial.setup().target->name, trial.setup().release, run.summary().seed, jobs.jobs,
+                                   target.setup().target->name, target.setup().release, run.summary().seed, jobs.jobs,
                                    grouped(static_cast<int64_t>(count_files(evolving.inputs()) + seeds.size()))));
-    trial.review_findings();
+    target.review_findings();
     const fs::path seed_folder = write_seeds(run, seeds, evolving);
-    FuzzWork work(trial, evolving, jobs, settled, seed_folder);
-    supervise(trial, work, {jobs.jobs, settled.seconds, jobs.fail_fast});
+    FuzzWork work(target, evolving, jobs, settled, seed_folder);
+    supervise(target, work, {jobs.jobs, settled.seconds, jobs.fail_fast});
     evolving.discard(seed_folder);
-    trial.close();
+    target.close(op_pool(*target.setup().target, jobs.ops));
   });
   return run.finish();
 }

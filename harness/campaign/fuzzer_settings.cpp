@@ -6,8 +6,8 @@
 #include <cstdlib>
 #include <sstream>
 
-#include "harness/supervise/board.h"
-#include "harness/system/files.h"
+#include "harness/campaign/program_sink.h"
+#include "harness/os/files.h"
 
 namespace stridefuzz {
 namespace {
@@ -51,8 +51,8 @@ FuzzerSettings FuzzerSettings::from_environment() {
   settings.blind = variable("STRIDEFUZZ_BLIND") == "1";
   Job& job = settings.job;
   if (const std::string numbers = variable("STRIDEFUZZ_JOB"); !numbers.empty()) {
-    std::istringstream(numbers) >> job.board_fd >> job.slot_fd >> job.channel_fd >> job.runs >> job.hub_fd >>
-        job.timeout_seconds >> job.seed;
+    std::istringstream(numbers) >> job.tried_fd >> job.state_fd >> job.channel_fd >> job.runs >> job.worker_fd >>
+        job.starting_share >> job.seed;
   }
   return settings;
 }
@@ -65,13 +65,13 @@ std::map<std::string, std::string> FuzzerSettings::to_environment() const {
           // libFuzzer brings this runtime along, which would otherwise turn a signal into a slow report and status 1.
           {"UBSAN_OPTIONS", "handle_segv=0:handle_sigbus=0:handle_sigfpe=0"},
           {"STRIDEFUZZ_BLIND", blind ? "1" : "0"},
-          {"STRIDEFUZZ_JOB", fmt::format("{} {} {} {} {} {} {}", job.board_fd, job.slot_fd, job.channel_fd, job.runs,
-                                         job.hub_fd, job.timeout_seconds, job.seed)}};
+          {"STRIDEFUZZ_JOB", fmt::format("{} {} {} {} {} {} {}", job.tried_fd, job.state_fd, job.channel_fd, job.runs,
+                                         job.worker_fd, job.starting_share, job.seed)}};
 }
 
 std::vector<std::string> fuzzer_command() {
   std::vector<std::string> command{executable_folder() / "fuzz_programs", fmt::format("-max_len={}", kMaxInputBytes)};
-  // Signals, time and memory are the supervisor's to watch. The rest would cost time, or make runs differ.
+  // Signals, time and memory are the job's to watch. The rest would cost time, or make runs differ.
   for (const char* flag : {"handle_segv", "handle_bus", "handle_abrt", "handle_ill", "handle_fpe", "handle_int",
                            "handle_term", "handle_xfsz", "timeout", "rss_limit_mb", "malloc_limit_mb", "detect_leaks",
                            "reload", "entropic", "verbosity", "print_funcs", "len_control", "reduce_inputs"}) {

@@ -17,14 +17,14 @@ struct FuzzerSettings {
   std::vector<std::string> ops;        // STRIDEFUZZ_OPS, separated by commas
   bool blind = false;                  // STRIDEFUZZ_BLIND: every input is a fresh program
 
-  // STRIDEFUZZ_JOB, set only by a supervisor.
+  // STRIDEFUZZ_JOB, set only by a job.
   struct Job {
-    int board_fd = -1;
-    int slot_fd = -1;
+    int tried_fd = -1;
+    int state_fd = -1;
     int channel_fd = -1;
     int64_t runs = -1;  // the job ends when it has generated this many inputs
-    int hub_fd = -1;
-    double timeout_seconds = 2;
+    int worker_fd = -1;
+    int64_t starting_share = 1;  // one in this many inputs of the corpus runs on the target
     uint64_t seed = 0;
   } job;
 
@@ -32,7 +32,7 @@ struct FuzzerSettings {
   std::map<std::string, std::string> to_environment() const;
 };
 
-// The command that runs the binary with the flags that suit a supervisor.
+// The command that runs the binary with the flags that suit a job.
 std::vector<std::string> fuzzer_command();
 
 }  // namespace stridefuzz

@@ -7,9 +7,9 @@
 #include "harness/campaign/evolving.h"
 #include "harness/cases/case_files.h"
 #include "harness/cases/encoding.h"
+#include "harness/os/files.h"
 #include "harness/report/conformance.h"
-#include "harness/save/regressions.h"
-#include "harness/system/files.h"
+#include "harness/report/regressions.h"
 
 namespace stridefuzz {
 

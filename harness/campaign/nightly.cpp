@@ -8,8 +8,8 @@
 #include "harness/campaign/gathering.h"
 #include "harness/campaign/replay.h"
 #include "harness/campaign/sweep.h"
+#include "harness/os/interrupt.h"
 #include "harness/report/conformance.h"
-#include "harness/system/interrupt.h"
 
 namespace stridefuzz {
 namespace {
@@ -54,6 +54,7 @@ ExitCode nightly(const RunOptions& options, const JobOptions& jobs, const FuzzOp
   const auto step = [&](const char* name) {
     RunOptions own = run.options();
     own.out = steps / name;
+    own.is_step = true;
     own.written_corpus = run.written_corpus();
     return own;
   };
@@ -84,6 +85,17 @@ ExitCode nightly(const RunOptions& options, const JobOptions& jobs, const FuzzOp
   if (jobs.shards > 1) united["shard"] = {{"index", jobs.shard}, {"count", jobs.shards}, {"ops", jobs.ops}};
   if (earlier) compare_with_baseline(united, earlier->summary);
   fmt::print("\nnightly: {}\n", status_counts(united));
+  for (const Document& target : united["targets"]) {
+    const Coverage coverage = coverage_of(target);
+    if (coverage.chosen.empty()) continue;
+    const std::string name = target["name"];
+    fmt::print("{}: {}\n", name, coverage_text(coverage));
+    if (!united["complete"]) continue;
+    for (const std::string& trouble : troubles_of(coverage, target_named(name), jobs.ops)) {
+      run.could_not(trouble);
+      united["troubles"].push_back(trouble);
+    }
+  }
   if (earlier) print_changes(united["since_baseline"]);
   write_report(united, out);
   write_run_folder(united, out);

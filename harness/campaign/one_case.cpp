@@ -2,13 +2,13 @@
 
 #include <fmt/format.h>
 
-#include "harness/campaign/trial.h"
+#include "harness/campaign/target_run.h"
 #include "harness/cases/case_files.h"
-#include "harness/compare/staging.h"
-#include "harness/explain/explanation.h"
-#include "harness/save/cpp_program.h"
-#include "harness/save/python_script.h"
-#include "harness/system/files.h"
+#include "harness/os/files.h"
+#include "harness/report/cpp_program.h"
+#include "harness/report/explanation.h"
+#include "harness/report/python_script.h"
+#include "harness/target/staging.h"
 
 namespace stridefuzz {
 namespace {
@@ -40,7 +40,7 @@ ExitCode explain(const RunOptions& options, const fs::path& path) {
   bool diverged = false;
   bool judged = true;
   for (const Target* target : run.targets_for(loaded.labels)) {
-    Trial trial(run, *target, Budget{}, run.python_for(loaded.labels, *target));
+    TargetRun own(run, *target, Budget{}, run.python_for(loaded.labels, *target));
     Case shown = loaded;
     if (target->style == Style::Whole) {
       const Staged staged = stage(loaded.program, *target, Budget{});
@@ -51,16 +51,18 @@ ExitCode explain(const RunOptions& options, const fs::path& path) {
       if (shown.program.calls != loaded.program.calls) shown.names.clear();
       shown.expectations.clear();
     }
-    Verdict verdict = trial.triage().check(loaded.program);
-    const Tally counted = trial.triage().sandbox().take_tally();
-    if (verdict && target->style == Style::Whole) verdict->position = shown.program.calls.size() - 1;
-    const std::vector<Sighting> sightings = trial.triage().sightings(loaded.program);
-    run.console().line(explanation(shown, sightings, verdict, {wants_colour()}));
+    Tally counted{};
+    Verdict shows = own.check(loaded.program, counted);
+    for (Divergence& divergence : shows.divergences) {
+      if (target->style == Style::Whole) divergence.position = shown.program.calls.size() - 1;
+    }
+    run.console().line(explanation(shown, own.sandboxes().observe(loaded.program), shows, {wants_colour()}));
+    const std::optional<Divergence> verdict = shows.worst(target->contract);
     std::string outcome = verdict ? fmt::format("diverges [{}]", name_of(verdict->kind)) : "agrees";
     if (!verdict && counted.calls == 0)
       outcome = fmt::format("could not be judged: {}",
                             counted.skipped > 0 ? counted.skips[0].reason.data() : "there is no call");
-    run.console().line(fmt::format("{} on PyTorch {} {}", target->name, trial.setup().release, outcome));
+    run.console().line(fmt::format("{} on PyTorch {} {}", target->name, own.setup().release, outcome));
     diverged = diverged || verdict;
     judged = judged && (verdict || counted.calls > 0);
   }
@@ -79,11 +81,12 @@ ExitCode export_case(const RunOptions& options, const fs::path& path, std::strin
     return kNothingNew;
   }
   const std::string python = options.python.empty() ? default_python() : run.options().python;
-  Trial trial(run, target, Budget{}, python);
+  TargetRun own(run, target, Budget{}, python);
   // The script checks the last call, and what the divergence is about.
-  if (const Verdict verdict = trial.triage().check(loaded.program)) {
+  Tally counted{};
+  if (const std::optional<Divergence> verdict = own.check(loaded.program, counted).worst(target.contract)) {
     loaded.labels = {.finding = loaded.labels.finding,
-                     .signature = to_text(trial.triage().signature_of_hit(loaded.program, *verdict)),
+                     .signature = to_text(signature_of_hit(loaded.program, *verdict, target.style, Budget{})),
                      .observed = verdict->detail};
     if (target.style != Style::Whole)
       loaded.program = {{loaded.program.calls.begin(),

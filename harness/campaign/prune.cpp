@@ -7,7 +7,7 @@
 
 #include "harness/campaign/evolving.h"
 #include "harness/campaign/fuzzer_settings.h"
-#include "harness/system/child.h"
+#include "harness/os/child.h"
 
 namespace stridefuzz {
 

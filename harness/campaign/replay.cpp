@@ -6,12 +6,12 @@
 #include <set>
 #include <utility>
 
-#include "harness/campaign/trial.h"
+#include "harness/campaign/target_run.h"
 #include "harness/cases/case_files.h"
 #include "harness/cases/expectations.h"
 #include "harness/cases/printer.h"
-#include "harness/save/regressions.h"
-#include "harness/system/interrupt.h"
+#include "harness/os/interrupt.h"
+#include "harness/report/regressions.h"
 
 namespace stridefuzz {
 namespace {
@@ -88,13 +88,13 @@ void run_cases(Run& run, const std::vector<Loaded>& cases, bool on_own_targets, 
   }
   for (const auto& [where, own_cases] : by_target) {
     try {
-      Trial trial(run, target_named(where.first), Budget{}, where.second);
+      TargetRun target(run, target_named(where.first), Budget{}, where.second);
       for (const Loaded* loaded : own_cases) {
         if (interrupted()) break;
-        const auto result = trial.replay(loaded->parsed, loaded->path, always_minimize);
+        const auto result = target.replay(loaded->parsed, loaded->path, always_minimize);
         if (result) on_divergence(*result);
       }
-      trial.close();
+      target.close();
     } catch (const TargetError& error) {
       run.could_not(error.what());
     }
@@ -105,14 +105,14 @@ void run_cases(Run& run, const std::vector<Loaded>& cases, bool on_own_targets, 
 
 ExitCode replay_regressions(const RunOptions& options, const std::vector<fs::path>& further) {
   Run run("replay", options);
-  run_cases(run, regressions_for_targets(run, further), true, false, [](const Triage::Result&) {});
+  run_cases(run, regressions_for_targets(run, further), true, false, [](const TargetRun::Judgement&) {});
   return run.finish();
 }
 
 ExitCode replay(const RunOptions& options, const std::vector<fs::path>& paths) {
   if (paths.empty()) return replay_regressions(options, {});
   Run run("replay", options);
-  run_cases(run, load_all(paths), false, false, [](const Triage::Result&) {});
+  run_cases(run, load_all(paths), false, false, [](const TargetRun::Judgement&) {});
   return run.finish();
 }
 
@@ -121,12 +121,12 @@ ExitCode minimize_case(const RunOptions& options, const fs::path& path) {
   run.console().leave_stdout_alone();
   load_one_case(path);
   bool diverged = false;
-  run_cases(run, load_all({path}), false, true, [&](const Triage::Result& result) {
-    if (result.minimized.calls.empty() || std::exchange(diverged, true)) return;
-    Case printed = case_with_expectations(result.minimized);
+  run_cases(run, load_all({path}), false, true, [&](const TargetRun::Judgement& result) {
+    if (!result.reduced || std::exchange(diverged, true)) return;
+    Case printed = case_with_expectations(result.reduced->hit.program);
     printed.labels.target = result.finding->target->name;
     printed.labels.host = result.finding->head().saved.labels.host;
-    if (!result.finding->target->layers.empty()) printed.labels.layer = result.layer;
+    if (!result.finding->target->layers.empty()) printed.labels.layer = result.reduced->layer;
     fmt::print("{}", print_case(printed));
     std::fflush(stdout);
   });

@@ -5,11 +5,11 @@
 
 #include <deque>
 
-#include "harness/campaign/trial.h"
+#include "harness/campaign/target_run.h"
 #include "harness/cases/expectations.h"
 #include "harness/cases/printer.h"
-#include "harness/system/files.h"
-#include "harness/targets/python/report_recorder.h"
+#include "harness/os/files.h"
+#include "harness/target/report_recorder.h"
 
 namespace stridefuzz {
 namespace {
@@ -42,33 +42,38 @@ class Reproduction {
       }
     }
     // What the report does around its compiled functions ran in eager.
-    if (all.size() > 1 && !trials_.empty() &&
-        trials_.front().triage().diagnostician().is_eagers(all.front().recorded.program))
+    if (all.size() > 1 && !targets_.empty() && diverges_in_eager(targets_.front(), all.front().recorded))
       return diverges(all.front().recorded, target_named("eager"));
     explain_agreement(primary);
     return false;
   }
 
   void close() {
-    for (Trial& trial : trials_) trial.close();
+    for (TargetRun& own : targets_) own.close();
   }
 
  private:
-  Trial& trial_for(const Target& target) {
-    const auto open = std::find_if(trials_.begin(), trials_.end(),
-                                   [&](const Trial& trial) { return trial.setup().target == &target; });
-    return open != trials_.end() ? *open : trials_.emplace_back(run_, target, Budget{});
+  TargetRun& run_of(const Target& target) {
+    const auto open = std::find_if(targets_.begin(), targets_.end(),
+                                   [&](const TargetRun& own) { return own.setup().target == &target; });
+    return open != targets_.end() ? *open : targets_.emplace_back(run_, target, Budget{});
+  }
+
+  static bool diverges_in_eager(TargetRun& open, const Case& recorded) {
+    const Target& eager = target_named("eager");
+    return open.setup().target != &eager &&
+           open.sandboxes().run_one(Side::Subject, eager, recorded.program, {.fresh = true}).diverges();
   }
 
   bool diverges(const Case& recorded, const Target& target) {
     if (count_op_calls(recorded.program) == 0) return false;
-    Trial& trial = trial_for(target);
-    if (trial.triage().diagnostician().is_eagers(recorded.program)) {
+    TargetRun& own = run_of(target);
+    if (diverges_in_eager(own, recorded)) {
       run_.console().line(fmt::format("eager diverges already, so {} is not blamed", target.name));
       return diverges(recorded, target_named("eager"));
     }
     Tally counted{};
-    const std::optional<Triage::Result> result = trial.judge(recorded.program, true, counted);
+    const std::optional<TargetRun::Judgement> result = own.judge(recorded, true, counted);
     compared_ += counted.calls;
     for (const Tally::Skips& skips : counted.skips) {
       if (skips.calls > 0)
@@ -78,14 +83,15 @@ class Reproduction {
     }
     if (!result || result->finding == nullptr) return false;
     const Finding& finding = *result->finding;
-    Case printed = case_with_expectations(result->minimized.calls.empty() ? recorded.program : result->minimized);
+    Case printed = case_with_expectations(result->reduced ? result->reduced->hit.program : recorded.program);
     printed.labels.target = target.name;
     run_.summary().minimized = print_case(printed);
     run_.console().line("\n" + run_.summary().minimized);
     list_unchecked(recording_.programs);
-    const std::string layer = target.layers.empty() || result->layer.empty() ? "" : "; first layer: " + result->layer;
+    const std::string layer =
+        target.layers.empty() || !result->reduced ? "" : "; first layer: " + result->reduced->layer;
     verdict("reproduces", fmt::format("{} on PyTorch {} is wrong{} [{}, {}]\nin the report: {}\nfinding: {} ({})",
-                                      target.name, trial.setup().release, layer, name_of(result->divergence.kind),
+                                      target.name, own.setup().release, layer, name_of(result->divergence.kind),
                                       target.contract.demands(result->divergence.kind) ? "error" : "note",
                                       result->divergence.detail, finding.id, name_of(finding.status)));
     return true;
@@ -116,7 +122,7 @@ class Reproduction {
       run_.could_not("no verdict");
       return verdict("cannot tell", doubt);
     }
-    const Setup& setup = trials_.front().setup();
+    const Setup& setup = targets_.front().setup();
     verdict("does not reproduce",
             fmt::format("{} on PyTorch {} agrees with the reference", setup.target->name, setup.release));
   }
@@ -128,7 +134,7 @@ class Reproduction {
 
   Run& run_;
   const Recording& recording_;
-  std::deque<Trial> trials_;
+  std::deque<TargetRun> targets_;
   int64_t compared_ = 0;
   std::vector<std::string> unjudged_;
 };

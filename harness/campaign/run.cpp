@@ -7,9 +7,9 @@
 
 #include <ctime>
 
-#include "harness/save/regressions.h"
-#include "harness/system/interrupt.h"
-#include "harness/targets/python/python.h"
+#include "harness/os/interrupt.h"
+#include "harness/report/regressions.h"
+#include "harness/target/worker.h"
 
 namespace stridefuzz {
 
@@ -49,6 +49,7 @@ Run::Run(std::string command, RunOptions options) : options_(std::move(options))
   summary_.strict = options_.strict;
   targets();
   if (!options_.python.empty()) options_.python = find_python(options_.python);
+  if (!options_.against.empty()) options_.against = find_python(options_.against, "--against");
   for (std::string& library : options_.libraries) {
     if (!fs::is_regular_file(library)) throw InputError(fmt::format("--load {}: there is no such file", library));
     library = fs::absolute(library).lexically_normal();
@@ -111,6 +112,11 @@ std::vector<fs::path> Run::known_folders() const {
   return folders;
 }
 
+bool Run::has_baseline() const {
+  const std::string& command = summary_.command;
+  return !known_folders().empty() && command != "explain" && command != "export" && command != "bisect";
+}
+
 void Run::could_not(const std::string& message) {
   summary_.troubles.push_back(message);
   console_.warning(message);
@@ -123,6 +129,10 @@ ExitCode Run::finish(bool brief) {
   bool failed = false;
   for (const TargetSummary& target : summary_.targets) {
     if (!brief) console_.line(counts_text(target));
+    const Coverage coverage = coverage_of(target);
+    if (summary_.complete && !options_.is_step && !target.chosen.empty()) {
+      for (const std::string& trouble : troubles_of(coverage, *target.target, summary_.ops)) could_not(trouble);
+    }
     for (const Finding& finding : target.findings) failed = failed || finding.fails_run(options_.strict);
   }
   if (!brief) console_.line(findings_text(summary_));

@@ -13,11 +13,13 @@ enum ExitCode : uint8_t { kNothingNew = 0, kNewError = 1, kBadInput = 2, kCouldN
 struct RunOptions {
   std::vector<std::string> targets;
   std::vector<std::string> libraries;
-  std::string python;  // if given, every target that can runs in it
+  std::string python;   // if given, every target that can runs in it
+  std::string against;  // the Python of the baseline
   std::filesystem::path corpus = "corpus";
   std::vector<std::string> known;        // folders, or "none"; empty for the shipped findings and the corpus's own
   std::filesystem::path out;             // empty for a new folder under reports/runs
   std::filesystem::path written_corpus;  // if it is not `corpus`
+  bool is_step = false;                  // of a nightly, which judges the coverage of all its steps together
   bool strict = false;
   double timeout_seconds = 2;
 };
@@ -53,6 +55,8 @@ class Run {
   }
 
   std::vector<std::filesystem::path> known_folders() const;
+  // Whether --against or --load gives it one. `--known none` shows everything, and some commands triage nothing.
+  bool has_baseline() const;
 
   // Something went wrong that must not lose the findings: it is printed now, and shows in the exit code.
   void could_not(const std::string& message);

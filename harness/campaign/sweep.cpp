@@ -5,8 +5,6 @@
 #include <map>
 #include <utility>
 
-#include "harness/campaign/examiner.h"
-#include "harness/campaign/job_link.h"
 #include "harness/campaign/supervisor.h"
 #include "harness/generate/scope.h"
 
@@ -22,31 +20,33 @@ struct Queue {
 
 class SweepWork final : public Work {
  public:
-  SweepWork(Trial& trial, OpPool ops, SweepScope scope)
-      : trial_(trial),
-        ops_(std::move(ops)),
-        calls_(calls_per_op(scope) / (trial.setup().runs_in_callback() ? 1 : trial.setup().target->pace.sweep_share)) {}
+  SweepWork(const Setup& setup, OpPool ops, SweepScope scope)
+      : setup_(setup), ops_(std::move(ops)), calls_(calls_per_op(scope) / setup.pace().sweep_share) {}
 
-  void perform(size_t /*job*/, const Shared<Slot>& shared, Channel& supervisor) override {
-    Slot& slot = *shared;
-    if (!trial_.setup().runs_in_callback()) return perform_in_batches(slot, supervisor);
-    const std::unique_ptr<Judge> judge = start_target(trial_.setup(), Budget::small());
-    Recorder recorder(*trial_.board(), slot);
-    // After a crash the slot still names the unit, and the sweep goes on behind the program that caused it.
-    if (slot.unit == 0) slot.unit = ++queue_->taken;
-    for (; slot.unit <= ops_.size(); slot.unit = ++queue_->taken, slot.begun = 0) {
-      const bool finished = visit_from(slot.unit, slot.begun, [&](const Program& program) {
-        ++slot.begun;
-        judge_and_report(*judge, recorder, program, slot, supervisor);
-        return !slot.must_stop.load(std::memory_order_relaxed);
+  void perform(size_t /*job*/, const Shared<JobState>& shared, Channel& channel) override {
+    JobState& state = *shared;
+    ProgramSink sink(setup_, state, &channel);
+    // After a crash the state still names the unit, and the sweep goes on behind the program that caused it.
+    if (state.unit == 0) state.unit = ++queue_->taken;
+    for (; state.unit <= ops_.size(); state.unit = ++queue_->taken, state.begun = 0) {
+      const int64_t every = stride_for(state.unit);
+      const bool finished = visit_from(state.unit, state.begun, [&](const Program& program) {
+        if (state.begun++ % every == every / 2) {
+          sink.put(program);
+        } else {
+          state.progress.tally.count_skip(*program.calls.back().op,
+                                          "in the scope, but more than this target can afford");
+        }
+        return !state.must_stop.load(std::memory_order_relaxed);
       });
       if (!finished) return;
     }
+    sink.flush();
   }
 
-  Program last_program(const Slot& slot) override {
+  Program last_program(const JobState& state) override {
     Program last;
-    visit_from(slot.unit, slot.begun - 1, [&](const Program& program) {
+    visit_from(state.unit, state.begun - 1, [&](const Program& program) {
       last = program;
       return false;
     });
@@ -65,27 +65,10 @@ class SweepWork final : public Work {
 
  private:
   // Even the lowest level may hold more programs than a slow target can afford. Then they are taken evenly.
-  void perform_in_batches(Slot& slot, const Channel& supervisor) {
-    const Setup& setup = trial_.setup();
-    Examiner examiner(setup, trial_.run().options().timeout_seconds, *trial_.board(), slot, supervisor);
-    std::vector<Program> batch;
-    while (!slot.must_stop && (slot.unit = ++queue_->taken) <= ops_.size()) {
-      int64_t total = 0;
-      visit_from(slot.unit, 0, [&](const Program&) { return ++total > 0; });
-      const int64_t every = total > 2 * calls_ ? total / calls_ : 1;
-      int64_t count = 0;
-      visit_from(slot.unit, 0, [&](const Program& program) {
-        if (count++ % every != every / 2) {
-          slot.tally.count_skip(*program.calls.back().op, "in the scope, but more than this target can afford");
-        } else if (!examiner.avoids(signature_of_calls(program, Kind::Crash, Budget::small()))) {
-          batch.push_back(program);
-        }
-        if (batch.size() == setup.target->pace.batch) examiner.examine(std::exchange(batch, {}));
-        return !slot.must_stop;
-      });
-    }
-    examiner.examine(batch);
-    examiner.finish();
+  int64_t stride_for(size_t unit) const {
+    int64_t total = 0;
+    if (setup_.pace().sweep_share > 1) visit_from(unit, 0, [&](const Program&) { return ++total > 0; });
+    return total > 2 * calls_ ? total / calls_ : 1;
   }
 
   bool visit_from(size_t unit, int64_t first, const std::function<bool(const Program&)>& visit) const {
@@ -99,7 +82,7 @@ class SweepWork final : public Work {
     });
   }
 
-  Trial& trial_;
+  const Setup& setup_;
   OpPool ops_;
   int64_t calls_;
   Shared<Queue> queue_;
@@ -118,17 +101,17 @@ ExitCode sweep(const RunOptions& options, const JobOptions& jobs, SweepScope sco
   run.take_shard(jobs);
   for (const Target* target : run.targets()) op_pool(*target, jobs.ops);
   run.console().line(scope_legend());
-  for_each_trial(run, Budget::small(), [&](Trial& trial) {
-    trial.review_findings();
-    OpPool ops = shard_of(op_pool(*trial.setup().target, jobs.ops), jobs);
+  for_each_target(run, Budget::small(), [&](TargetRun& target) {
+    target.review_findings();
+    OpPool ops = shard_of(op_pool(*target.setup().target, jobs.ops), jobs);
     if (limit && !ops.empty())
       std::rotate(ops.begin(), ops.begin() + static_cast<std::ptrdiff_t>(limit->start % ops.size()), ops.end());
-    SweepWork work(trial, ops, scope);
-    supervise(trial, work,
+    SweepWork work(target.setup(), ops, scope);
+    supervise(target, work,
               {job_count(jobs),
                limit ? std::optional(limit->seconds / static_cast<double>(run.targets().size())) : std::nullopt,
                jobs.fail_fast});
-    trial.close().scopes = work.scopes();
+    target.close(ops).scopes = work.scopes();
   });
   return run.finish();
 }

@@ -54,9 +54,11 @@ struct Labels {
   std::string target;
   std::string host;   // "libtorch" or "python", for a target that differs between them
   std::string layer;  // the lowest one that diverges, for a target that has layers
+  std::string batch;  // for a finding that shows only in a batch: the calls, from 0, at which further programs start
   std::string signature;
   std::string observed;
-  std::string seen;  // the release on which it was found
+  std::string seen;     // the release on which it was found
+  std::string against;  // the baseline that does not show it
   std::string releases;
   std::string reason;
   std::string upstream;
@@ -64,10 +66,10 @@ struct Labels {
 };
 
 inline constexpr std::pair<std::string_view, std::string Labels::*> kLabelKeys[] = {
-    {"finding", &Labels::finding},  {"target", &Labels::target},       {"host", &Labels::host},
-    {"layer", &Labels::layer},      {"signature", &Labels::signature}, {"observed", &Labels::observed},
-    {"seen", &Labels::seen},        {"releases", &Labels::releases},   {"reason", &Labels::reason},
-    {"upstream", &Labels::upstream}};
+    {"finding", &Labels::finding},   {"target", &Labels::target},       {"host", &Labels::host},
+    {"layer", &Labels::layer},       {"signature", &Labels::signature}, {"observed", &Labels::observed},
+    {"seen", &Labels::seen},         {"releases", &Labels::releases},   {"reason", &Labels::reason},
+    {"upstream", &Labels::upstream}, {"batch", &Labels::batch},         {"against", &Labels::against}};
 
 struct Case {
   Program program;

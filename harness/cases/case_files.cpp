@@ -5,7 +5,7 @@
 #include "harness/cases/encoding.h"
 #include "harness/cases/expectations.h"
 #include "harness/cases/parser.h"
-#include "harness/system/files.h"
+#include "harness/os/files.h"
 
 namespace stridefuzz {
 

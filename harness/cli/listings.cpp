@@ -4,12 +4,12 @@
 #include <fmt/ranges.h>
 
 #include "harness/cases/parser.h"
+#include "harness/libtorch/excluded_ops.h"
+#include "harness/libtorch/libtorch.h"
 #include "harness/report/conformance.h"
-#include "harness/supervise/sandbox.h"
-#include "harness/targets/excluded_ops.h"
-#include "harness/targets/libtorch/libtorch.h"
-#include "harness/targets/python/python.h"
-#include "harness/targets/targets.h"
+#include "harness/target/sandbox.h"
+#include "harness/target/targets.h"
+#include "harness/target/worker.h"
 
 namespace stridefuzz {
 
@@ -38,16 +38,19 @@ class Prober {
 
   std::string state_of(const Target& target, bool in_python = false) {
     try {
-      Setup setup{&target, {}, -1, libtorch_version()};
-      if (target.in_python() && (forced_ || in_python || !target.in_libtorch)) {
-        if (!hub_) hub_.emplace(python_, target_named("eager"), std::span<const std::string>{});
-        setup = {&target, {}, hub_->fd(), hub_->release()};
+      Setup setup{&target, {}, -1, libtorch_version(), start_in_libtorch};
+      if (forced_ || in_python || !target.in_libtorch) {
+        if (!in_worker_) {
+          worker_.emplace(python_, target_named("eager"), std::span<const std::string>{}).await(setup);
+          in_worker_ = setup;
+        }
+        setup = *in_worker_;
+        setup.target = &target;
       }
-      Sandbox sandbox(setup, Budget::small(), *board_);
       const Program program =
           parse_case("stridefuzz 1\ns = storage(float32, 2)\nx = input(s, [2], [1])\nneg(x)\n").program;
-      const Verdict verdict = sandbox.check(program, {kSecondsToStart});
-      if (verdict) return "cannot run here: " + verdict->detail;
+      const Verdict verdict = Sandbox(setup, Budget::small()).check_all({&program, 1}, {kSecondsToStart}).front();
+      if (verdict.diverges()) return "cannot run here: " + verdict.divergences.front().detail;
       return fmt::format("runs in {}, PyTorch {}", setup.in_python() ? "Python" : "libtorch", setup.release);
     } catch (const TargetError& error) {
       const std::string_view message = error.what();
@@ -60,8 +63,8 @@ class Prober {
 
   std::string python_;
   bool forced_;
-  std::optional<Hub> hub_;
-  Shared<Board> board_;
+  std::optional<Worker> worker_;
+  std::optional<Setup> in_worker_;
 };
 
 }  // namespace

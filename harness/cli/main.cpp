@@ -13,8 +13,8 @@
 #include "harness/campaign/repro.h"
 #include "harness/campaign/sweep.h"
 #include "harness/cli/listings.h"
-#include "harness/save/regressions.h"
-#include "harness/targets/libtorch/libtorch.h"
+#include "harness/libtorch/libtorch.h"
+#include "harness/report/regressions.h"
 
 namespace stridefuzz {
 namespace {
@@ -39,7 +39,7 @@ struct Arguments {
   std::filesystem::path baseline;
   BisectOptions bisecting;
   std::string id;
-  Acceptance acceptance;
+  Acceptance acceptance{.current_release = libtorch_version()};
 };
 
 void add_corpus_option(CLI::App& command, RunOptions& run) {
@@ -64,6 +64,12 @@ CLI::App* add_run_command(CLI::App& app, const std::string& name, const std::str
   command->add_flag("--strict", run.strict, "Let notes fail the run too");
   command->add_option("--timeout", run.timeout_seconds, "Seconds after which a small program hangs (default: 2)")
       ->check(kPositive);
+  return command;
+}
+
+CLI::App* add_against(CLI::App* command, RunOptions& run) {
+  command->add_option("--against", run.against, "The Python of the baseline: only what that does not show is new")
+      ->type_name("EXE");
   return command;
 }
 
@@ -96,7 +102,7 @@ ExitCode accept(const Arguments& given) {
 
 // Each command's callback leaves its exit code in `code`.
 void add_campaign_commands(CLI::App& app, Arguments& given, ExitCode& code) {
-  CLI::App* command = add_run_command(app, "fuzz", "Run a campaign", given.run);
+  CLI::App* command = add_against(add_run_command(app, "fuzz", "Run a campaign", given.run), given.run);
   add_job_options(*command, given.jobs);
   CLI::Option* seconds =
       command->add_option("--seconds", given.fuzzing.seconds, "How long (default: 60)")->check(kPositive);
@@ -108,13 +114,13 @@ void add_campaign_commands(CLI::App& app, Arguments& given, ExitCode& code) {
   command->add_flag("--blind", given.fuzzing.blind, "Generate every program afresh, without guidance");
   command->callback([&] { code = fuzz(given.run, given.jobs, given.fuzzing); });
 
-  command = add_run_command(app, "sweep", "Run every small case of every op", given.run);
+  command = add_against(add_run_command(app, "sweep", "Run every small case of every op", given.run), given.run);
   add_job_options(*command, given.jobs);
   command->add_option("--scope", given.scope, "How far (default: quick)")->check(CLI::IsMember({"quick", "full"}));
   command->callback(
       [&] { code = sweep(given.run, given.jobs, given.scope == "full" ? SweepScope::Full : SweepScope::Quick); });
 
-  command = add_run_command(app, "nightly", "Replay, sweep, fuzz and report", given.run);
+  command = add_against(add_run_command(app, "nightly", "Replay, sweep, fuzz and report", given.run), given.run);
   add_job_options(*command, given.jobs);
   command->add_option("--seconds", given.fuzzing.seconds, "The time budget (default: 600)")->check(kPositive);
   command->add_option("--seed", given.fuzzing.seed, "Of the campaign (default: random)")->check(CLI::NonNegativeNumber);
@@ -123,7 +129,8 @@ void add_campaign_commands(CLI::App& app, Arguments& given, ExitCode& code) {
 }
 
 void add_case_commands(CLI::App& app, Arguments& given, ExitCode& code) {
-  CLI::App* command = add_run_command(app, "replay", "Run cases; by default the regressions", given.run);
+  CLI::App* command =
+      add_against(add_run_command(app, "replay", "Run cases; by default the regressions", given.run), given.run);
   command->add_option("cases", given.cases, "Case files, or folders of them")->type_name("CASE|DIR");
   command->callback([&] { code = replay(given.run, given.cases); });
 
@@ -131,9 +138,9 @@ void add_case_commands(CLI::App& app, Arguments& given, ExitCode& code) {
     to->add_option("case", given.one_case, "A case, or an input that libFuzzer saved")->type_name("CASE")->required();
     return to;
   };
-  add_case(add_run_command(app, "minimize", "Shrink a case that diverges, and print it", given.run))->callback([&] {
-    code = minimize_case(given.run, given.one_case);
-  });
+  add_case(
+      add_against(add_run_command(app, "minimize", "Shrink a case that diverges, and print it", given.run), given.run))
+      ->callback([&] { code = minimize_case(given.run, given.one_case); });
   add_case(add_run_command(app, "explain", "Show a case call by call, with pictures of its storages", given.run))
       ->callback([&] { code = explain(given.run, given.one_case); });
 

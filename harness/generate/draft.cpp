@@ -20,6 +20,7 @@ bool meets(const Tensor& tensor, const Wants& wants) {
 void Draft::clear() {
   program_.calls.clear();
   program_.returned.clear();
+  program_.returns_list = false;
   reference_.rewind(0);
   tensors_.clear();
   storages_.clear();

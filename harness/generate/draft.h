@@ -11,7 +11,7 @@ inline constexpr int kMaxGeneratedCalls = 16;
 
 class Draft final : public Supply {
  public:
-  explicit Draft(Random& random) : random_(random) {}
+  Draft(Random& random, int most_calls) : random_(random), most_calls_(most_calls) {}
 
   void clear();
 
@@ -41,9 +41,10 @@ class Draft final : public Supply {
     return std::nullopt;
   }
 
+  std::optional<Ref> last_tensor() const { return tensors_.empty() ? std::nullopt : std::optional(tensors_.back()); }
   Program& program() { return program_; }
   const Interpreter& reference() const { return reference_; }
-  bool is_full() const { return op_calls_ >= kMaxGeneratedCalls; }
+  bool is_full() const { return op_calls_ >= most_calls_; }
 
   Operand subject(const Wants& wants) override;
   Operand partner(const Ints& sizes, DType dtype, const Operand* beside, bool exact_dtype) override;
@@ -61,6 +62,7 @@ class Draft final : public Supply {
   std::optional<Operand> input_sharing(const Operand& other, Layout layout, DType dtype);
 
   Random& random_;
+  int most_calls_;
   Program program_;
   // With no limit on bytes, declaring an input never fails.
   Interpreter reference_{{kInt64Max, Budget::small().elements, Budget::small().results}, Tracking::LayoutsOnly};

@@ -101,4 +101,28 @@ void fit_storages(Program& program, bool only_grow) {
   }
 }
 
+Program join_programs(std::span<const Program> programs, std::vector<int32_t>& starts) {
+  Program joined;
+  starts.clear();
+  for (Program part : programs) {
+    const auto start = static_cast<int32_t>(joined.calls.size());
+    if (start > 0) starts.push_back(start);
+    for_each_use(part, 0, [&](Ref& ref) { ref.call += start; });
+    joined.calls.insert(joined.calls.end(), part.calls.begin(), part.calls.end());
+    joined.returned.append(part.returned);
+  }
+  return joined;
+}
+
+std::vector<Program> split_program(const Program& joined, std::span<const int32_t> starts) {
+  std::vector<Program> parts;
+  for (size_t i = 0; i <= starts.size(); ++i) {
+    std::vector<bool> removed(joined.calls.size());
+    for (int32_t k = 0; std::cmp_less(k, removed.size()); ++k)
+      removed[k] = (i > 0 && k < starts[i - 1]) || (i < starts.size() && k >= starts[i]);
+    remove_calls(parts.emplace_back(joined), std::move(removed));
+  }
+  return parts;
+}
+
 }  // namespace stridefuzz

@@ -26,4 +26,8 @@ void replace_uses(Program& program, Ref from, Ref to, int32_t after);
 // Gives each storage just the cells that its inputs need, or with `only_grow` at least those.
 void fit_storages(Program& program, bool only_grow);
 
+// One program that makes the calls of all in turn. `starts` gets the position of each but the first.
+Program join_programs(std::span<const Program> programs, std::vector<int32_t>& starts);
+std::vector<Program> split_program(const Program& joined, std::span<const int32_t> starts);
+
 }  // namespace stridefuzz

@@ -38,14 +38,33 @@ size_t InputMutator::write(const Program& program, std::span<uint8_t> out) {
   return bytes_.copy(reinterpret_cast<char*>(out.data()), out.size());
 }
 
-size_t InputMutator::mutate(std::span<const uint8_t> input, std::span<uint8_t> out, unsigned seed) {
+// Mutations of one parent are much alike, so most of the other candidates are fresh programs.
+template <typename Draw>
+size_t InputMutator::write_best(Draw draw, std::span<uint8_t> out, unsigned seed) {
+  constexpr int kCandidatesPerMutation = 8;
   // libFuzzer's seeds have 31 bits, which a long campaign would use up.
-  const uint64_t wide_seed = (++count_ << 32) | seed;
-  if (blind_ || !read_input(input, first_)) return write(mutator_.generate(wide_seed, kMaxGeneratedCalls), out);
-  const auto focus = focus_by_input_.find(std::hash<std::string_view>()(as_text(input)));
-  return write(
-      mutator_.mutate(first_, wide_seed, focus != focus_by_input_.end() ? std::optional(focus->second) : std::nullopt),
-      out);
+  const auto next_seed = [&] { return (++count_ << 32) | seed; };
+  if (candidates_ == 1) return write(draw(next_seed()), out);
+  float best_rating = -1;
+  for (int i = 0; i < candidates_; ++i) {
+    const Program& candidate =
+        i % kCandidatesPerMutation == 0 ? draw(next_seed()) : mutator_.generate(next_seed(), kMaxGeneratedCalls);
+    const float rating = rate_(candidate);
+    if (rating <= best_rating) continue;
+    best_rating = rating;
+    best_ = candidate;
+  }
+  return write(best_, out);
+}
+
+size_t InputMutator::mutate(std::span<const uint8_t> input, std::span<uint8_t> out, unsigned seed) {
+  const bool has_parent = !blind_ && read_input(input, first_);
+  const auto found = focus_by_input_.find(std::hash<std::string_view>()(as_text(input)));
+  const auto focus = found != focus_by_input_.end() ? std::optional(found->second) : std::nullopt;
+  const auto draw = [&](uint64_t own_seed) -> const Program& {
+    return has_parent ? mutator_.mutate(first_, own_seed, focus) : mutator_.generate(own_seed, kMaxGeneratedCalls);
+  };
+  return write_best(draw, out, seed);
 }
 
 size_t InputMutator::cross(std::span<const uint8_t> first, std::span<const uint8_t> second, std::span<uint8_t> out,
@@ -54,7 +73,7 @@ size_t InputMutator::cross(std::span<const uint8_t> first, std::span<const uint8
   constexpr unsigned kOneIn = 5;
   if (blind_ || seed % kOneIn != 0 || !read_input(first, first_) || !read_input(second, second_))
     return mutate(first, out, seed);
-  return write(mutator_.cross(first_, second_, (++count_ << 32) | seed), out);
+  return write_best([&](uint64_t own) -> const Program& { return mutator_.cross(first_, second_, own); }, out, seed);
 }
 
 void InputMutator::remember_focus(std::span<const uint8_t> input, size_t position) {

@@ -14,7 +14,10 @@ bool read_input(std::span<const uint8_t> input, Program& program);
 // LLVMFuzzerCustomMutator and LLVMFuzzerCustomCrossOver. Both give the size of what they wrote.
 class InputMutator {
  public:
-  InputMutator(OpPool pool, bool blind) : mutator_(std::move(pool)), blind_(blind) {}
+  // Of `candidates` mutations it keeps the one that `rate` likes best. The input that it writes is the whole program.
+  using Rate = std::function<float(const Program&)>;
+  InputMutator(OpPool pool, bool blind, ProgramShape shape = {}, int candidates = 1, Rate rate = nullptr)
+      : mutator_(std::move(pool), shape), blind_(blind), candidates_(candidates), rate_(std::move(rate)) {}
 
   size_t mutate(std::span<const uint8_t> input, std::span<uint8_t> out, unsigned seed);
   size_t cross(std::span<const uint8_t> first, std::span<const uint8_t> second, std::span<uint8_t> out, unsigned seed);
@@ -27,9 +30,14 @@ class InputMutator {
 
  private:
   size_t write(const Program& program, std::span<uint8_t> out);
+  template <typename Draw>
+  size_t write_best(Draw draw, std::span<uint8_t> out, unsigned seed);
 
   Mutator mutator_;
   bool blind_;
+  int candidates_;
+  Rate rate_;
+  Program best_;
   Program first_;
   Program second_;
   std::string bytes_;

@@ -24,13 +24,21 @@ OpPool all_callable_ops() {
   return pool;
 }
 
-Mutator::Mutator(OpPool pool) : pool_(std::move(pool)), in_pool_(all_ops().size()) {
-  for (const Op* op : pool_) in_pool_[op->index] = true;
+Mutator::Mutator(OpPool pool, ProgramShape shape) : pool_(std::move(pool)), shape_(shape), in_pool_(all_ops().size()) {
+  for (const Op* op : pool_) {
+    in_pool_[op->index] = true;
+    const bool writes_subject = op->written_param() == size_t{0};
+    by_class_[op->family == Family::View ? 0 : 2 - static_cast<int>(writes_subject)].push_back(op);
+  }
+  for (OpPool& ops : by_class_) {
+    if (ops.empty()) ops = pool_;
+  }
 }
 
 void Mutator::start(uint64_t seed) {
   random_ = Random(seed);
   draft_.clear();
+  if (shape_.chained) draft_.prefer_plain_inputs(random_.percent(60));
   constexpr uint64_t kProgramsPerChange = 4;
   if (programs_++ % kProgramsPerChange != 0) return;
   const size_t oldest = (programs_ / kProgramsPerChange) % swarm_.size();
@@ -43,11 +51,48 @@ const Op& Mutator::any_op() { return *swarm_[random_.pick(std::ssize(swarm_))]; 
 
 const Program& Mutator::finish() {
   Program& program = draft_.program();
+  if (shape_.chained) choose_returns(program);
   remove_unused_declarations(program);
   return program;
 }
 
+// Returns enough for every call to matter, and by chance more.
+void Mutator::choose_returns(Program& program) {
+  const Interpreter& reference = draft_.reference();
+  std::vector<bool> used(program.calls.size());
+  for (const Call& call : program.calls) for_each_operand(call, [&](Ref ref) { used[ref.call] = true; });
+  for (int32_t i = 0; std::cmp_less(i, program.calls.size()); ++i) {
+    const Op& op = *program.calls[i].op;
+    const int32_t results = op.returns == Returns::Storage ? 0 : reference.outcome(i).result_count;
+    if (results == 0 || (op.is_declaration() && !used[i])) continue;
+    const Ref result{i, static_cast<int32_t>(random_.pick(results))};
+    if (used[i] ? random_.percent(12) : !op.written_param() || random_.flip()) {
+      program.returned.push_back(result);
+    } else if (!used[i]) {
+      // A write shows in the first tensor of its storage, which is seen anyway if it is an input.
+      int32_t first = 0;
+      while (first < i && (reference.find({first, 0}) == nullptr ||
+                           reference.find({first, 0})->storage != reference.find(result)->storage))
+        ++first;
+      if (!program.calls[first].op->is_declaration() && !program.returned.contains({first, 0}))
+        program.returned.push_back({first, 0});
+    }
+  }
+  program.returns_list = program.returned.size() == 1 && random_.percent(20);
+}
+
+// Views, writes and copies are about equally likely to follow one another. Nothing follows a refusal.
+void Mutator::append_chain(int64_t count) {
+  for (count = std::min(count, 1 + random_.weighted({25, 45, 22, 8})); count > 0 && !draft_.is_full(); --count) {
+    const size_t steps = draft_.reference().step_count();
+    if (steps > 0 && draft_.reference().outcome(steps - 1).status == Status::Refused) return;
+    const OpPool& ops = by_class_[random_.weighted({40, 25, 35})];
+    draft_.add_drawn(*ops[random_.pick(std::ssize(ops))], random_.percent(80) ? draft_.last_tensor() : std::nullopt);
+  }
+}
+
 void Mutator::append_calls(int64_t count) {
+  if (shape_.chained) return append_chain(count);
   for (; count > 0 && !draft_.is_full(); --count) draft_.add_drawn(any_op());
 }
 
@@ -149,7 +194,7 @@ const Program& Mutator::generate_one(const Op& op, uint64_t seed) {
 
 void Mutator::edit_all(const Program& parent) {
   // A full program gives up its end, so that there is always room for something new.
-  int64_t room = kMaxGeneratedCalls - 2 - random_.pick(8);
+  int64_t room = shape_.most_calls - (shape_.most_calls / 8) - random_.pick(shape_.most_calls / 2);
   copy(parent, parent.calls.size(), [&](size_t, Call call) -> std::optional<Ref> {
     if (!call.op->is_declaration() && room-- <= 0) return std::nullopt;
     if (call.op != &storage_op() && random_.percent(35)) {
@@ -183,7 +228,8 @@ void Mutator::explore_around(const Program& parent, size_t focus) {
       parent, focus + 1,
       [&](size_t position, Call call) -> std::optional<Ref> {
         if (position < focus) return add_if_valid(std::move(call));
-        for (int64_t left = random_.between(4, 8); left > 0 && !call.op->is_declaration(); --left) add_variation(call);
+        for (int64_t left = shape_.chained ? 1 : random_.between(4, 8); left > 0 && !call.op->is_declaration(); --left)
+          add_variation(call);
         return std::nullopt;
       },
       &needed);
@@ -199,7 +245,7 @@ const Program& Mutator::mutate(const Program& parent, uint64_t seed, std::option
     while (parent.calls[position].op->is_declaration() && position + 1 < parent.calls.size()) ++position;
     explore_around(parent, position);
   }
-  append_calls(kMaxGeneratedCalls);
+  append_calls(shape_.chained ? random_.pick(2) : shape_.most_calls);
   return finish();
 }
 
@@ -211,7 +257,7 @@ const Program& Mutator::cross(const Program& first, const Program& second, uint6
     if (call.op == &input_op()) return apply(random_.flip() ? Edit::Borrow : Edit::Relay, std::move(call));
     return add_if_valid(std::move(call));
   });
-  append_calls(kMaxGeneratedCalls);
+  append_calls(shape_.most_calls);
   return finish();
 }
 

@@ -10,10 +10,18 @@ using OpPool = std::vector<const Op*>;
 // Every op that is no declaration.
 OpPool all_callable_ops();
 
+// How programs are built for a target.
+struct ProgramShape {
+  int most_calls = kMaxGeneratedCalls;
+  // Calls mostly work on each other's results, and the program names what it returns. This suits a target that sees
+  // few programs, or only their ends.
+  bool chained = false;
+};
+
 // A program that it returns is well formed, and is valid until the next call.
 class Mutator {
  public:
-  explicit Mutator(OpPool pool);
+  explicit Mutator(OpPool pool, ProgramShape shape = {});
 
   const Program& generate(uint64_t seed, int calls);
 
@@ -35,6 +43,8 @@ class Mutator {
   void start(uint64_t seed);
   const Program& finish();
   void append_calls(int64_t count);
+  void append_chain(int64_t count);
+  void choose_returns(Program& program);
   const Op& any_op();
   void edit_all(const Program& parent);
   void explore_around(const Program& parent, size_t focus);
@@ -50,12 +60,14 @@ class Mutator {
   void nudge(Call& call);
 
   OpPool pool_;
+  ProgramShape shape_;
+  std::array<OpPool, 3> by_class_;  // views, writes to the first operand, and the rest
   std::vector<bool> in_pool_;
   // New calls come from a few ops at a time: that keeps caches warm, and makes programs in which ops meet repeatedly.
   std::array<const Op*, 6> swarm_{};
   uint64_t programs_ = 0;
   Random random_{0};
-  Draft draft_{random_};
+  Draft draft_{random_, shape_.most_calls};
   std::vector<std::optional<Ref>> moved_;  // where each call of the parent went
 };
 

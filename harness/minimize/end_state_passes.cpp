@@ -1,8 +1,8 @@
-#include "harness/minimize/end_state_passes.h"
-
+// The passes for a target that shows only its end state.
 #include <utility>
 
 #include "harness/generate/editing.h"
+#include "harness/minimize/passes.h"
 
 namespace stridefuzz {
 namespace {

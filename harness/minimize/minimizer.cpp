@@ -1,84 +1,106 @@
 #include "harness/minimize/minimizer.h"
 
-#include <tuple>
+#include <map>
 #include <unordered_set>
 
 #include "harness/cases/encoding.h"
-#include "harness/generate/editing.h"
-#include "harness/minimize/inline_operands.h"
-#include "harness/minimize/neighbours.h"
-#include "harness/minimize/passes.h"
-#include "harness/minimize/weight.h"
 
 namespace stridefuzz {
 namespace {
 
-constexpr int kNeighboursPerRound = 1200;
+// Equal for variants that would give the same signature.
+using Group = std::vector<uint64_t>;
+
+Group group_of(const Variant& variant) {
+  Group group{variant.complexity.returned, variant.complexity.is_large ? 1U : 0U,
+              static_cast<uint64_t>(variant.complexity.marks)};
+  for (const Call& call : variant.program.calls) {
+    if (!call.op->is_declaration()) group.push_back(call.op->index);
+  }
+  for (const Features& features : variant.features) {
+    for (const FeatureBits bits : features.marks().bits) group.push_back(bits);
+  }
+  return group;
+}
 
 class Minimizer {
  public:
-  Minimizer(Program program, Budget budget, const StillFails& still_fails)
-      : best_(std::move(program)),
-        budget_(budget),
-        still_fails_(still_fails),
-        neighbours_(*best_.calls.back().op, budget),
-        marks_(features_of(best_, best_.calls.size() - 1, budget).marks()),
-        rank_(rank(best_, marks_)) {}
+  Minimizer(Variant start, Variants& variants, const Pace& pace, const WhichFail& which_fail)
+      : best_(std::move(start)), variants_(variants), pace_(pace), which_fail_(which_fail), polish_left_(pace.polish) {}
 
   Program run() && {
-    const Offer offer = [this](Program variant) { return consider(std::move(variant)); };
-    bool progress = true;
-    while (progress) {
-      progress = try_inlining();
-      for (const Pass pass : shrinking_passes()) {
-        while (pass(Program(best_), offer)) progress = true;
-      }
-      // Where several arguments must change together, only a fresh draw gets further.
-      for (int i = 0; i < kNeighboursPerRound && !progress; ++i) progress = consider(neighbours_.next(best_));
+    while (std::ranges::any_of(kTiers, [&](Tier tier) { return take_first_failing(choose(tier)); })) {
     }
-    return std::move(best_);
+    return std::move(best_.program);
   }
 
  private:
-  using Rank = std::tuple<int, int, int64_t>;
-
-  static Rank rank(const Program& program, const Features& marks) {
-    return {count_op_calls(program), marks.count(), weight(program)};
+  bool is_polish(const Variant& variant) const {
+    return variant.complexity == best_.complexity && !best_.complexity.is_large;
   }
 
-  bool try_inlining() {
-    if (count_op_calls(best_) == 1) return false;
-    const auto inlined = [&](bool keep_values) {
-      return inline_operands(best_, budget_, keep_values).value_or(Program{});
-    };
-    return consider(inlined(false)) || consider(inlined(true));
+  // Within a group the passes' order stays, since the variants nearest to the failing one are likeliest to fail too.
+  std::vector<Variant> choose(Tier tier) {
+    const bool is_large = best_.complexity.is_large;
+    std::vector<Variant> chosen;
+    std::unordered_set<std::string> offered;
+    std::map<Group, int> planned;
+    variants_.visit(best_, tier, [&](Variant variant) {
+      if (std::tie(variant.complexity, variant.weight) >= std::tie(best_.complexity, best_.weight)) return false;
+      const std::string bytes = encode_program(variant.program);
+      if (tried_.contains(bytes) || !offered.insert(bytes).second) return false;
+      if (variant.complexity != best_.complexity) {
+        const Group group = group_of(variant);
+        const int before = planned[group]++;
+        // One small step from the best so far is worth a try, whatever has failed before.
+        const bool is_first_step = before == 0 && tier != Tier::Random;
+        if (!is_first_step && (failures_[group] + before) / (is_large ? 8 : 1) >= pace_.tries) return false;
+      }
+      chosen.push_back(std::move(variant));
+      return false;
+    });
+    std::ranges::stable_sort(chosen, [&](const Variant& a, const Variant& b) {
+      return a.complexity != b.complexity ? a.complexity < b.complexity : is_large && a.weight < b.weight;
+    });
+    int polish = polish_left_;
+    std::erase_if(chosen, [&](const Variant& variant) { return is_polish(variant) && polish-- <= 0; });
+    return chosen;
   }
 
-  bool consider(Program variant) {
-    remove_unused_declarations(variant);
-    const std::optional<Features> features = neighbours_.features(variant);
-    if (!features || !marks_.includes(features->marks())) return false;
-    const Rank variant_rank = rank(variant, features->marks());
-    if (variant_rank >= rank_ || !tried_.insert(encode_program(variant)).second || !still_fails_(variant)) return false;
-    best_ = std::move(variant);
-    marks_ = features->marks();
-    rank_ = variant_rank;
-    return true;
+  bool take_first_failing(std::vector<Variant> chosen) {
+    for (size_t first = 0; first < chosen.size(); first += pace_.width) {
+      const std::span<Variant> some = std::span(chosen).subspan(first, std::min(pace_.width, chosen.size() - first));
+      std::vector<Program> programs;
+      for (const Variant& variant : some) programs.push_back(variant.program);
+      const std::vector<bool> fails = which_fail_(programs);
+      for (size_t i = 0; i < some.size(); ++i) {
+        if (fails[i]) continue;
+        tried_.insert(encode_program(programs[i]));
+        if (some[i].complexity != best_.complexity) ++failures_[group_of(some[i])];
+        if (is_polish(some[i])) --polish_left_;
+      }
+      const auto failing = std::find(fails.begin(), fails.end(), true);
+      if (failing == fails.end()) continue;
+      best_ = std::move(some[failing - fails.begin()]);
+      return true;
+    }
+    return false;
   }
 
-  Program best_;
-  Budget budget_;
-  const StillFails& still_fails_;
-  Neighbours neighbours_;
-  Features marks_;
-  Rank rank_;
+  Variant best_;
+  Variants& variants_;
+  const Pace& pace_;
+  const WhichFail& which_fail_;
+  int polish_left_;
+  std::map<Group, int> failures_;  // tries that lost the divergence
   std::unordered_set<std::string> tried_;
 };
 
 }  // namespace
 
-Program minimize(Program program, Budget budget, const StillFails& still_fails) {
-  return Minimizer(std::move(program), budget, still_fails).run();
+Program minimize(const Program& program, Variants& variants, const Pace& pace, const WhichFail& which_fail) {
+  std::optional<Variant> start = variants.measure(program);
+  return start ? Minimizer(std::move(*start), variants, pace, which_fail).run() : program;
 }
 
 }  // namespace stridefuzz

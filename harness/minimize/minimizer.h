@@ -1,17 +1,15 @@
 // Shrinks a program whose last call diverges.
 #pragma once
 
-#include <functional>
-
-#include "reference/program/program.h"
+#include "harness/minimize/variants.h"
 
 namespace stridefuzz {
 
-// Whether the program's last call still diverges in the same way.
-using StillFails = std::function<bool(const Program&)>;
+// For each program, whether it still diverges in the same way.
+using WhichFail = std::function<std::vector<bool>(std::span<const Program>)>;
 
-// Each step goes down a total order (calls, marks, size), so it ends. No step gives the last call a mark that it did
-// not have, so the case cannot slide from its own bug into a simpler one nearby.
-Program minimize(Program program, Budget budget, const StillFails& still_fails);
+// Each step goes down a total order, so it ends. It knows nothing of what a try costs: the pace says how many it gets.
+// A signature is made of ops and marks, so tries go first to the variants that have fewer of those.
+Program minimize(const Program& program, Variants& variants, const Pace& pace, const WhichFail& which_fail);
 
 }  // namespace stridefuzz

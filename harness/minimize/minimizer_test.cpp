@@ -21,12 +21,15 @@ select(c, -1, -2)
 )";
 
 std::string minimized(bool (*fails)(const Tensor& operand, int64_t index)) {
-  return print_program(minimize(parse_case(kLong).program, Budget::small(), [&](const Program& program) {
+  const Target& eager = target_named("eager");
+  const Pace pace = eager.linked_pace.value();
+  Variants variants(eager, Budget::small(), pace.neighbours, true);
+  return print_program(minimize(parse_case(kLong).program, variants, pace, [&](std::span<const Program> programs) {
     Interpreter reference;
-    reference.run(program);
-    const Call& last = program.calls.back();
-    return reference.outcome(program.calls.size() - 1).status == Status::Done &&
-           fails(*reference.find(std::get<Ref>(last.args[0])), std::get<int64_t>(last.args[2]));
+    reference.run(programs.front());
+    const Call& last = programs.front().calls.back();
+    return std::vector{reference.outcome(reference.step_count() - 1).status == Status::Done &&
+                       fails(*reference.find(std::get<Ref>(last.args[0])), std::get<int64_t>(last.args[2]))};
   }));
 }
 

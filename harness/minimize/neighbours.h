@@ -1,26 +1,25 @@
-// Random programs near a given one that end in the same op, and their features.
+// Random programs near a given one.
 #pragma once
 
 #include "harness/generate/mutator.h"
-#include "harness/identify/features.h"
 
 namespace stridefuzz {
 
 class Neighbours {
  public:
-  Neighbours(const Op& op, Budget budget);
-
-  // Mostly a few edits away from `program`, sometimes an unrelated call. The sequence is always the same.
-  Program next(const Program& program);
-
-  // Of the last call. Nothing if that is another op, or if a declaration is invalid or a call is skipped.
-  std::optional<Features> features(const Program& program);
+  // Mostly a few edits away from `program`, sometimes an unrelated call of its last op. The sequence is always the
+  // same.
+  Program next(const Program& program) {
+    if (random_.percent(25)) return mutator_.generate_one(*program.calls.back().op, random_.next());
+    Program varied = program;
+    for (int64_t edits = random_.between(1, 3); edits > 0 && !varied.calls.empty(); --edits)
+      varied = mutator_.vary(varied, random_.next());
+    return varied;
+  }
 
  private:
-  const Op& op_;
-  Mutator mutator_;
+  Mutator mutator_{all_callable_ops()};
   Random random_{0};
-  Interpreter reference_;
 };
 
 }  // namespace stridefuzz

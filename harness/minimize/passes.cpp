@@ -34,27 +34,6 @@ bool offer_for_each_call(const Program& program, const Offer& offer, Edit edit) 
   return false;
 }
 
-// Runs of calls, from long to short. What used a removed call's result takes that call's operand instead.
-bool drop_calls(const Program& program, const Offer& offer) {
-  const size_t last = program.calls.size() - 1;
-  for (size_t run = last; run > 0; run /= 2) {
-    for (size_t first = 0; first < last; first += run) {
-      Program variant = program;
-      std::vector<bool> removed(program.calls.size());
-      for (size_t i = first; i < std::min(first + run, last); ++i) {
-        const Call& call = variant.calls[i];
-        removed[i] = !call.op->is_declaration();
-        const std::optional<size_t> self = call.op->find(Role::Self);
-        const auto position = static_cast<int32_t>(i);
-        if (self) replace_uses(variant, {position, 0}, std::get<Ref>(call.args[*self]), position);
-      }
-      remove_calls(variant, removed);
-      if (offer(std::move(variant))) return true;
-    }
-  }
-  return false;
-}
-
 bool drop_list_operands(const Program& program, const Offer& offer) {
   for (size_t item = 0; item < 8; ++item) {
     const auto drop = [&](Call& call) {
@@ -272,10 +251,44 @@ bool shorten_lists(const Program& program, const Offer& offer) {
 
 }  // namespace
 
-std::span<const Pass> shrinking_passes() {
-  static constexpr Pass kPasses[] = {drop_calls,        drop_list_operands,   drop_dims,         give_dims,
-                                     use_plain_layouts, use_defaults,         use_plain_dtypes,  separate_storages,
-                                     shorten_lists,     shrink_equal_numbers, shrink_each_number};
+bool drop_calls(const Program& program, const Offer& offer) {
+  const size_t last = program.calls.size() - 1;
+  for (size_t run = last; run > 0; run /= 2) {
+    for (size_t first = 0; first < last; first += run) {
+      Program variant = program;
+      std::vector<bool> removed(program.calls.size());
+      for (size_t i = first; i < std::min(first + run, last); ++i) {
+        const Call& call = variant.calls[i];
+        removed[i] = !call.op->is_declaration();
+        const std::optional<size_t> self = call.op->find(Role::Self);
+        const auto position = static_cast<int32_t>(i);
+        if (self) replace_uses(variant, {position, 0}, std::get<Ref>(call.args[*self]), position);
+      }
+      remove_calls(variant, removed);
+      if (offer(std::move(variant))) return true;
+    }
+  }
+  return false;
+}
+
+void offer_fitting_outs(const Program& program, Budget budget, const Offer& offer) {
+  Interpreter reference(budget, Tracking::LayoutsOnly);
+  for (int32_t i = 0; std::cmp_less(i, program.calls.size()); ++i) {
+    const std::optional<size_t> out = program.calls[i].op->find(Role::Out);
+    if (!reference.step(program.calls[i]).resized || !out) continue;
+    const Tensor& result = *reference.find({i, 0});
+    Program variant = program;
+    insert_calls(variant, i,
+                 {storage_call(result.dtype, result.numel()), input_call({i, 0}, contiguous_layout(result.sizes))});
+    variant.calls[i + 2].args[*out] = Ref{i + 1, 0};
+    offer(std::move(variant));
+  }
+}
+
+std::span<const Pass> argument_passes() {
+  static constexpr Pass kPasses[] = {drop_list_operands,   drop_dims,         give_dims,         use_plain_layouts,
+                                     use_defaults,         use_plain_dtypes,  separate_storages, shorten_lists,
+                                     shrink_equal_numbers, shrink_each_number};
   return kPasses;
 }
 

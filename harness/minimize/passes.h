@@ -4,16 +4,28 @@
 #include <functional>
 #include <span>
 
-#include "reference/program/program.h"
+#include "reference/program/interpreter.h"
 
 namespace stridefuzz {
 
-// Says whether the variant was kept, upon which the pass stops: it is then run again on the new program.
+// Says whether enough variants have been offered, upon which a pass may stop and return true.
 using Offer = std::function<bool(Program)>;
 
 using Pass = bool (*)(const Program&, const Offer&);
 
-// The boldest first.
-std::span<const Pass> shrinking_passes();
+// Runs of calls, from long to short. What used a removed call's result takes that call's operand instead.
+bool drop_calls(const Program& program, const Offer& offer);
+
+// Those that keep the calls and change their arguments, the boldest first.
+std::span<const Pass> argument_passes();
+
+// A fresh input of the right sizes in place of an out that is resized.
+void offer_fitting_outs(const Program& program, Budget budget, const Offer& offer);
+
+// For a target that shows only its end state, on which any call and any returned tensor may be needless.
+void offer_end_state_variants(const Program& program, Budget budget, const Offer& offer);
+
+// Makes `varied` return what `original` does, by the order of their calls.
+void carry_returns(const Program& original, Program& varied);
 
 }  // namespace stridefuzz

@@ -3,7 +3,7 @@
 #include <utility>
 
 #include "harness/generate/editing.h"
-#include "harness/identify/signature.h"
+#include "harness/generate/op_classes.h"
 
 namespace stridefuzz {
 namespace {
@@ -21,17 +21,16 @@ std::optional<Ref> subject_of(const Call& call) {
 
 std::optional<Call> class_call(const Call& call, bool second_choice) {
   const std::optional<Ref> subject = subject_of(call);
-  const int32_t kind = class_of(*call.op);
-  if (!subject || kind == Pattern::kAnyOp) return std::nullopt;
+  const OpClass kind = class_of(*call.op);
+  if (!subject || kind == OpClass::Other) return std::nullopt;
   const auto make = [](std::string_view name, std::vector<Arg> args) {
     return make_call(op_named(name), std::move(args));
   };
-  if (kind == Pattern::kAnyView)
-    return second_choice ? make("expand_as", {*subject, *subject}) : make("alias", {*subject});
-  if (kind == Pattern::kAnyRelayout)
+  if (kind == OpClass::View) return second_choice ? make("expand_as", {*subject, *subject}) : make("alias", {*subject});
+  if (kind == OpClass::Relayout)
     return second_choice ? make("squeeze_.dims", {*subject, Ints{}})
                          : make("transpose_", {*subject, int64_t{0}, int64_t{0}});
-  if (kind == Pattern::kAnyCopy)
+  if (kind == OpClass::Copy)
     return second_choice ? make("add.Scalar", {*subject, Scalar::of_int(1)}) : make("clone", {*subject});
   return make(second_choice ? "sub_.Scalar" : "add_.Scalar", {*subject, Scalar::of_int(1)});
 }
@@ -93,15 +92,6 @@ int elaborateness(const Op& op) {
   if (is_among(op, {"alias", "clone", "add_.Scalar", "transpose_"})) return 0;
   if (is_among(op, {"view", "expand", "select.int", "transpose.int", "slice.Tensor"})) return 1;
   return op.family == Family::ViewCopy || op.find(Role::Out) ? 3 : 2;
-}
-
-std::string stem_of(const Op& op) {
-  std::string_view stem = op.base_name();
-  if (stem.ends_with('_')) stem.remove_suffix(1);
-  if (stem == "resize_as") return "resize";
-  if (op.family == Family::ViewCopy) stem.remove_suffix(std::string_view("_copy").size());
-  if (stem.starts_with("unsafe_")) stem.remove_prefix(std::string_view("unsafe_").size());
-  return std::string(stem);
 }
 
 void offer_plainer_ops(const Program& program, Budget budget, size_t first_fixed, const Offer& offer) {

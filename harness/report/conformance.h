@@ -1,7 +1,7 @@
 // What all forms of a report show of a summary.
 #pragma once
 
-#include "harness/compare/kind.h"
+#include "harness/oracle/kind.h"
 #include "harness/report/run_folder.h"
 #include "reference/program/op.h"
 

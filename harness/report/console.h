@@ -3,7 +3,7 @@
 
 #include <string>
 
-#include "harness/system/watchdog.h"
+#include "harness/os/watchdog.h"
 
 namespace stridefuzz {
 

@@ -4,12 +4,12 @@
 #include <set>
 
 #include "harness/cases/case_files.h"
-#include "harness/explain/explanation.h"
+#include "harness/os/embedded.h"
+#include "harness/os/files.h"
 #include "harness/report/conformance.h"
 #include "harness/report/console.h"
 #include "harness/report/escaping.h"
-#include "harness/system/embedded.h"
-#include "harness/system/files.h"
+#include "harness/report/explanation.h"
 
 namespace stridefuzz {
 namespace {
@@ -60,7 +60,7 @@ std::string matrix(const Document& summary) {
 
 std::string picture_of(const std::string& path) {
   try {
-    return explanation(load_case(path), {}, std::nullopt, {});
+    return explanation(load_case(path), {}, {}, {});
   } catch (const InputError& error) {
     return error.what();
   }
@@ -123,10 +123,11 @@ std::string chart(const Document& target) {
 std::string html_report(const Document& summary) {
   std::string charts;
   for (const Document& target : summary["targets"]) charts += chart(target);
-  return fmt::format(
-      fmt::runtime(embedded_file("report/page/index.html")), fmt::arg("style", embedded_file("report/page/style.css")),
-      fmt::arg("script", embedded_file("report/page/filters.js")), fmt::arg("overview", overview(summary)),
-      fmt::arg("matrix", matrix(summary)), fmt::arg("findings", findings(summary)), fmt::arg("charts", charts));
+  return fmt::format(fmt::runtime(embedded_file("harness/report/page/index.html")),
+                     fmt::arg("style", embedded_file("harness/report/page/style.css")),
+                     fmt::arg("script", embedded_file("harness/report/page/filters.js")),
+                     fmt::arg("overview", overview(summary)), fmt::arg("matrix", matrix(summary)),
+                     fmt::arg("findings", findings(summary)), fmt::arg("charts", charts));
 }
 
 }  // namespace stridefuzz

@@ -3,9 +3,9 @@
 
 #include <map>
 
+#include "harness/os/files.h"
 #include "harness/report/conformance.h"
 #include "harness/report/escaping.h"
-#include "harness/system/files.h"
 
 namespace stridefuzz {
 namespace {

@@ -6,6 +6,7 @@
 
 #include "harness/report/conformance.h"
 #include "harness/report/console.h"
+#include "harness/report/coverage.h"
 #include "harness/report/escaping.h"
 
 namespace stridefuzz {
@@ -24,6 +25,12 @@ std::string targets_table(const Document& summary) {
                         markdown_field(target, "torch"), grouped(target["calls"]), grouped(target["skipped"]),
                         ops[Agreement::Agrees], ops[Agreement::Notes], ops[Agreement::Diverges],
                         ops[Agreement::Skipped], ops[Agreement::NeverTried]);
+  }
+  for (const Document& target : summary["targets"]) {
+    if (!target.contains("coverage")) continue;
+    text += fmt::format("\n{}{}: {}.\n", markdown_field(target, "name"),
+                        target.contains("against") ? ", against " + markdown_field(target, "against") : "",
+                        escape_markdown(coverage_text(coverage_of(target))));
   }
   return text;
 }

@@ -7,8 +7,8 @@
 
 #include "harness/cases/case.h"
 #include "harness/cases/encoding.h"
+#include "harness/os/files.h"
 #include "harness/report/summary.h"
-#include "harness/system/files.h"
 
 namespace stridefuzz {
 
@@ -30,6 +30,7 @@ void check_contents(RunFolder& run) {
   for (const Document& target : run.summary.at("targets")) {
     for (const char* key : {"name", "torch"}) target.at(key).get<std::string>();
     for (const char* key : {"programs", "calls", "skipped"}) target.at(key).get<int64_t>();
+    coverage_of(target);
   }
   for (Document& finding : run.summary.at("findings")) {
     for (const char* key : {"id", "target", "kind", "level", "status"}) finding.at(key).get<std::string>();
@@ -95,7 +96,13 @@ void add_target(Document& targets, Document target) {
   Document timeline = target.value("timeline", Document::array());
   Document* sum = find_twin(targets, target, {"name", "torch", "host"});
   if (sum == nullptr) return targets.push_back(std::move(target));
+  std::set<std::string> chosen = coverage_of(*sum).chosen;
+  chosen.merge(coverage_of(target).chosen);
   add_counts(*sum, target);
+  if (!chosen.empty()) {
+    (*sum)["coverage"]["ops"] = chosen;
+    (*sum)["coverage"] = coverage_json(coverage_of(*sum));
+  }
   Document& earlier = (*sum)["timeline"];
   const double start = earlier.empty() ? 0 : earlier.back().value("seconds", 0.0);
   for (Document& sample : timeline) {

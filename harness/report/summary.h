@@ -4,14 +4,15 @@
 #include <filesystem>
 #include <map>
 
-#include "harness/identify/finding.h"
-#include "harness/report/tally.h"
+#include "harness/report/coverage.h"
+#include "harness/target/tally.h"
+#include "harness/triage/finding.h"
 
 namespace stridefuzz {
 
 inline constexpr int kSummaryFormat = 1;
 
-struct Progress {
+struct TimelinePoint {
   double seconds = 0;
   int64_t calls = 0;
   int64_t coverage = 0;
@@ -21,10 +22,12 @@ struct TargetSummary {
   const Target* target = nullptr;
   std::string release;
   std::string host;
+  std::string against;  // what the baseline is; empty without one
   Tally tally{};
+  OpPool chosen;
   std::vector<Finding> findings;              // those listed
   std::map<std::string, std::string> scopes;  // of a sweep, by op
-  std::vector<Progress> timeline;
+  std::vector<TimelinePoint> timeline;
 };
 
 struct Summary {
@@ -49,6 +52,8 @@ struct Summary {
   // Of bisect: each release, and whether it has the finding.
   std::vector<std::pair<std::string, std::string>> releases;
 };
+
+Coverage coverage_of(const TargetSummary& summary);
 
 // One line: status, id, kind, and what was seen.
 std::string headline(const Finding& finding, const Witness& witness);

@@ -2,10 +2,10 @@
 #include <nlohmann/json.hpp>
 #include <set>
 
+#include "harness/os/files.h"
+#include "harness/report/regressions.h"
 #include "harness/report/summary.h"
-#include "harness/save/regressions.h"
-#include "harness/save/tracker_text.h"
-#include "harness/system/files.h"
+#include "harness/report/tracker_text.h"
 
 namespace stridefuzz {
 namespace {
@@ -25,12 +25,15 @@ Json target_json(const TargetSummary& summary) {
   for (const Op& op : all_ops()) {
     const Tally::OpCounts& counts = tally.ops[op.index];
     if (counts.calls == 0 && counts.skipped == 0 && !summary.scopes.contains(op.name)) continue;
-    Json& entry = json["ops"][op.name] = {{"calls", counts.calls}, {"skipped", counts.skipped}};
+    Json& entry =
+        json["ops"][op.name] = {{"calls", counts.calls}, {"valid", counts.valid}, {"skipped", counts.skipped}};
     for (size_t c = 0; c < kLayoutClasses; ++c) entry[kReachNames[c]] = counts.by_class[c];
     if (summary.scopes.contains(op.name)) entry["scope"] = summary.scopes.at(op.name);
   }
+  if (!summary.against.empty()) json["against"] = summary.against;
+  if (!summary.chosen.empty()) json["coverage"] = coverage_json(coverage_of(summary));
   json["timeline"] = Json::array();
-  for (const Progress& progress : summary.timeline)
+  for (const TimelinePoint& progress : summary.timeline)
     json["timeline"].push_back(
         {{"seconds", progress.seconds}, {"calls", progress.calls}, {"coverage", progress.coverage}});
   return json;
@@ -86,6 +89,15 @@ Json finding_json(const Finding& finding, const std::string& release, const fs::
 }
 
 }  // namespace
+
+Coverage coverage_of(const TargetSummary& summary) {
+  Coverage coverage;
+  for (const Op* op : summary.chosen) {
+    coverage.chosen.insert(op->name);
+    if (summary.tally.ops[op->index].valid == 0) coverage.not_compared.insert(op->name);
+  }
+  return coverage;
+}
 
 void write_summary(const Summary& summary, const fs::path& folder) {
   Json json{{"format", kSummaryFormat},

@@ -48,6 +48,8 @@ std::string counts_text(const TargetSummary& summary) {
   std::string text = summary.scopes.empty() ? "" : op_table(summary);
   text += fmt::format("\n{} on PyTorch {}: {} programs, {} calls compared, {} skipped\n", summary.target->name,
                       summary.release, grouped(tally.programs), grouped(tally.calls), grouped(tally.skipped));
+  if (!summary.against.empty()) text += fmt::format("  baseline: {}\n", summary.against);
+  if (!summary.chosen.empty()) text += fmt::format("  {}\n", coverage_text(coverage_of(summary)));
   if (tally.calls >= kCallsWorthATable) text += reach_table(tally);
   for (const Tally::Skips& skips : tally.skips) {
     if (skips.calls > 0) text += fmt::format("  skipped {:>11}  {}\n", grouped(skips.calls), skips.reason.data());
@@ -70,7 +72,7 @@ std::string findings_text(const Summary& summary) {
     text += fmt::format("{:<5} {:<52} {:<13} {:<5} hits: {}\n", name_of(finding->status), finding->id,
                         name_of(finding->head().signature.kind),
                         finding->severity() == Severity::Error ? "error" : "note", grouped(finding->hits));
-    if (finding->came_back)
+    if (finding->came_back && finding->is_new())
       text += fmt::format("      accepted only for releases {}\n", finding->head().saved.labels.releases);
   }
   return text + fmt::format("{} new, {} known, {} fixed, {} flaky", counts[0], counts[1], counts[2], counts[3]);

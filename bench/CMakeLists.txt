@@ -1,0 +1,17 @@
+add_executable(bare_libtorch bare_libtorch.cpp)
+target_link_libraries(bare_libtorch PRIVATE stridefuzz_campaign)
+
+add_executable(write_inputs write_inputs.cpp)
+target_link_libraries(write_inputs PRIVATE stridefuzz_generate)
+
+add_library(planted_faults MODULE faults/misdeeds.cpp faults/planting.cpp faults/table.cpp)
+target_include_directories(planted_faults PRIVATE ${PROJECT_SOURCE_DIR})
+target_link_libraries(planted_faults PRIVATE stridefuzz_torch)
+target_compile_options(planted_faults PRIVATE -O1)
+stridefuzz_unite(planted_faults)
+
+add_library(toy_device MODULE toy_device.cpp)
+target_link_libraries(toy_device PRIVATE stridefuzz_torch)
+target_compile_options(toy_device PRIVATE -O0)
+
+set_target_properties(planted_faults toy_device PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${CMAKE_RUNTIME_OUTPUT_DIRECTORY})

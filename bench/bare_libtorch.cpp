@@ -1,0 +1,153 @@
+// The baseline of the speed benchmark: libtorch making the calls of a sweep or a campaign, with nothing checked.
+#include <fmt/format.h>
+
+#include <ctime>
+
+#include "harness/generate/scope.h"
+#include "harness/libtorch/libtorch.h"
+#include "harness/report/regressions.h"
+
+namespace stridefuzz {
+namespace {
+
+constexpr size_t kChunk = 64;  // programs that are prepared, off the clock, before they run
+
+double cpu_seconds() {
+  timespec now{};
+  clock_gettime(CLOCK_THREAD_CPUTIME_ID, &now);
+  return static_cast<double>(now.tv_sec) + (1e-9 * static_cast<double>(now.tv_nsec));
+}
+
+// On the clock: making the inputs, as rarely as the real run does, and the boxed calls.
+class Bare {
+ public:
+  explicit Bare(bool valid_only) : valid_only_(valid_only) {
+    for (const Finding& finding :
+         load_findings(std::array{shipped_findings()}, std::array<std::string_view, 1>{"eager"})) {
+      for (const Witness& witness : finding.witnesses) known_.push_back(witness.signature);
+    }
+  }
+
+  void add(const Program& program) {
+    Prepared& prepared = chunk_.emplace_back(Prepared{program, {}, {}, 0});
+    while (prepared.shared < std::min(reusable_.size(), program.calls.size()) &&
+           reusable_[prepared.shared] == program.calls[prepared.shared]) {
+      ++prepared.shared;
+    }
+    reusable_.clear();
+    reference_.rewind(0);
+    bool declaring = true;
+    for (const Call& call : program.calls) {
+      declaring = declaring && call.op->is_declaration();
+      if (declaring) reusable_.push_back(call);
+      if (call.op->written_param()) reusable_.clear();
+      if (!plan(call, prepared)) break;
+    }
+    if (chunk_.size() == kChunk) flush();
+  }
+
+  void report() {
+    flush();
+    fmt::print("{} {}\n", calls_, seconds_);
+  }
+
+ private:
+  struct Prepared {
+    Program program;
+    std::vector<bool> runs;
+    std::vector<std::vector<uint8_t>> bytes;
+    size_t shared;  // declarations that the program before has left standing
+  };
+
+  // Calls that a known finding covers are left out. False if the two sides would then differ.
+  bool plan(const Call& call, Prepared& prepared) {
+    Features features = operand_features(call, reference_);
+    const Outcome& outcome = reference_.step(call);
+    add_outcome_features(features, *call.op, reference_);
+    const bool known =
+        std::any_of(known_.begin(), known_.end(), [&](const Signature& s) { return s.applies_to(*call.op, features); });
+    const bool refused = outcome.status == Status::Refused;
+    const bool runs = outcome.status != Status::Skipped && !known && !outcome.overflowed &&
+                      !(valid_only_ && (refused || outcome.dangling));
+    const Tensor* storage =
+        call.op == &storage_op() ? reference_.find({static_cast<int32_t>(prepared.runs.size()), 0}) : nullptr;
+    prepared.bytes.push_back(storage != nullptr ? storage->storage->bytes : std::vector<uint8_t>{});
+    prepared.runs.push_back(runs);
+    if (!runs) reference_.drop_results();
+    return runs || !call.op->written_param() || outcome.status != Status::Done;
+  }
+
+  void flush() {
+    const double start = cpu_seconds();
+    for (const Prepared& prepared : chunk_) {
+      session_->rewind(prepared.shared);
+      for (size_t i = prepared.shared; i < prepared.runs.size(); ++i) {
+        const Call& call = prepared.program.calls[i];
+        if (!prepared.runs[i]) {
+          session_->skip();
+        } else if (call.op == &storage_op()) {
+          session_->declare_storage(call, prepared.bytes[i]);
+        } else {
+          calls_ += call.op->is_declaration() ? 0 : 1;
+          if (session_->run(call).refused && valid_only_) break;
+        }
+      }
+    }
+    seconds_ += cpu_seconds() - start;
+    chunk_.clear();
+  }
+
+  bool valid_only_;
+  std::unique_ptr<Session> session_ = make_libtorch_session(std::nullopt);
+  Interpreter reference_{Budget::small()};
+  std::vector<Signature> known_;
+  std::vector<Call> reusable_;
+  std::vector<Prepared> chunk_;
+  int64_t calls_ = 0;
+  double seconds_ = 0;
+};
+
+// The calls of `sweep --shard 1/shards`.
+void time_sweep(int64_t shards) {
+  Bare bare(/*valid_only=*/false);
+  const OpPool ops = all_callable_ops();
+  for (size_t i = 0; i < ops.size(); i += shards) {
+    for (const Block& block : plan_scope(*ops[i], calls_per_op(SweepScope::Quick))) {
+      enumerate(*ops[i], block, [&](const Program& program) {
+        bare.add(program);
+        return true;
+      });
+    }
+  }
+  bare.report();
+}
+
+// The valid calls of programs that the campaign's mutator makes from a population of its own.
+void time_fuzz(int64_t programs) {
+  constexpr int64_t kPopulation = 2000;
+  Bare bare(/*valid_only=*/true);
+  Mutator mutator(all_callable_ops());
+  Random random(1);
+  std::vector<Program> population;
+  population.reserve(kPopulation);
+  for (int64_t i = 0; i < kPopulation; ++i) population.push_back(mutator.generate(random.next(), kMaxGeneratedCalls));
+  for (int64_t i = 0; i < programs; ++i) bare.add(mutator.mutate(population[random.pick(kPopulation)], random.next()));
+  bare.report();
+}
+
+}  // namespace
+
+}  // namespace stridefuzz
+
+// Prints the number of calls and their CPU seconds.
+int main(int argc, char** argv) try {
+  const std::vector<std::string> words(argv + 1, argv + argc);
+  if (words.size() != 2 || (words[0] != "sweep" && words[0] != "fuzz")) {
+    throw std::invalid_argument("usage: bare_libtorch sweep SHARDS | fuzz PROGRAMS");
+  }
+  (words[0] == "sweep" ? stridefuzz::time_sweep : stridefuzz::time_fuzz)(std::stoll(words[1]));
+  return 0;
+} catch (const std::exception& error) {
+  std::fprintf(stderr, "%s\n", error.what());
+  return 2;
+}

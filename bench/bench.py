@@ -1,0 +1,66 @@
+"""The benchmarks: ./run bench speed|verdicts|strength|hunts|flood|batching|corpus|memory."""
+
+import argparse
+
+import batching
+import flood
+import growth
+import hunts
+import speed
+import strength
+import verdicts
+
+
+def main() -> int:
+    parser = argparse.ArgumentParser(prog="./run bench", description="With no benchmark named, runs `speed`.")
+    benchmarks = parser.add_subparsers(dest="benchmark")
+    benchmarks.add_parser("speed", help="sweep and fuzz against bare libtorch and a Python loop")
+    red = benchmarks.add_parser("verdicts", help="planted regressions, no change, and two releases; it installs 2.8")
+    red.add_argument("parts", nargs="*", metavar="PART", choices=verdicts.PARTS, help="all by default")
+    red.add_argument("--only", nargs="+", default=[], help="names of regressions or of targets")
+    red.add_argument("--folder", default="held_out", help="of bench/regressions")
+    red.add_argument("--seconds", type=float, default=60, help="for each campaign on a regression")
+    red.add_argument("--minutes", type=float, default=10, help="for each unchanged target")
+    red.add_argument("--parallel", type=int, default=2, help="campaigns at a time")
+    red.add_argument("--seed", type=int, default=1)
+    faults = benchmarks.add_parser("strength", help="finding the planted faults")
+    faults.add_argument("only", nargs="*", metavar="FAULT", help="all by default")
+    faults.add_argument("--seed", type=int, default=1)
+    faults.add_argument("--parallel", type=int, default=1, help="campaigns at a time")
+    faults.add_argument("--blind", action="store_true", help="without guidance, for comparison")
+    faults.add_argument("--linger", type=float, help="run each campaign this many seconds, to see if findings multiply")
+    bugs = benchmarks.add_parser("hunts", help="finding real bugs; it installs PyTorch 2.1 and 2.8")
+    bugs.add_argument("only", nargs="*", metavar="BUG", choices=hunts.HUNTS, help="all by default")
+    bugs.add_argument("--seed", type=int, default=1)
+    floods = benchmarks.add_parser("flood", help="findings for each cause, on targets other than eager")
+    floods.add_argument("only", nargs="*", metavar="TARGET")
+    floods.add_argument("--seconds", type=float, default=120, help="for each target")
+    floods.add_argument("--seed", type=int, default=1)
+    batches = benchmarks.add_parser("batching", help="Inductor with many programs in a compile, against one in each")
+    batches.add_argument("--programs", type=int, default=480)
+    batches.add_argument("--seed", type=int, default=1)
+    benchmarks.add_parser("corpus", help="start-up and prune at 10,000 and 100,000 inputs")
+    benchmarks.add_parser("memory", help="a job's memory over time").add_argument("--minutes", type=float, default=30)
+    options = parser.parse_args()
+
+    if options.benchmark == "verdicts":
+        return 0 if verdicts.main(options) else 1
+    if options.benchmark == "strength":
+        return 0 if strength.main(options) else 1
+    if options.benchmark == "hunts":
+        return 0 if hunts.main(options.only, options.seed) else 1
+    if options.benchmark == "corpus":
+        growth.corpus_scaling()
+    elif options.benchmark == "batching":
+        batching.main(options.programs, options.seed)
+    elif options.benchmark == "flood":
+        flood.main(options.only, options.seconds, options.seed)
+    elif options.benchmark == "memory":
+        growth.memory_over_time(options.minutes)
+    else:
+        speed.main()
+    return 0
+
+
+if __name__ == "__main__":
+    raise SystemExit(main())

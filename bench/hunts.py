@@ -1,0 +1,55 @@
+"""How long campaigns take to find real bugs, from an empty corpus and with no finding known."""
+
+import os
+import re
+import subprocess
+import time
+from pathlib import Path
+from subprocess import DEVNULL
+
+from runs import BIN, scratch, stridefuzz
+
+MOST_SECONDS = 600
+
+# The target, the release if it is not the pinned one, and what the saved case must hold.
+HUNTS = {
+    "slice-huge-step": ("eager", "", r"signature: slice.Tensor shape .*step:huge"),
+    "as-strided-beyond-input": ("lazy", "", r"signature: as_strided refuses"),
+    "unfold-empty-dim": ("inductor", "2.1", r"signature: unfold refuses.*\nobserved: .*ZeroDivisionError"),
+    "clone-size-one": ("inductor", "2.8", r"signature: clone cosmetic (?!.*(empty|non-contiguous)).*self:size-1"),
+    "threshold-size-one": ("fake", "", r"signature: threshold cosmetic .*self:size-1"),
+    "write-through-gaps": ("aot-eager", "", r"signature: \*write values (?!.*empty).*after unfold"),
+    "past-storage": ("inductor", "", r"signature: as_strided out-of-bounds"),
+}
+
+
+def python_of(release: str) -> Path:
+    """bisect installs it."""
+    stridefuzz("bisect", Path(__file__).parents[1] / "corpus/seeds/write-through-gaps.case", "--releases", release)
+    return Path(os.environ["STRIDEFUZZ_CACHE"], f"torch-{release}.0")
+
+
+def seconds_to_find(target: str, release: str, pattern: str, seed: int) -> float | None:
+    options = ["--known", "none", "--jobs", 2, "--seed", seed, *(["--python", python_of(release)] if release else [])]
+    with scratch() as folder:
+        command = [BIN / "stridefuzz", "fuzz", "--target", target, "--seconds", MOST_SECONDS, *options]
+        start = time.monotonic()
+        with subprocess.Popen(list(map(str, command)), cwd=folder, stdout=DEVNULL, stderr=DEVNULL) as campaign:
+            while campaign.poll() is None:
+                time.sleep(1)
+                if any(re.search(pattern, case.read_text()) for case in Path(folder).glob("corpus/*/new/*.case")):
+                    campaign.kill()
+                    return time.monotonic() - start
+    return None
+
+
+def main(only: list[str], seed: int) -> bool:
+    """Whether each was found in time."""
+    missed = False
+    for name, (target, release, pattern) in HUNTS.items():
+        if name in only or not only:
+            seconds = seconds_to_find(target, release, pattern, seed)
+            missed |= seconds is None or seconds > MOST_SECONDS
+            outcome = "MISSED" if seconds is None else f"{seconds:.0f} s"
+            print(f"{name:<26}{target:<11}{release or 'pinned':<8}{outcome:>8}", flush=True)
+    return not missed

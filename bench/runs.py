@@ -1,0 +1,39 @@
+"""Runs stridefuzz in scratch folders and reads its summary."""
+
+import json
+import os
+import subprocess
+import tempfile
+from pathlib import Path
+from typing import Any
+
+BIN = Path(os.environ["STRIDEFUZZ_BIN"])
+
+Summary = dict[str, Any]
+
+
+def scratch() -> tempfile.TemporaryDirectory[str]:
+    return tempfile.TemporaryDirectory(prefix="stridefuzz-bench-")
+
+
+def stridefuzz(*args: object, corpus: Path | None = None, environment: dict[str, str] | None = None) -> Summary:
+    """Without a corpus, it starts from an empty one. The summary gains the output, the exit code and the files."""
+    with scratch() as folder:
+        command = [BIN / "stridefuzz", *args, "--corpus", corpus or f"{folder}/corpus", "--out", folder]
+        done = subprocess.run(
+            list(map(str, command)), capture_output=True, text=True, check=False, env=os.environ | (environment or {})
+        )
+        if not Path(folder, "summary.json").exists():
+            raise SystemExit(f"stridefuzz {args} failed:\n{done.stderr}")
+        summary: Summary = json.loads(Path(folder, "summary.json").read_text())
+        if not summary["targets"]:
+            raise SystemExit(f"stridefuzz {args} could not run:\n{done.stderr}")
+        for finding in summary["findings"]:
+            finding["case_text"], finding["script"] = (
+                Path(folder, finding[key]).read_text() for key in ("case", "python")
+            )
+        return {**summary, "printed": done.stdout, "exit": done.returncode}
+
+
+def calls(summary: Summary) -> int:
+    return sum(target["calls"] for target in summary["targets"])

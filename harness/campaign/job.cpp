@@ -1,0 +1,258 @@
+#include "harness/campaign/job.h"
+
+#include <fmt/format.h>
+
+#include "harness/minimize/plainer_ops.h"
+
+namespace stridefuzz {
+namespace {
+
+constexpr int kWatchMilliseconds = 25;
+constexpr int64_t kMostJobBytes = int64_t{1} << 30;
+constexpr double kSecondsToQuit = 1;
+constexpr double kSecondsBetweenReports = 0.1;
+constexpr int kDeathsOutsideTarget = 3;
+constexpr size_t kMostWaiting = 1024;
+constexpr std::string_view kOutOfTime = "diverges, but the time ran out before it was minimized";
+
+// The plainest hits are minimized first, since they cost least and their signatures cover most.
+int intricacy(const Signature& hit) {
+  const Signature essence = essence_of(hit);
+  int total = 0;
+  for (size_t i = 0; i < essence.call_count(); ++i) {
+    const Pattern& call = essence.call(i);
+    total += 2 + call.needs.count() + (2 * elaborateness(*call.op()));
+    for (const FeatureBits bits : call.needs.bits) total += 3 * std::popcount(bits & kMarks & ~kLayoutMarks);
+  }
+  return total;
+}
+
+class Job {
+ public:
+  Job(TargetRun& target, Work& work, size_t number, const Shared<JobState>& state, const Channel& supervisor,
+      const std::atomic<size_t>& filed)
+      : target_(target), work_(work), number_(number), state_(state), supervisor_(supervisor), filed_(filed) {}
+
+  void run() try {
+    state_->sampled_share = triage_.settings().baseline != Baseline::None ? pace().baseline_share : 0;
+    while (!state_->must_stop && run_maker()) {
+    }
+    minimize_waiting(/*all=*/true);
+    for (const auto& [rank, waiting] : waiting_) {
+      if (triage_.examine(waiting.hit, Triage::Effort::Recognize).result == Triage::Result::NeedsMinimizing)
+        tally().retract(*waiting.hit.program.calls.back().op, kOutOfTime);
+    }
+    exchange({});
+  } catch (const std::exception& error) {
+    exchange({.trouble = error.what(), .gives_up = true});
+  }
+
+ private:
+  struct Waiting {
+    Hit hit;
+    Company company;
+  };
+
+  const Pace& pace() const { return triage_.settings().pace; }
+  Tally& tally() { return state_->progress.tally; }
+
+  // Gives the position of the finding that was filed last.
+  size_t exchange(JobReport report) {
+    report.diagnoses.insert(report.diagnoses.begin(), unreported_.begin(), unreported_.end());
+    unreported_.clear();
+    last_report_ = Clock::now();
+    supervisor_.send(pack(report));
+    const std::optional<std::string> reply = supervisor_.receive();
+    if (!reply) _exit(1);
+    std::vector<Diagnosis> news;
+    unpack(*reply, news);
+    seen_ += news.size();
+    size_t position = Diagnosis::kNoFinding;
+    for (const Diagnosis& diagnosis : news) position = target_.findings().file(diagnosis).position;
+    return position;
+  }
+
+  size_t file(const Diagnosis& diagnosis) {
+    if (!diagnosis.is_only_a_hit()) return exchange({{diagnosis}});
+    const bool is_first = !target_.findings().all()[diagnosis.finding].listed;
+    unreported_.push_back(diagnosis);
+    if (is_first || seconds_since(last_report_) > kSecondsBetweenReports) exchange({});
+    return target_.findings().file(diagnosis).position;
+  }
+
+  // The signatures of findings that this run has met, and that the maker has not been told of.
+  std::vector<Signature> further_dangers() {
+    const Target& target = *triage_.settings().target;
+    const FindingList& findings = target_.findings();
+    std::vector<Signature> dangers;
+    told_.resize(findings.entries().size());
+    for (size_t i = 0; i < told_.size(); ++i) {
+      const FindingList::Entry& entry = findings.entries()[i];
+      const Finding& finding = findings.all()[entry.finding];
+      if (told_[i] || !finding.listed || finding.status > FindingStatus::Known ||
+          !finding.head().saved.labels.batch.empty())
+        continue;
+      told_[i] = true;
+      const bool corrupts = target.style != Style::Whole && target.contract.has_memory() &&
+                            target.contract.demands(entry.signature.kind) && entry.signature.is_dangerous();
+      // What the baseline shows too is not minimized if it is safe, so its signature is only an op and a kind.
+      const bool is_rough =
+          finding.of_baseline && entry.signature.needs.count() == 0 && !is_lethal(entry.signature.kind);
+      if ((is_lethal(entry.signature.kind) || corrupts) && !is_rough) dangers.push_back(entry.signature);
+    }
+    return dangers;
+  }
+
+  void examine(const Waiting& waiting, Triage::Effort effort, int rank) {
+    if (seen_ < filed_) exchange({});
+    const Op& op = *waiting.hit.program.calls.back().op;
+    const Triage::Result result = triage_.examine(waiting.hit, effort, waiting.company).result;
+    if (result == Triage::Result::EagerShowsTheSame)
+      tally().retract(op, "eager shows the same, so the target is not blamed");
+    if (result != Triage::Result::NeedsMinimizing) return;
+    waiting_.emplace(rank, waiting);
+    if (waiting_.size() > kMostWaiting)
+      tally().retract(*waiting_.extract(--waiting_.end()).mapped().hit.program.calls.back().op, kOutOfTime);
+  }
+
+  void minimize_waiting(bool all) {
+    const auto is_paid_for = [&] { return tries_spent_ * 100 / pace().minimizing_share <= tally().programs; };
+    while (!waiting_.empty() && !state_->must_stop && (all || is_paid_for())) {
+      const int64_t before = triage_.tries();
+      examine(waiting_.extract(waiting_.begin()).mapped(), Triage::Effort::Diagnose, 0);
+      tries_spent_ += triage_.tries() - before;
+    }
+  }
+
+  // A hit that could turn a green run red never waits. Of the others, the mild kinds wait until enough programs have
+  // run to pay for minimizing them.
+  void triage(const std::vector<Program>& programs, const std::vector<Verdict>& verdicts, int share) {
+    constexpr int kHeadStartOfErrors = 4;
+    const Target& target = *triage_.settings().target;
+    const bool strict = target_.run().options().strict;
+    std::multimap<std::pair<Kind, int>, Waiting> hits;
+    for (auto& [position, hit] : triage_.screen(programs, verdicts, share)) {
+      const std::pair key(hit.worst().kind,
+                          intricacy(signature_of_hit(hit.program, hit.worst(), target.style, Budget::small())));
+      hits.emplace(key, Waiting{std::move(hit), company_of(position, programs, verdicts, target)});
+    }
+    for (const auto& [key, waiting] : hits) {
+      const bool is_error = target.contract.demands(key.first);
+      const bool is_grave = is_error && key.first <= Kind::Shape && !state_->must_stop;
+      const bool is_urgent = is_grave || ((is_error || strict) && !target_.has_new_error());
+      examine(waiting, is_urgent ? Triage::Effort::Diagnose : Triage::Effort::Recognize,
+              key.second - (is_error ? kHeadStartOfErrors : 0));
+    }
+    minimize_waiting(/*all=*/false);
+  }
+
+  // Says whether the maker's process is still to be trusted.
+  bool take(const std::string& message) {
+    std::vector<Program> programs;
+    std::vector<Verdict> verdicts;
+    unpack(message, programs, verdicts);
+    const bool has_run = !verdicts.empty();
+    if (!has_run) verdicts = target_.sandboxes().run_and_count(programs, tally());
+    triage(programs, verdicts, has_run ? 1 : pace().baseline_share);
+    return !has_run || !verdicts.front().is_unsafe();
+  }
+
+  // How the maker fails, if it does.
+  std::optional<Divergence> watch(Watchdog& watchdog, std::optional<int64_t>& settled_bytes) {
+    const double stalled = watchdog.sample();
+    const int64_t heartbeat = state_->heartbeat;
+    const bool advanced = std::exchange(last_heartbeat_, heartbeat) != heartbeat;
+    if (advanced || !state_->in_target) watchdog.reset();
+    if (advanced) {
+      deaths_outside_target_ = 0;
+      settled_bytes = settled_bytes.value_or(watchdog.resident_bytes());
+      state_->peak_bytes = std::max(state_->peak_bytes, watchdog.resident_bytes());
+    }
+    if (!state_->in_target) return std::nullopt;
+    if (!advanced && stalled > target_.run().options().timeout_seconds) return hang_at(state_->progress.position);
+    // A back end may need much to start with, so what counts then is growth.
+    if (watchdog.resident_bytes() > std::max(kMostJobBytes, settled_bytes.value_or(0) + Patience{}.bytes))
+      return runaway_memory_at(state_->progress.position);
+    return std::nullopt;
+  }
+
+  // Says whether to start it again.
+  bool recover(Divergence death, const std::string& output) {
+    if (!state_->in_target) {
+      // Perhaps an earlier call corrupted the heap. There is no program to blame, but it is never passed over in
+      // silence.
+      const bool gives_up = ++deaths_outside_target_ == kDeathsOutsideTarget;
+      exchange({.trouble = fmt::format("a job died outside the target: {}\n{}", death.detail, output),
+                .gives_up = gives_up});
+      return !gives_up;
+    }
+    const Program program = work_.last_program(*state_);
+    death.position = std::min(death.position, program.calls.size() - 1);
+    tally().count_call(*program.calls[death.position].op, 0);
+    triage({program}, {{{death}}}, 1);
+    return true;
+  }
+
+  // Says whether there is more to do.
+  bool run_maker() {
+    state_->in_target = false;
+    work_.prepare(number_, *state_);
+    Child maker([&](Channel& channel) { work_.perform(number_, state_, channel); });
+    told_.clear();
+    maker.channel().send(pack(further_dangers()));
+    Watchdog watchdog(maker.pid());
+    std::optional<int64_t> settled_bytes;
+    std::optional<Divergence> death;
+    bool is_done = false;
+    for (Clock::time_point watched = Clock::now(), running = watched; !death && !is_done;) {
+      if (!wait_for(maker.channel(), kWatchMilliseconds) || seconds_since(watched) > kSecondsBetweenReports) {
+        death = watch(watchdog, settled_bytes);
+        maker.discard_old_output();
+        watched = Clock::now();
+        // One that is stuck in the target is given its time, since that may be a finding.
+        if (!state_->must_stop || state_->in_target || wait_for(maker.channel(), 0)) running = watched;
+        is_done = seconds_since(running) > kSecondsToQuit;
+      } else if (const std::optional<std::string> message = maker.channel().receive()) {
+        const bool is_sound = take(*message);
+        last_heartbeat_ = -1;  // the wait for the triage is no stall
+        if (!is_sound) break;
+        maker.channel().send(pack(further_dangers()));
+      } else {
+        const Ending ending = maker.wait();
+        is_done = ending.succeeded && !state_->in_target;
+        if (!is_done) death = death_by(ending, state_->progress.position);
+      }
+    }
+    const std::string output = maker.output_tail();
+    maker.kill();
+    work_.tidy(number_);
+    return death ? recover(*death, output) : !is_done;
+  }
+
+  TargetRun& target_;
+  Work& work_;
+  size_t number_;
+  const Shared<JobState>& state_;
+  const Channel& supervisor_;
+  const std::atomic<size_t>& filed_;
+  Triage triage_{target_.triage().settings(), target_.sandboxes(), target_.findings(),
+                 [this](const Diagnosis& diagnosis) { return file(diagnosis); }};
+  size_t seen_ = 0;  // of the supervisor's diagnoses
+  std::vector<Diagnosis> unreported_;
+  Clock::time_point last_report_ = Clock::now();
+  std::vector<bool> told_;  // by entry of the findings
+  std::multimap<int, Waiting> waiting_;
+  int64_t tries_spent_ = 0;
+  int64_t last_heartbeat_ = 0;
+  int deaths_outside_target_ = 0;  // in a row
+};
+
+}  // namespace
+
+void run_job(TargetRun& target, Work& work, size_t number, const Shared<JobState>& state, const Channel& supervisor,
+             const std::atomic<size_t>& filed) {
+  Job(target, work, number, state, supervisor, filed).run();
+  target.sandboxes().stop();
+}
+
+}  // namespace stridefuzz

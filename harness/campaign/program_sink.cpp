@@ -1,0 +1,123 @@
+#include "harness/campaign/program_sink.h"
+
+#include <unistd.h>
+
+#include <bit>
+
+#include "harness/generate/editing.h"
+
+namespace stridefuzz {
+namespace {
+
+constexpr std::string_view kSteered = "steered around a finding that may crash, hang or corrupt memory";
+
+}  // namespace
+
+ProgramSink::ProgramSink(const Setup& setup, JobState& state, const Channel* job, std::span<uint8_t> counters)
+    : Counter(state.progress),
+      state_(state),
+      job_(job),
+      batch_size_(setup.target != nullptr ? setup.pace().batch : 0),
+      executor_(batch_size_ == 1 ? setup.start(Budget::small()) : nullptr),
+      dangers_(all_ops().size()),
+      sees_only_the_end_(setup.target != nullptr && setup.target->style == Style::Whole),
+      counters_(counters) {
+  if (job_ != nullptr) await_reply();
+}
+
+void ProgramSink::steer_around(const Signature& signature) {
+  if (sees_only_the_end_) return dangers_of_programs_.push_back(signature);
+  for (const Op& op : all_ops()) {
+    if (signature.op() == nullptr || signature.op() == &op) dangers_[op.index].push_back(signature);
+  }
+}
+
+// Waiting for the triage makes a run repeat exactly.
+void ProgramSink::await_reply() {
+  const std::optional<std::string> reply = job_->receive();
+  if (!reply) _exit(1);
+  std::vector<Signature> dangers;
+  unpack(*reply, dangers);
+  for (const Signature& danger : dangers) steer_around(danger);
+}
+
+void ProgramSink::send(const std::vector<Program>& programs, const std::vector<Verdict>& verdicts) {
+  job_->send(pack(programs, verdicts));
+  await_reply();
+}
+
+std::string_view ProgramSink::veto(const Call& call, const Interpreter& reference) {
+  add_outcome_features(features_, *call.op, reference);
+  const auto applies = [&](const Signature& danger) { return danger.applies_to(*call.op, features_); };
+  return std::ranges::any_of(dangers_[call.op->index], applies) ? kSteered : "";
+}
+
+void ProgramSink::guide(const Op& op) {
+  if (counters_.empty()) return;
+  const auto set = [&](uint64_t slot, uint64_t value) {
+    const uint64_t key = (value << 16) | (op.index << 4) | slot;
+    const size_t counter = (key * 0x9e3779b97f4a7c15) >> (64 - std::countr_zero(kGuidanceCounters));
+    counters_[counter] = 1;
+    if (!seen_[counter]) novelty_ = progress_.position;
+    seen_[counter] = true;
+  };
+  // A refused call reaches no kernel, so only its reason is of interest.
+  if (!features_.reason().empty()) return set(Features::kResult + 1, stable_hash(features_.reason()));
+  for (size_t slot = 0; slot < features_.bits.size(); ++slot)
+    for_each_bit(features_.bits[slot], [&](uint64_t feature) { set(slot, feature); });
+}
+
+void ProgramSink::compared(const Call& call, const Outcome& outcome) {
+  Counter::compared(call, outcome);
+  guide(*call.op);
+}
+
+Program ProgramSink::trace(const Program& program, bool counts_skips) {
+  bool is_fatal = false;
+  if (!dangers_of_programs_.empty()) {
+    const Signature calls = signature_of_calls(program, Kind::Crash, Budget::small());
+    is_fatal =
+        std::ranges::any_of(dangers_of_programs_, [&](const Signature& danger) { return danger.occurs_in(calls); });
+  }
+  std::vector<bool> steered(program.calls.size(), is_fatal);
+  reference_.rewind(0);
+  for (size_t i = 0; i < program.calls.size(); ++i) {
+    const Call& call = program.calls[i];
+    if (!call.op->is_declaration()) before(call, reference_);
+    if (reference_.step(call).status == Status::Skipped || call.op->is_declaration()) continue;
+    if (!veto(call, reference_).empty()) steered[i] = true;
+    if (!steered[i]) guide(*call.op);
+  }
+  Program kept = program;
+  steered = remove_calls(kept, std::move(steered));
+  for (size_t i = 0; i < steered.size() && counts_skips; ++i) {
+    if (steered[i] && !program.calls[i].op->is_declaration()) skipped(*program.calls[i].op, kSteered);
+  }
+  return kept;
+}
+
+Verdict ProgramSink::put(const Program& program) {
+  // Only this process writes it, so this needs no atomic increment.
+  state_.heartbeat.store(state_.heartbeat.load(std::memory_order_relaxed) + 1, std::memory_order_relaxed);
+  if (!executor_) {
+    Program kept = trace(program, /*counts_skips=*/true);
+    if (batch_size_ > 0 && count_op_calls(kept) > 0) batch_.push_back(std::move(kept));
+    if (batch_.size() == batch_size_) flush();
+    return {};
+  }
+  ++progress_.tally.programs;
+  progress_.position = program.calls.size() - 1;
+  state_.in_target.store(true, std::memory_order_relaxed);
+  Verdict verdict = executor_->check(program, *this);
+  state_.in_target.store(false, std::memory_order_relaxed);
+  // A sample of the others shows what only the baseline gets wrong.
+  const bool is_sampled = state_.sampled_share > 0 && progress_.tally.programs % state_.sampled_share == 0;
+  if (job_ != nullptr && (verdict.diverges() || is_sampled)) send({program}, {verdict});
+  return verdict;
+}
+
+void ProgramSink::flush() {
+  if (!batch_.empty()) send(std::exchange(batch_, {}), {});
+}
+
+}  // namespace stridefuzz

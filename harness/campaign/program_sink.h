@@ -1,0 +1,83 @@
+// Where libFuzzer and the sweep put their programs. It runs them in its own process, or sends them to its job in
+// batches.
+#pragma once
+
+#include <atomic>
+#include <bitset>
+#include <utility>
+
+#include "harness/generate/novelty.h"
+#include "harness/os/channel.h"
+#include "harness/target/setup.h"
+#include "harness/target/tally.h"
+#include "harness/triage/signature.h"
+
+namespace stridefuzz {
+
+inline constexpr size_t kMaxInputBytes = 8192;
+// libFuzzer scans them after every input, so more would cost speed.
+inline constexpr size_t kGuidanceCounters = size_t{1} << 15;
+
+// Shared by the supervisor, one job, and the process that makes the job's programs. It outlives that process, so a
+// crash loses no counts and leaves its cause behind.
+struct JobState {
+  Progress progress;
+  std::atomic<int64_t> heartbeat;
+  std::atomic<bool> in_target;
+  std::atomic<bool> must_stop;
+  int64_t peak_bytes;
+  int sampled_share;  // one in this many programs goes to the job although it agrees; none if 0
+
+  // Of libFuzzer: its current input, and how many it has generated.
+  size_t input_size;
+  std::array<char, kMaxInputBytes> input;
+  int64_t runs;
+
+  // Of a sweep: 1 + the op that it is at, and how many of that op's programs it has begun.
+  size_t unit;
+  int64_t begun;
+};
+
+class ProgramSink final : private Counter {
+ public:
+  // libFuzzer sees no branch of PyTorch, so `counters` stand in for them: one for each op and feature of an argument.
+  // Without `job`, nothing is sent. Without a target in `setup`, only the reference runs.
+  ProgramSink(const Setup& setup, JobState& state, const Channel* job, std::span<uint8_t> counters = {});
+
+  // Gives the verdict if the program ran in this process. A job gets the program if it diverges or has yet to run.
+  Verdict put(const Program& program);
+  void flush();
+
+  // Runs only the reference, which is enough to guide libFuzzer. Gives the program less the calls that are steered
+  // around.
+  Program trace(const Program& program, bool counts_skips);
+
+  // From now on, calls that the signature fits are skipped.
+  void steer_around(const Signature& signature);
+
+  // The position of the last call that set a counter for the first time, since this was last asked.
+  std::optional<size_t> take_novelty() { return std::exchange(novelty_, std::nullopt); }
+  Executor& executor() { return *executor_; }
+
+ private:
+  std::string_view veto(const Call& call, const Interpreter& reference) override;
+  void compared(const Call& call, const Outcome& outcome) override;
+  void guide(const Op& op);
+  void send(const std::vector<Program>& programs, const std::vector<Verdict>& verdicts);
+  void await_reply();
+
+  JobState& state_;
+  const Channel* job_;
+  size_t batch_size_;
+  std::unique_ptr<Executor> executor_;
+  Interpreter reference_{Budget::small()};
+  std::vector<Program> batch_;
+  std::vector<std::vector<Signature>> dangers_;  // of one call, by op
+  std::vector<Signature> dangers_of_programs_;
+  bool sees_only_the_end_;
+  std::span<uint8_t> counters_;
+  std::bitset<kGuidanceCounters> seen_;
+  std::optional<size_t> novelty_;
+};
+
+}  // namespace stridefuzz

@@ -1,0 +1,224 @@
+#include "harness/campaign/target_run.h"
+
+#include <fmt/format.h>
+
+#include <utility>
+
+#include "harness/cases/printer.h"
+#include "harness/cases/releases.h"
+#include "harness/libtorch/libtorch.h"
+#include "harness/os/interrupt.h"
+#include "harness/report/regressions.h"
+
+namespace stridefuzz {
+
+TargetRun::TargetRun(Run& run, const Target& target, Budget budget, const std::string& python) : run_(run) {
+  const Baseline baseline = start(target, budget, python.empty() ? run.options().python : python);
+  const bool hosts_differ = target.in_libtorch && !target.recipes.empty();
+  const std::string host(setup_.host());
+  findings_ = std::make_unique<FindingList>(
+      target,
+      Labels{.target = target.name, .host = hosts_differ ? host : "", .seen = setup_.release, .against = against_},
+      setup_.libraries);
+  triage_ =
+      std::make_unique<Triage>(TriageSettings{&target, setup_.pace(), budget, baseline, setup_.release, host},
+                               *sandboxes_, *findings_, [this](const Diagnosis& diagnosis) { return file(diagnosis); });
+  load();
+}
+
+// Both sides run in Python or both in libtorch, since the two differ even in one release.
+Baseline TargetRun::start(const Target& target, Budget budget, std::string python) {
+  const RunOptions& options = run_.options();
+  const auto is_python = [](const std::string& library) { return library.ends_with(".py"); };
+  const bool in_python = !target.in_libtorch || !python.empty() || !options.against.empty() ||
+                         std::ranges::any_of(options.libraries, is_python);
+  if (python.empty()) python = default_python();
+  Baseline kind = options.libraries.empty() ? Baseline::None : Baseline::Unloaded;
+  if (!options.against.empty()) kind = Baseline::Given;
+  if (!run_.has_baseline()) kind = Baseline::None;
+  setup_ = {&target, options.libraries, -1, libtorch_version(), start_in_libtorch};
+  Setup baseline{&target, {}, -1, libtorch_version(), start_in_libtorch};
+  const auto launch_baseline = [&] {
+    if (in_python)
+      baseline_worker_ = std::make_unique<Worker>(kind == Baseline::Given ? options.against : python, *baseline.target,
+                                                  baseline.libraries);
+  };
+  const auto await_baseline = [&] {
+    if (in_python) baseline_worker_->await(baseline);
+    Sandbox(baseline, budget).start();
+  };
+  if (in_python) worker_ = std::make_unique<Worker>(python, target, options.libraries);
+  if (kind != Baseline::None) launch_baseline();
+  if (in_python) worker_->await(setup_);
+  Sandbox(setup_, budget).start();
+  try {
+    if (kind != Baseline::None) await_baseline();
+  } catch (const TargetError& error) {
+    if (!target.is_named_by_user() || options.libraries.empty() || interrupted())
+      throw TargetError(fmt::format("in the baseline, {}", error.what()));
+    kind = Baseline::LayerBelow;
+    baseline.target = &target_named(target.layers.empty() ? "eager" : target.layers.back());
+    if (!options.against.empty()) python = options.against;
+    launch_baseline();
+    await_baseline();
+  }
+  if (kind != Baseline::None)
+    against_ = fmt::format("{} on PyTorch {}{}", baseline.target->name, baseline.release,
+                           options.libraries.empty() ? "" : " without the load");
+  sandboxes_ = std::make_unique<Sandboxes>(setup_, kind != Baseline::None ? std::optional(baseline) : std::nullopt,
+                                           budget, options.timeout_seconds);
+  return kind;
+}
+
+void TargetRun::load() {
+  // What a lower layer is known to get wrong shows on the target too, in the programs that it is wrong about.
+  std::vector<std::string_view> names{setup_.target->name};
+  names.insert(names.end(), setup_.target->layers.begin(), setup_.target->layers.end());
+  for (Finding& finding : load_findings(run_.known_folders(), names)) {
+    finding.accepted = Releases(finding.head().saved.labels.releases).contains(setup_.release);
+    finding.came_back = !finding.accepted;
+    if (finding.accepted || finding.target == setup_.target) findings_->add(std::move(finding));
+  }
+  for (Finding& finding : load_findings(std::array{new_folder(run_.options().corpus)}, std::span(names).first(1))) {
+    // Otherwise its twin was accepted, or ships with a later version of the tool.
+    if (findings_->find(finding.id) == nullptr) findings_->add(std::move(finding));
+  }
+}
+
+size_t TargetRun::file(const Diagnosis& diagnosis) {
+  const bool was_listed = diagnosis.finding != Diagnosis::kNoFinding && findings_->all()[diagnosis.finding].listed;
+  const auto [position, witness] = findings_->file(diagnosis);
+  const Finding& finding = findings_->all()[position];
+  if (finding.of_baseline || (witness == nullptr && (was_listed || !finding.is_new() || finding.hits > 1)))
+    return position;
+  run_.console().line(headline(finding, witness != nullptr ? *witness : finding.head()));
+  if (witness == nullptr || finding.status == FindingStatus::Flaky) return position;
+  try {
+    run_.console().line("      saved as " +
+                        save_witness(new_folder(run_.written_corpus()), finding, *witness).string());
+  } catch (const std::system_error& error) {
+    run_.could_not(fmt::format("{}. The case is:\n{}", error.what(), print_case(witness->saved)));
+  }
+  return position;
+}
+
+void TargetRun::review_findings() {
+  size_t accepted = 0;
+  const auto uncounted = std::make_unique<Tally>();
+  for (size_t i = 0, loaded = findings_->all().size(); i < loaded && !interrupted(); ++i) {
+    Finding& finding = findings_->all()[i];
+    const bool was_accepted = finding.accepted || finding.came_back;
+    if (finding.head().saved.labels.target != setup_.target->name ||
+        (was_accepted && accepted++ >= setup_.pace().reviews))
+      continue;
+    for (const Witness& witness : std::vector(finding.witnesses)) triage_case(witness.saved, false, *uncounted);
+    if (was_accepted && !std::exchange(finding.listed, true)) finding.status = FindingStatus::Fixed;
+  }
+}
+
+std::optional<TargetRun::Judgement> TargetRun::triage_case(const Case& given, bool always_minimize, Tally& counted) {
+  const std::vector<Program> programs = programs_of(given);
+  const std::vector<Verdict> verdicts = sandboxes_->run_and_count(programs, counted);
+  if (std::ranges::none_of(verdicts, &Verdict::diverges)) {
+    triage_->screen(programs, verdicts, /*share=*/1);
+    return std::nullopt;
+  }
+  const Contract& contract = setup_.target->contract;
+  const auto gravity = [&](const Judgement& each) {
+    return std::tuple(each.finding == nullptr || !each.finding->fails_run(run_.options().strict),
+                      contract.severity(each.divergence.kind), each.finding == nullptr, each.divergence.kind);
+  };
+  std::optional<Judgement> gravest;
+  std::optional<Hit> its_hit;
+  for (size_t i = 0; i < programs.size(); ++i) {
+    for (const Hit& hit : hits_of(programs[i], verdicts[i], *setup_.target, triage_->settings().budget)) {
+      Triage::Outcome outcome =
+          triage_->examine(hit, Triage::Effort::Prove, company_of(i, programs, verdicts, *setup_.target));
+      const Judgement judgement{outcome.result == Triage::Result::Filed ? &findings_->all()[outcome.finding] : nullptr,
+                                hit.worst(), std::move(outcome.reduced)};
+      if (!gravest || gravity(judgement) < gravity(*gravest)) std::tie(gravest, its_hit) = std::pair(judgement, hit);
+    }
+  }
+  if (always_minimize && gravest && its_hit && gravest->finding != nullptr && !gravest->reduced && programs.size() == 1)
+    gravest->reduced = triage_->minimize(*its_hit);
+  return gravest;
+}
+
+std::optional<TargetRun::Judgement> TargetRun::judge(const Case& given, bool always_minimize, Tally& counted) {
+  std::optional<Judgement> judgement = triage_case(given, always_minimize, counted);
+  tally_->add(counted);
+  return judgement;
+}
+
+std::optional<TargetRun::Judgement> TargetRun::replay(const Case& replayed, const std::filesystem::path& path,
+                                                      bool always_minimize) {
+  Tally counted{};
+  if (std::optional<Judgement> judgement = judge(replayed, always_minimize, counted)) {
+    if (judgement->finding == nullptr) {
+      run_.could_not(fmt::format("{}: eager diverges too, so {} is not blamed; try --target eager", path.string(),
+                                 setup_.target->name));
+      return std::nullopt;
+    }
+    run_.console().line(fmt::format("{}: {} {} [{}] {}", path.string(), name_of(judgement->finding->status),
+                                    judgement->finding->id, name_of(judgement->divergence.kind),
+                                    judgement->divergence.detail));
+    return judgement;
+  }
+  std::optional<Witness> witness = as_witness(replayed, path);
+  const std::string& host = replayed.labels.host;
+  const bool was_a_finding =
+      witness && witness->saved.labels.target == setup_.target->name && (host.empty() || host == setup_.host());
+  if (counted.skipped > 0) {
+    const auto& last = counted.ops[replayed.program.calls.back().op->index];
+    if (counted.calls == 0 || (was_a_finding && last.calls == 0 && last.skipped > 0)) {
+      run_.could_not(fmt::format("{}: {} be compared: {}", path.string(),
+                                 counted.calls == 0 ? "no call could" : "the call that diverged could not",
+                                 counted.skips[0].reason.data()));
+      return std::nullopt;
+    }
+  }
+  if (was_a_finding) {
+    Finding* finding = findings_->find(replayed.labels.finding);
+    if (finding == nullptr) {
+      finding = &findings_->add({.id = replayed.labels.finding, .target = setup_.target});
+      finding->witnesses.push_back(std::move(*witness));
+    }
+    if (!std::exchange(finding->listed, true)) finding->status = FindingStatus::Fixed;
+  }
+  run_.console().line(fmt::format("{}: {}", path.string(), was_a_finding ? "fixed" : "agrees"));
+  return std::nullopt;
+}
+
+bool TargetRun::has_new_error() const {
+  return std::ranges::any_of(findings_->all(), [&](const Finding& f) { return f.fails_run(run_.options().strict); });
+}
+
+int TargetRun::count(FindingStatus status) const {
+  return static_cast<int>(
+      std::ranges::count_if(findings_->all(), [&](const Finding& f) { return f.listed && f.status == status; }));
+}
+
+TargetSummary& TargetRun::close(OpPool chosen) {
+  sandboxes_->stop();
+  TargetSummary& summary = run_.summary().targets.emplace_back(
+      TargetSummary{setup_.target, setup_.release, std::string(setup_.host()), against_, *tally_, std::move(chosen)});
+  summary.timeline = timeline_;
+  for (const Finding& finding : findings_->all()) {
+    if (finding.listed) summary.findings.push_back(finding);
+  }
+  return summary;
+}
+
+void for_each_target(Run& run, Budget budget, const std::function<void(TargetRun&)>& body) {
+  for (const Target* target : run.targets()) {
+    if (!run.summary().complete || interrupted()) break;
+    try {
+      TargetRun own(run, *target, budget);
+      body(own);
+    } catch (const TargetError& error) {
+      run.could_not(error.what());
+    }
+  }
+}
+
+}  // namespace stridefuzz

@@ -1,0 +1,73 @@
+// One target within a run: its PyTorch and baseline, its findings and its counts.
+#pragma once
+
+#include "harness/campaign/run.h"
+#include "harness/target/worker.h"
+#include "harness/triage/triage.h"
+
+namespace stridefuzz {
+
+class TargetRun {
+ public:
+  // Loads the findings, and makes sure that the target and its baseline start: if not, throws a TargetError.
+  // `python` stands in for --python.
+  TargetRun(Run& run, const Target& target, Budget budget, const std::string& python = "");
+
+  // Replays the saved new findings, which are new again if they reproduce, and as many accepted ones as the target can
+  // afford, which tells the known from the fixed and sets up steering. The others are listed when the run meets them.
+  void review_findings();
+
+  // Runs a program, and adds its calls to `counted`.
+  Verdict check(const Program& program, Tally& counted) {
+    return sandboxes_->run_and_count({&program, 1}, counted).front();
+  }
+
+  struct Judgement {
+    const Finding* finding = nullptr;  // null if eager shows the same
+    Divergence divergence;             // of the program that was given
+    std::optional<Reducer::Reduced> reduced;
+  };
+  // Runs a case, counts its calls, and triages its divergences. Gives the gravest; nothing if there is none.
+  std::optional<Judgement> judge(const Case& given, bool always_minimize, Tally& counted);
+  // Also prints what became of the case, and notices a fixed finding.
+  std::optional<Judgement> replay(const Case& replayed, const std::filesystem::path& path, bool always_minimize);
+
+  // Lists, prints and saves it. Gives the position of its finding.
+  size_t file(const Diagnosis& diagnosis);
+
+  void count(const Tally& tally) { tally_->add(tally); }
+  void note_progress(TimelinePoint point) { timeline_.push_back(point); }
+
+  bool has_new_error() const;
+  int count(FindingStatus status) const;
+
+  // Adds what it has to the run's summary. `chosen` are the ops that a campaign was to compare.
+  TargetSummary& close(OpPool chosen = {});
+
+  Run& run() { return run_; }
+  const Setup& setup() const { return setup_; }
+  Sandboxes& sandboxes() { return *sandboxes_; }
+  FindingList& findings() { return *findings_; }
+  Triage& triage() { return *triage_; }
+
+ private:
+  Baseline start(const Target& target, Budget budget, std::string python);
+  void load();
+  std::optional<Judgement> triage_case(const Case& given, bool always_minimize, Tally& counted);
+
+  Run& run_;
+  std::unique_ptr<Worker> worker_;
+  std::unique_ptr<Worker> baseline_worker_;
+  Setup setup_;
+  std::string against_;  // what the baseline is; empty without one
+  std::unique_ptr<Sandboxes> sandboxes_;
+  std::unique_ptr<FindingList> findings_;
+  std::unique_ptr<Triage> triage_;
+  std::vector<TimelinePoint> timeline_;
+  std::unique_ptr<Tally> tally_ = std::make_unique<Tally>();
+};
+
+// `body` works on each of the run's targets in turn. One that cannot run is reported, and passed over.
+void for_each_target(Run& run, Budget budget, const std::function<void(TargetRun&)>& body);
+
+}  // namespace stridefuzz

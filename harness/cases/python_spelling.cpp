@@ -1,0 +1,114 @@
+#include "harness/cases/python_spelling.h"
+
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+
+#include <cmath>
+#include <utility>
+
+namespace stridefuzz {
+namespace {
+
+bool is_among(std::string_view word, std::string_view words) {
+  return fmt::format(" {} ", words).find(fmt::format(" {} ", word)) != std::string::npos;
+}
+
+constexpr std::string_view kMethods =
+    "add add_ adjoint as_strided as_strided_ broadcast_to chunk clone conj contiguous copy_ copysign copysign_ detach "
+    "detach_ diagonal dsplit eq eq_ expand expand_as fill_ flatten flip hsplit is_set_to moveaxis movedim mul mul_ "
+    "narrow "
+    "neg neg_ new_empty_strided numel permute positive ravel repeat reshape reshape_as resize_ resize_as_ resolve_conj "
+    "resolve_neg roll select set_ split split_with_sizes squeeze squeeze_ sub sub_ swapaxes swapaxes_ swapdims "
+    "swapdims_ t t_ "
+    "tensor_split transpose transpose_ unbind unflatten unfold unsqueeze unsqueeze_ view view_as vsplit zero_";
+constexpr std::string_view kFunctions =
+    "add cat constant_pad_nd copysign empty empty_like empty_permuted empty_strided eq full_like imag mul neg "
+    "ones_like "
+    "real stack sub threshold threshold_ view_as_complex view_as_real where zeros_like";
+
+std::string python_arg(const Arg& arg, const Names& names, const std::string& device) {
+  if (const auto* scalar = std::get_if<Scalar>(&arg)) return python_number(*scalar);
+  if (type_of(arg) == ArgType::Device) return device;
+  return (type_of(arg) == ArgType::DType || type_of(arg) == ArgType::MemoryFormat ? "torch." : "") +
+         to_text(arg, names);
+}
+
+// x[:, 1:5:2]
+std::optional<std::string> indexing(const Call& call, const Names& names) {
+  const int64_t dim = std::get<int64_t>(call.args[1]);
+  if (dim < -1 || dim > 4) return std::nullopt;
+  const auto bound = [&](size_t i) {
+    return type_of(call.args[i]) == ArgType::None ? "" : to_text(call.args[i], names);
+  };
+  std::string text = to_text(call.args[0], names) + (dim < 0 ? "[..., " : "[");
+  for (int64_t d = 0; d < dim; ++d) text += ":, ";
+  return fmt::format("{}{}:{}{}]", text, bound(2), bound(3), bound(4) == "1" ? "" : ":" + bound(4));
+}
+
+std::optional<std::string> usual_spelling(const Call& call, const Names& names, const std::string& args) {
+  const std::string_view name = call.op->base_name();
+  if (name == "slice") return indexing(call, names);
+  if (name == "mT" || name == "mH") return fmt::format("{}.{}", args, name);
+  if (is_tensor_method(*call.op)) {
+    const size_t comma = std::min(args.find(", "), args.size());
+    return fmt::format("{}.{}({})", args.substr(0, comma), name, args.substr(std::min(comma + 2, args.size())));
+  }
+  const bool is_function =
+      is_among(name, kFunctions) || call.op->family == Family::ViewCopy || call.op->family == Family::Scatter;
+  return is_function && !call.op->name.ends_with("Scalar_out") ? std::optional(fmt::format("torch.{}({})", name, args))
+                                                               : std::nullopt;
+}
+
+}  // namespace
+
+bool is_tensor_method(const Op& op) { return is_among(op.base_name(), kMethods) && !op.find(Role::Out); }
+
+std::string python_number(const Scalar& scalar) {
+  const auto part = [](double value) {
+    return std::isfinite(value) ? fmt::format("{}", value) : fmt::format("float(\"{}\")", value);
+  };
+  if (std::isfinite(scalar.re) && std::isfinite(scalar.im)) return to_text(scalar);
+  return scalar.category == Category::Complex ? fmt::format("complex({}, {})", part(scalar.re), part(scalar.im))
+                                              : part(scalar.re);
+}
+
+std::string python_call(const Call& call, const Names& names, const Spelling& spelling) {
+  const Op& op = *call.op;
+  const bool has_device = spelling.defines("\nDEVICE = ");
+  std::string args = arguments_text(call, [&](const Arg& arg) {
+    const bool is_storage = op.params[&arg - call.args.data()].role == Role::Storage;
+    return python_arg(arg, names, has_device ? "DEVICE" : "\"cpu\"") + (is_storage ? ".untyped_storage()" : "");
+  });
+  if (has_device && op.family == Family::Factory && !op.find(Role::Self)) args += ", device=DEVICE";
+  std::string callee = fmt::format("aten.{}{}", op.name, op.name == op.base_name() ? ".default" : "");
+  if (op.name == "resize_storage") callee = "torch.UntypedStorage.resize_";
+  if (op.name == "suggest_memory_format") callee = "torch._prims_common.suggest_memory_format";
+  const std::optional<std::string> usual = spelling.as_people_write ? usual_spelling(call, names, args) : std::nullopt;
+  if (!spelling.defines("\ndef call(")) return usual.value_or(fmt::format("{}({})", callee, args));
+  return usual ? fmt::format("call(lambda: {})", *usual) : fmt::format("call({}, {})", callee, args);
+}
+
+Names python_names(const Program& program) {
+  Case named{program};
+  for (int32_t i = 0; std::cmp_less(i, program.calls.size()); ++i) {
+    if (program.calls[i].op->is_declaration()) named.names[{i, 0}] = program.calls[i].op == &storage_op() ? "s" : "x";
+  }
+  return names_for(named);
+}
+
+std::string python_function(const Program& program, const Spelling& spelling) {
+  const Names names = python_names(program);
+  std::vector<std::string> inputs;
+  std::string body;
+  for (int32_t i = 0; std::cmp_less(i, program.calls.size()); ++i) {
+    const Call& call = program.calls[i];
+    if (call.op == &input_op()) inputs.push_back(names.at({i, 0}));
+    if (!call.op->is_declaration())
+      body += fmt::format("    {}{}\n", assignment_text(call, i, names), python_call(call, names, spelling));
+  }
+  const std::string results =
+      program.returns_bare() ? to_text(program.returned[0], names) : to_text(program.returned, names);
+  return fmt::format("def f({}):\n{}    return {}\n", fmt::join(inputs, ", "), body, results);
+}
+
+}  // namespace stridefuzz

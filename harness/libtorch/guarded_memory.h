@@ -1,0 +1,22 @@
+// A CPU allocator that shows stray writes, which no sanitizer sees in an uninstrumented libtorch.
+#pragma once
+
+#include <c10/core/Allocator.h>
+
+namespace stridefuzz {
+
+// Every block gets guard bytes on both sides, and starts out filled with a pattern that is no default input value.
+// A block of more than `most_bytes` is refused. A `fill` other than 0 takes the place of the pattern, also in the
+// rest of the heap.
+void install_guarded_allocator(size_t most_bytes, unsigned char fill);
+
+// Whether a block was refused since the last question.
+bool take_refused_allocation();
+
+// False for memory from another allocator.
+bool guards_are_damaged(const c10::DataPtr& data);
+
+// Whether a block was freed with damaged guards since the last question.
+bool take_freed_damage();
+
+}  // namespace stridefuzz

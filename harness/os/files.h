@@ -1,0 +1,33 @@
+// Reading, writing and locking files. Failures throw a std::system_error that names the file.
+#pragma once
+
+#include <filesystem>
+#include <optional>
+#include <string>
+#include <string_view>
+
+#include "harness/os/descriptor.h"
+
+namespace stridefuzz {
+
+std::string read_file(const std::filesystem::path& path, size_t most_bytes = SIZE_MAX);
+
+// Only a durable file is sure to survive a power cut.
+enum class Durability : uint8_t { Durable, Disposable };
+
+// Whatever happens meanwhile, the file is then either as it was or complete. Makes missing folders.
+void write_file_atomically(const std::filesystem::path& path, std::string_view contents,
+                           Durability durability = Durability::Durable);
+
+enum class Lock : uint8_t { Shared, Exclusive };
+
+// Holds the lock until the descriptor is closed or its processes die. Not open if someone else has it.
+Descriptor try_lock_folder(const std::filesystem::path& folder, Lock lock);
+
+// A path, or a name on PATH.
+std::optional<std::filesystem::path> find_program(const std::string& name);
+
+// The folder of the running executable.
+std::filesystem::path executable_folder();
+
+}  // namespace stridefuzz

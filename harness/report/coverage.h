@@ -1,0 +1,30 @@
+// Which of the ops that a campaign chose it has compared.
+#pragma once
+
+#include <set>
+
+#include "harness/report/run_folder.h"
+#include "harness/target/targets.h"
+
+namespace stridefuzz {
+
+// An op counts as compared if a valid call of it was.
+struct Coverage {
+  std::set<std::string> chosen;
+  std::set<std::string> not_compared;
+
+  size_t compared() const { return chosen.size() - not_compared.size(); }
+};
+
+// From a target's entry in a summary. Empty for a run that chose no ops, such as a replay.
+Coverage coverage_of(const Document& target);
+Document coverage_json(const Coverage& coverage);
+
+// "205 of 210 ops compared; not: a, b"
+std::string coverage_text(const Coverage& coverage);
+
+// A line for each name given to --ops of which no overload was compared. A shard answers only for the ops it chose.
+std::vector<std::string> troubles_of(const Coverage& coverage, const Target& target,
+                                     std::span<const std::string> names);
+
+}  // namespace stridefuzz

@@ -1,0 +1,275 @@
+#include "harness/report/cpp_program.h"
+
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+
+#include <cmath>
+
+#include "harness/cases/python_spelling.h"
+#include "reference/model/access.h"
+#include "reference/program/interpreter.h"
+
+namespace stridefuzz {
+namespace {
+
+constexpr int64_t kMostListedValues = 4096;
+
+constexpr std::string_view kPreamble = R"(#include <ATen/ATen.h>
+#include <ATen/native/Resize.h>
+
+#include <cmath>
+#include <iostream>
+#include <utility>
+
+using Ints = std::vector<int64_t>;
+using Values = std::vector<c10::complex<double>>;
+constexpr double kAny = NAN;  // a cell that may hold anything
+
+at::Tensor cells(at::ScalarType dtype, const Values& values) {
+  at::Tensor made = at::empty({static_cast<int64_t>(values.size())}, at::kComplexDouble);
+  std::copy(values.begin(), values.end(), made.data_ptr<c10::complex<double>>());
+  return (at::isComplexType(dtype) ? made : at::real(made)).to(dtype, false, true, at::MemoryFormat::Contiguous);
+}
+
+at::Tensor tensor_over(const at::Tensor& other, at::ScalarType dtype, const Ints& sizes, const Ints& strides, int64_t offset) {
+  return at::empty({0}, other.options().dtype(dtype)).set_(other.storage(), offset, sizes, strides);
+}
+
+void expect(const char* what, bool holds) {
+  if (holds) return;
+  std::cerr << "expected " << what << "\n";
+  std::exit(1);
+}
+
+bool is_inside_storage(const at::Tensor& t) {
+  double last = t.storage_offset();
+  for (int64_t d = 0; d < t.dim(); ++d) last += t.size(d) < 0 ? INFINITY : (t.size(d) - 1.0) * t.stride(d);
+  return last != INFINITY && (t.numel() == 0 || (last + 1) * t.element_size() <= t.storage().nbytes());
+}
+
+bool has_values(const at::Tensor& tensor, const Values& expected) {
+  const at::Tensor seen = at::empty(tensor.sizes(), at::kComplexDouble).copy_(tensor);
+  return std::equal(expected.begin(), expected.end(), seen.data_ptr<c10::complex<double>>(),
+                    [](auto wanted, auto found) { return std::isnan(wanted.real()) || wanted == found; });
+}
+
+int main() {
+)";
+
+constexpr std::string_view kDTypeNames[] = {"Bool", "Byte",     "Char",  "Short",  "Int",          "Long",
+                                            "Half", "BFloat16", "Float", "Double", "ComplexFloat", "ComplexDouble"};
+constexpr std::string_view kFormatNames[] = {"Contiguous", "Preserve", "ChannelsLast", "ChannelsLast3d"};
+constexpr std::string_view kErrorNames[] = {"Error",     "IndexError",          "ValueError",
+                                            "TypeError", "NotImplementedError", "Error"};
+
+std::string dtype_text(DType dtype) { return fmt::format("at::k{}", kDTypeNames[static_cast<size_t>(dtype)]); }
+std::string int_text(int64_t value) { return value == kInt64Min ? "INT64_MIN" : std::to_string(value); }
+
+std::string real_text(double value) {
+  if (std::isinf(value)) return value < 0 ? "-INFINITY" : "INFINITY";
+  return std::isnan(value) ? "NAN" : to_text(Scalar::of_float(value));
+}
+
+std::string ints_text(const Ints& list) {
+  std::vector<std::string> items;
+  for (const int64_t item : list) items.push_back(int_text(item));
+  return fmt::format("Ints{{{}}}", fmt::join(items, ", "));
+}
+
+std::string cpp_values(const Memory& memory, const Tensor& tensor) {
+  std::vector<std::string> items;
+  for (const Number value : read_all(memory, tensor)) {
+    const std::string known =
+        value.im != 0 ? fmt::format("{{{}, {}}}", real_text(value.re), real_text(value.im)) : real_text(value.re);
+    items.push_back(value.defined ? known : "kAny");
+  }
+  return fmt::format("Values{{{}}}", fmt::join(items, ", "));
+}
+
+std::string scalar_text(const Scalar& scalar) {
+  if (scalar.category == Category::Bool) return scalar.integer != 0 ? "true" : "false";
+  if (scalar.category == Category::Complex)
+    return fmt::format("c10::complex<double>({}, {})", real_text(scalar.re), real_text(scalar.im));
+  return scalar.category == Category::Integer ? int_text(scalar.integer) : real_text(scalar.re);
+}
+
+class CppWriter {
+ public:
+  CppWriter(const Program& program, const Target& target)
+      : program_(program), target_(target), names_(python_names(program)) {}
+
+  std::string body() && {
+    for (int32_t i = 0; std::cmp_less(i, program_.calls.size()); ++i) statement(i);
+    return std::move(text_);
+  }
+
+ private:
+  template <typename... Args>
+  void line(fmt::format_string<Args...> format, Args&&... args) {
+    text_ += "  " + fmt::format(format, std::forward<Args>(args)...) + "\n";
+  }
+
+  std::string device() const {
+    return fmt::format("at::Device(\"{}\")", target_.argument.empty() ? "cpu" : target_.argument);
+  }
+
+  std::string argument(const Call& call, size_t position) const {
+    const Arg& arg = call.args[position];
+    const bool wants_options =
+        call.op->family == Family::Factory || call.op->name == "_to_copy" || call.op->name == "to.dtype_layout";
+    if (wants_options && call.op->params[position].role == Role::DType) {
+      const std::string options =
+          call.op->find(Role::Self) ? "at::TensorOptions()" : fmt::format("at::TensorOptions({})", device());
+      return type_of(arg) == ArgType::None ? options
+                                           : fmt::format("{}.dtype({})", options, dtype_text(std::get<DType>(arg)));
+    }
+    switch (type_of(arg)) {
+      case ArgType::None: return "std::nullopt";
+      case ArgType::Ref:
+        return to_text(arg, names_) + (call.op->params[position].role == Role::Storage ? ".storage()" : "");
+      case ArgType::Refs:
+        return fmt::format("std::vector<at::Tensor>{{{}}}",
+                           to_text(arg, names_).substr(1, to_text(arg, names_).size() - 2));
+      case ArgType::Int: return int_text(std::get<int64_t>(arg));
+      case ArgType::Ints: return ints_text(std::get<Ints>(arg));
+      case ArgType::Scalar: return scalar_text(std::get<Scalar>(arg));
+      case ArgType::Bool: return std::get<bool>(arg) ? "true" : "false";
+      case ArgType::DType: return dtype_text(std::get<DType>(arg));
+      case ArgType::MemoryFormat:
+        return fmt::format("at::MemoryFormat::{}", kFormatNames[static_cast<size_t>(std::get<MemoryFormat>(arg))]);
+      default: return device();
+    }
+  }
+
+  std::string expression(const Call& call) const {
+    const Op& op = *call.op;
+    std::vector<std::string> args;
+    for (size_t p = 0; p < call.args.size(); ++p) {
+      // The reference has no non_blocking, which stands here in C++.
+      if (op.params[p].name == "copy" || (op.name == "_to_copy" && op.params[p].role == Role::MemoryFormat))
+        args.emplace_back("false");
+      args.insert(op.params[p].role == Role::Out ? args.begin() : args.end(), argument(call, p));
+    }
+    if (op.family == Family::Storage)
+      return fmt::format("at::native::resize_bytes_cpu({}.unsafeGetStorageImpl(), {})", args[0], args[1]);
+    if (op.find(Role::Out)) return fmt::format("at::{}_out({})", op.base_name(), fmt::join(args, ", "));
+    const bool is_method = is_tensor_method(op) || op.family == Family::Query || op.base_name() == "to" ||
+                           op.name == "matrix_H" || op.name == "numpy_T" || op.name == "mT" || op.name == "mH";
+    if (!is_method) return fmt::format("at::{}({})", op.base_name(), fmt::join(args, ", "));
+    return fmt::format("{}.{}({})", args[0], op.base_name(), fmt::join(args.begin() + 1, args.end(), ", "));
+  }
+
+  void declare(const Call& call, Ref ref) {
+    const Tensor& made = *reference_.find(ref);
+    const std::string& name = names_.at(ref);
+    if (call.op == &storage_op()) {
+      line("at::Tensor {} = cells({}, {}){};", name, dtype_text(made.dtype),
+           cpp_values(reference_.memory(), whole_storage(made)),
+           target_.argument.empty() ? "" : ".to(" + device() + ")");
+      if (!made.storage->resizable) line("{}.storage().unsafeGetStorageImpl()->set_resizable(false);", name);
+      return;
+    }
+    line("at::Tensor {} = tensor_over({}, {}, {}, {}, {});", name, to_text(call.args[0], names_),
+         dtype_text(made.dtype), ints_text(made.sizes), ints_text(made.strides), made.storage_offset);
+    if (made.conj) line("{}._set_conj(true);", name);
+    if (made.neg) line("{}._set_neg(true);", name);
+  }
+
+  void check(const std::string& what, const Tensor& tensor, bool exact) {
+    line("expect(\"sizes {0} of {1}\", {1}.sizes() == {2});", to_text(tensor.sizes), what, ints_text(tensor.sizes));
+    line("expect(\"{0} in {1}\", {1}.scalar_type() == {2});", name_of(tensor.dtype), what, dtype_text(tensor.dtype));
+    if (exact) {
+      line("expect(\"strides {0} of {1}\", {1}.strides() == {2});", to_text(tensor.strides), what,
+           ints_text(tensor.strides));
+      line("expect(\"offset {0} of {1}\", {1}.storage_offset() == {0});", tensor.storage_offset, what);
+    }
+    line("expect(\"{0} bytes beneath {1}\", {1}.storage().nbytes() == {0});", tensor.storage->nbytes, what);
+    check_values(what, what, tensor);
+  }
+
+  void check_values(const std::string& what, const std::string& expression, const Tensor& tensor) {
+    if (target_.contract.has_memory() && !tensor.is_empty() && tensor.numel() <= kMostListedValues &&
+        tensor.fits_storage())
+      line("expect(\"other values in {}\", has_values({}, {}));", what, expression,
+           cpp_values(reference_.memory(), tensor));
+  }
+
+  void check_refusal(const Call& call, const Outcome& outcome) {
+    line("try {{\n    {};\n    expect(\"a refusal ({})\", false);\n  }} catch (const c10::Error& error) {{",
+         expression(call), outcome.reason);
+    if (target_.contract.is_exact())
+      line("  expect(\"a {}\", typeid(error) == typeid(c10::{}));", name_of(outcome.error),
+           kErrorNames[static_cast<size_t>(outcome.error)]);
+    line("}}");
+    for_each_operand(call, [&](Ref ref) {
+      if (!outcome.dangling && target_.contract.has_memory())
+        line("expect(\"{0} inside its storage\", is_inside_storage({0}));", names_.at(ref));
+    });
+  }
+
+  void check_results(const Call& call, int32_t position, const Outcome& outcome) {
+    const bool several = call.op->returns == Returns::Tensors;
+    if (call.op->answers()) line("expect(\"the answer {0}\", static_cast<int64_t>(result) == {0});", outcome.answer);
+    if (several) line("expect(\"{0} results\", result.size() == {0});", outcome.result_count);
+    for (int32_t i = 0; i < outcome.result_count; ++i) {
+      const Tensor& tensor = *reference_.find({position, i});
+      const std::string what = several ? fmt::format("result[{}]", i) : "result";
+      check(what, tensor, !outcome.overflowed);
+      for_each_operand(call, [&](Ref ref) {
+        const bool shares = reference_.find(ref)->storage == tensor.storage;
+        line("expect(\"{0} {1} the storage of {2}\", {3}{0}.is_alias_of({2}));", what, shares ? "in" : "outside",
+             names_.at(ref), shares ? "" : "!");
+      });
+    }
+    for (const auto& [ref, name] : names_) {
+      if (program_.calls[ref.call].op != &storage_op() || reference_.find(ref) == nullptr) continue;
+      const Tensor whole = whole_storage(*reference_.find(ref));
+      check_values(
+          name,
+          fmt::format("tensor_over({}, {}, {}, Ints{{1}}, 0)", name, dtype_text(whole.dtype), ints_text(whole.sizes)),
+          whole);
+    }
+  }
+
+  void statement(int32_t position) {
+    const Call& call = program_.calls[position];
+    const Outcome outcome = reference_.step(call);
+    if (outcome.status == Status::Skipped) return;
+    if (call.op->is_declaration()) return declare(call, {position, 0});
+    if (outcome.status == Status::Refused) return check_refusal(call, outcome);
+    const bool last = std::cmp_equal(position + 1, program_.calls.size());
+    if (last || call.op->returns != Returns::Tensors) {
+      const std::string name = names_.contains({position, 0}) ? names_.at({position, 0}) : "";
+      line("{}{};",
+           call.op->returns == Returns::Nothing || (!last && name.empty())
+               ? ""
+               : fmt::format("auto {} = ", last ? "result" : name),
+           expression(call));
+      if (last) check_results(call, position, outcome);
+      return;
+    }
+    line("const auto pieces{} = {};", position, expression(call));
+    for (auto it = names_.lower_bound({position, 0}); it != names_.end() && it->first.call == position; ++it)
+      line("auto {} = pieces{}.at({});", it->second, position, it->first.result);
+  }
+
+  const Program& program_;
+  const Target& target_;
+  Names names_;
+  Interpreter reference_;
+  std::string text_;
+};
+
+}  // namespace
+
+std::string cpp_program(const Case& reproduced, const Target& target) {
+  if (target.style != Style::Stepwise || !target.in_libtorch || reproduced.labels.host == "python")
+    throw InputError(fmt::format(
+        "--as cpp serves eager, meta and devices in libtorch; for this case on {}, use --as python", target.name));
+  return fmt::format(
+      "// Written by stridefuzz. Exits non-zero while PyTorch has this bug.\n// c++ -std=c++20 -I$TORCH/include "
+      "THIS.cpp -L$TORCH/lib -Wl,-rpath,$TORCH/lib -ltorch_cpu -lc10\n{}{}}}\n",
+      kPreamble, CppWriter(reproduced.program, target).body());
+}
+
+}  // namespace stridefuzz

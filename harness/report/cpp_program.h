@@ -1,0 +1,12 @@
+// Writes a case as a C++ program that needs only libtorch, and exits non-zero while the bug is there.
+#pragma once
+
+#include "harness/cases/case.h"
+#include "harness/target/targets.h"
+
+namespace stridefuzz {
+
+// Throws an InputError for a target that is not observed after every call in libtorch.
+std::string cpp_program(const Case& reproduced, const Target& target);
+
+}  // namespace stridefuzz

@@ -1,0 +1,52 @@
+#include "harness/report/python_script.h"
+
+#include "harness/os/embedded.h"
+#include "harness/report/script_bodies.h"
+#include "harness/triage/finding.h"
+
+namespace stridefuzz {
+namespace {
+
+std::string comment(std::string text) {
+  std::replace_if(text.begin(), text.end(), [](char c) { return c < ' ' || c > '~'; }, ' ');
+  text.erase(text.find_last_not_of(' ') + 1);
+  return text.empty() ? "" : "# " + text + "\n";
+}
+
+// Inside a script a recipe's docstring reads better as a comment, and torch is imported already.
+std::string as_part_of_script(std::string recipe) {
+  const auto replace_all = [&](std::string_view from, std::string_view to) {
+    for (size_t at = 0; (at = recipe.find(from, at)) != std::string::npos; at += to.size())
+      recipe.replace(at, from.size(), to);
+  };
+  recipe.insert(0, "\n");
+  for (size_t at = 0; (at = recipe.find("\n\"\"\"", at)) != std::string::npos;) {
+    recipe.replace(at, 4, "\n# ");
+    recipe.erase(recipe.find("\"\"\"\n\n", at), 4);
+  }
+  replace_all("\nimport torch\n", "\n");
+  replace_all("\n\n\n\n", "\n\n\n");
+  return recipe.substr(1);
+}
+
+}  // namespace
+
+std::string python_script(const Case& reproduced, std::span<const std::string> libraries, bool as_people_write) {
+  const Labels& labels = reproduced.labels;
+  const Target& target = target_named(labels.target.empty() ? "eager" : labels.target);
+  std::string recipe = recipe_of(target);
+  if (labels.host == "libtorch" && target.name == "functionalize")
+    recipe = embedded_file("python/stridefuzz/recipes/functional_tensors.py");
+  if (labels.host == "libtorch" && !target.name.starts_with("device:"))
+    recipe = fmt::format("{}\n\n{}", embedded_file("python/stridefuzz/recipes/cpp_meta_kernels.py"), recipe);
+  recipe = as_part_of_script(recipe);
+  ScriptText script({recipe, as_people_write}, target.contract,
+                    labels.signature.empty() ? std::nullopt : std::optional(parse_signature(labels.signature).kind));
+  if (target.style != Style::Whole) write_stepwise(script, reproduced.program, target);
+  for (const Program& program : target.style == Style::Whole ? programs_of(reproduced) : std::vector<Program>{})
+    write_whole(script, program, target);
+  return "# Written by stridefuzz. Exits non-zero while PyTorch has this bug.\n" + comment(labels.finding) +
+         comment(labels.observed) + script.finish(libraries);
+}
+
+}  // namespace stridefuzz

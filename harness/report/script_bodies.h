@@ -1,0 +1,15 @@
+// The statements of a reproducer, for each way in which a target is observed.
+#pragma once
+
+#include "harness/report/script_text.h"
+#include "harness/target/targets.h"
+
+namespace stridefuzz {
+
+// Runs the calls one by one, and checks the last: or on autograd, its gradients.
+void write_stepwise(ScriptText& script, const Program& program, const Target& target);
+
+// Runs the program as a function, and checks what it returns and its inputs.
+void write_whole(ScriptText& script, const Program& program, const Target& target);
+
+}  // namespace stridefuzz

@@ -1,0 +1,91 @@
+// Runs programs on the reference and on a target, and compares their snapshots.
+#pragma once
+
+#include <algorithm>
+#include <functional>
+
+#include "harness/cases/encoding.h"
+#include "harness/oracle/compare.h"
+#include "harness/os/message.h"
+
+namespace stridefuzz {
+
+// The target cannot be run at all, which exit code 3 stands for.
+class TargetError : public std::runtime_error {
+ public:
+  using std::runtime_error::runtime_error;
+};
+
+struct Verdict {
+  Divergences divergences;  // in the order of the calls, and of each call the worst first
+  bool compared_last_call = false;
+  int64_t graph = -1;  // see Snapshot
+
+  bool diverges() const { return !divergences.empty(); }
+  bool is_unsafe() const { return std::ranges::any_of(divergences, &Divergence::is_unsafe); }
+  Divergences at(size_t position) const {
+    Divergences there = divergences;
+    std::erase_if(there, [&](const Divergence& divergence) { return divergence.position != position; });
+    return there;
+  }
+  std::optional<Divergence> worst(const Contract& contract) const {
+    Divergences sorted = divergences;
+    sort_worst_first(sorted, contract);
+    return sorted.empty() ? std::nullopt : std::optional(sorted.front());
+  }
+  auto fields() { return std::tie(divergences, compared_last_call, graph); }
+};
+
+// A tensor as a target showed it, kept for a person to look at.
+struct TensorCopy {
+  Ref ref;
+  Layout layout;
+  std::optional<DType> dtype;
+  int64_t storage = 0;  // equal for tensors that share one
+  std::vector<uint8_t> bytes;
+
+  auto fields() { return std::tie(ref, layout.sizes, layout.strides, layout.storage_offset, dtype, storage, bytes); }
+};
+
+// Follows an executor through the calls that are no declarations.
+class Monitor {
+ public:
+  virtual ~Monitor() = default;
+  virtual void before(const Call& /*call*/, const Interpreter& /*reference*/) {}
+  // The reference has run the call, and the target is about to. A reason keeps it from doing so.
+  virtual std::string_view veto(const Call& /*call*/, const Interpreter& /*reference*/) { return {}; }
+  virtual void compared(const Call& /*call*/, const Outcome& /*outcome*/) {}
+  virtual void skipped(const Op& /*op*/, std::string_view /*reason*/) {}
+  virtual void observed(Ref /*ref*/, const TensorState& /*tensor*/) {}
+
+  // The calls from `position` on are not run.
+  void skip_rest(const Program& program, size_t position, std::string_view reason) {
+    for (; position < program.calls.size(); ++position) {
+      if (!program.calls[position].op->is_declaration()) skipped(*program.calls[position].op, reason);
+    }
+  }
+};
+
+class Executor {
+ public:
+  virtual ~Executor() = default;
+  // The program must be well formed.
+  virtual Verdict check(const Program& program, Monitor& monitor) = 0;
+  virtual std::vector<Verdict> check_all(std::span<const Program> programs, Monitor& monitor) {
+    std::vector<Verdict> verdicts;
+    for (const Program& program : programs) verdicts.push_back(check(program, monitor));
+    return verdicts;
+  }
+  // Runs the program, and reports the calls that the kernel of its last call makes.
+  virtual void trace(const Program& /*program*/, const std::function<void(const Program&)>& /*report*/) {}
+};
+
+inline void pack_into(std::string& message, const Program& program) { pack_into(message, encode_program(program)); }
+
+inline void unpack_from(std::string_view& message, Program& program) {
+  std::string bytes;
+  unpack_from(message, bytes);
+  if (!decode_program(bytes, program)) throw std::logic_error("a malformed program was sent");
+}
+
+}  // namespace stridefuzz

@@ -1,0 +1,45 @@
+// A target that runs a program one call at a time and lets itself be observed. It never judges.
+#pragma once
+
+#include "harness/target/executor.h"
+
+namespace stridefuzz {
+
+struct Reply {
+  bool refused = false;
+  int32_t result_count = 0;
+  int64_t answer = 0;
+  // It was refused memory beyond the budget. Another machine might have granted that, so there is no verdict.
+  bool out_of_memory = false;
+};
+
+class Session {
+ public:
+  virtual ~Session() = default;
+  virtual bool has(const Op& op) = 0;
+  // Forgets all calls but the first `count`.
+  virtual void rewind(size_t count) = 0;
+
+  // Each of these three is the next call.
+  virtual void declare_storage(const Call& call, std::span<const uint8_t> bytes) = 0;
+  virtual Reply run(const Call& call) = 0;
+  virtual void skip() = 0;
+
+  // The last one.
+  virtual const Raised& refusal() = 0;
+  // With the session's own names for the tensor and its storage. The bytes last until the next call.
+  virtual void observe(Ref ref, TensorState& tensor) = 0;
+
+  // Floating inputs declared from now on are leaves that require a gradient.
+  virtual void track_gradients() = 0;
+  // The gradient of `leaf` for this gradient of `result`, or nothing if it is refused. Both are in row-major order,
+  // with two numbers for a complex element. With `reversed`, the upstream tensor has its strides in reverse order.
+  virtual std::optional<std::vector<double>> gradient(Ref result, Ref leaf, std::span<const double> upstream,
+                                                      bool reversed) = 0;
+
+  // Runs the next call, and reports each call that its kernel makes in turn, as a program of its own, just before
+  // that one starts.
+  virtual void trace(const Call& /*call*/, const std::function<void(const Program&)>& /*report*/) {}
+};
+
+}  // namespace stridefuzz

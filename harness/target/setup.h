@@ -1,0 +1,31 @@
+// A target, with the PyTorch that it runs in.
+#pragma once
+
+#include "harness/target/runner.h"
+#include "harness/target/session.h"
+#include "harness/target/targets.h"
+
+namespace stridefuzz {
+
+struct Setup {
+  const Target* target = nullptr;
+  std::vector<std::string> libraries;
+  int worker_fd = -1;  // of the Python worker; without one, the target runs in the linked libtorch
+  std::string release;
+  // Given by whoever links libtorch, so that nothing here has to.
+  std::unique_ptr<Executor> (*start_linked)(const Setup&, Budget) = nullptr;
+  uint8_t fill = 0;  // if not 0, fresh memory holds this byte
+
+  bool in_python() const { return worker_fd >= 0; }
+  std::string_view host() const { return in_python() ? "python" : "libtorch"; }
+  const Pace& pace(const Target& of) const { return !in_python() && of.linked_pace ? *of.linked_pace : of.pace; }
+  const Pace& pace() const { return pace(*target); }
+
+  // In libtorch, it loads the libraries into this process for good.
+  std::unique_ptr<Executor> start(Budget budget) const;
+};
+
+// For a target that is observed after each call, or by its gradients.
+std::unique_ptr<Executor> executor_over(std::unique_ptr<Session> session, const Target& target, Budget budget);
+
+}  // namespace stridefuzz

@@ -1,0 +1,181 @@
+#include "harness/target/targets.h"
+
+#include <fmt/format.h>
+
+#include <map>
+
+#include "harness/cases/case.h"
+#include "harness/cases/spelling.h"
+#include "harness/oracle/scatter_add.h"
+#include "harness/os/embedded.h"
+
+namespace stridefuzz {
+namespace {
+
+bool any_op(const Op& /*op*/) { return true; }
+
+// What a shrunk storage does is eager's business.
+bool tensor_op(const Op& op) { return op.family != Family::Storage; }
+
+// A traced function gives tensors and takes no storages. The schemas of unchecked views hide that they alias, so a
+// compiler is free to copy.
+bool traceable_op(const Op& op) {
+  return tensor_op(op) && op.family != Family::Query && op.family != Family::UncheckedView && !op.find(Role::Storage);
+}
+
+constexpr int kPlenty = 1 << 30;
+// clang-format off
+constexpr Pace kNative{.shape = {}, .starting_inputs = kPlenty, .reviews = kPlenty, .proofs = 16,
+                       .minimizing_share = kPlenty, .baseline_share = 64,
+                       .brief_patience = 0.005, .tries = kPlenty, .polish = kPlenty, .neighbours = 1200, .probes = 2500};
+constexpr Pace kFast{.candidates = 4, .batch = 64, .starting_inputs = 4000, .sweep_share = 50, .patience = 10,
+                     .brief_patience = 0.5, .tries = 12, .polish = 200};
+constexpr Pace kQuick{.candidates = 24, .batch = 32, .starting_inputs = 1000, .sweep_share = 800, .patience = 10,
+                      .brief_patience = 0.5, .tries = 12, .polish = 60};
+constexpr Pace kSlow{.candidates = 400, .batch = 8, .starting_inputs = 64, .sweep_share = 16000, .patience = 60,
+                     .brief_patience = 3, .tries = 2, .polish = 5};
+constexpr Pace kBatched{.candidates = 400, .batch = 96, .starting_inputs = 64, .sweep_share = 16000, .patience = 60,
+                        .brief_patience = 15, .tries = 2, .polish = 8, .width = 4};
+constexpr Pace kBuilt{.candidates = 400, .batch = 16, .starting_inputs = 16, .sweep_share = 16000, .patience = 60,
+                      .brief_patience = 15, .tries = 2, .polish = 5, .width = 3};
+// clang-format on
+
+constexpr Severity kNote = Severity::Note;
+constexpr Severity kIgnored = Severity::Ignored;
+
+// What is not named is an error.
+constexpr Contract kDevice{.error_class = kNote, .cosmetic = kNote};
+constexpr Contract kLayoutsOnly{.values = kIgnored, .accepts = kNote, .error_class = kNote, .cosmetic = kNote};
+constexpr Contract kDecomposed{.accepts = kNote, .strides = kNote, .error_class = kNote, .cosmetic = kNote};
+constexpr Contract kFunctional{
+    .aliasing = kNote, .accepts = kNote, .strides = kNote, .error_class = kNote, .cosmetic = kNote};
+constexpr Contract kTraced{.accepts = kNote, .error_class = kNote, .cosmetic = kNote};
+constexpr Contract kCompiled{.accepts = kNote, .error_class = kNote, .cosmetic = kNote, .views_by_order = true};
+constexpr Contract kValuesOnly{
+    .aliasing = kIgnored, .accepts = kNote, .strides = kIgnored, .error_class = kIgnored, .cosmetic = kIgnored};
+constexpr Contract kValidCallsOnly{
+    .aliasing = kIgnored, .accepts = kIgnored, .strides = kIgnored, .error_class = kIgnored, .cosmetic = kIgnored};
+
+std::vector<Target> make_table() {
+  using enum Style;
+  const std::vector<std::string_view> below_inductor{"fake", "functionalize", "aot-eager"};
+  // clang-format off
+  return {
+      {.name = "eager", .summary = "the CPU kernels", .takes = any_op, .in_libtorch = true, .pace = kFast,
+       .linked_pace = kNative},
+      {.name = "device:NAME", .summary = "another device, such as device:cuda or one that --load brings",
+       .contract = kDevice, .takes = tensor_op, .in_libtorch = true, .recipes = {"device"}, .pace = kFast},
+      {.name = "autograd", .summary = "the gradients of chains of views", .contract = kValidCallsOnly,
+       .style = Gradients, .takes = is_differentiable_view, .in_libtorch = true, .pace = kFast,
+       .linked_pace = kNative},
+      {.name = "meta", .summary = "the meta device", .contract = kLayoutsOnly, .takes = tensor_op, .in_libtorch = true,
+       .recipes = {"device"}, .argument = "meta", .pace = kFast},
+      {.name = "fake", .summary = "fake tensors", .contract = kLayoutsOnly, .takes = tensor_op, .recipes = {"fake"},
+       .pace = kQuick},
+      {.name = "symbolic", .summary = "the layouts that symbolic shapes predict, on several shapes",
+       .contract = kLayoutsOnly, .style = Whole, .takes = traceable_op, .recipes = {"dynamic", "symbolic"},
+       .layers = {"fake"}, .pace = kSlow, .compiles = true, .reshapes = true},
+      {.name = "decomp", .summary = "the Python decompositions, on real tensors", .contract = kDecomposed,
+       .takes = tensor_op, .recipes = {"decomp"}, .pace = kQuick},
+      {.name = "functionalize", .summary = "functionalization", .contract = kFunctional, .style = Whole,
+       .takes = traceable_op, .in_libtorch = true, .recipes = {"functionalize"}, .pace = kQuick,
+       .rebuilt = Rebuilt::Sharing},
+      {.name = "export", .summary = "torch.export, lowered to core ATen", .contract = kFunctional, .style = Whole,
+       .takes = traceable_op, .recipes = {"export"}, .layers = {"fake", "functionalize"}, .pace = kSlow,
+       .rebuilt = Rebuilt::Sharing, .compiles = true},
+      {.name = "aot-eager", .summary = "torch.compile with AOTAutograd alone", .contract = kTraced,
+       .style = Whole, .takes = traceable_op, .recipes = {"compile"}, .argument = "aot_eager",
+       .layers = {"fake", "functionalize"}, .pace = kSlow, .compiles = true},
+      {.name = "inductor", .summary = "torch.compile", .contract = kCompiled, .style = Whole, .takes = traceable_op,
+       .recipes = {"compile"}, .argument = "inductor", .layers = below_inductor, .pace = kBatched, .compiles = true,
+       .batches = true},
+      {.name = "inductor-dynamic", .summary = "torch.compile with dynamic shapes, on several shapes",
+       .contract = kCompiled, .style = Whole, .takes = traceable_op, .recipes = {"dynamic"},
+       .layers = {"fake", "functionalize", "aot-eager", "inductor"}, .pace = kBuilt, .compiles = true, .reshapes = true},
+      {.name = "compile:NAME", .summary = "torch.compile with a back end that --load registers", .contract = kCompiled,
+       .style = Whole, .takes = traceable_op, .recipes = {"compile"}, .layers = below_inductor, .pace = kSlow,
+       .compiles = true},
+      {.name = "lazy", .summary = "lazy tensors on the TorchScript back end", .contract = kValuesOnly, .style = Whole,
+       .takes = traceable_op, .in_libtorch = true, .recipes = {"lazy", "moved"}, .layers = {"functionalize"},
+       .pace = kSlow, .rebuilt = Rebuilt::AllButPlain, .leaks = true},
+      {.name = "xla", .summary = "torch_xla", .contract = kValuesOnly, .style = Whole, .takes = traceable_op,
+       .recipes = {"xla", "moved"}, .layers = {"functionalize"}, .pace = kSlow, .rebuilt = Rebuilt::AllButPlain},
+      {.name = "storage-hash", .summary = "hash_storage on the storages of a program", .contract = kValidCallsOnly,
+       .style = Whole, .takes = traceable_op, .recipes = {"storage_hash"}, .pace = kSlow,
+       .compiles = true}};
+  // clang-format on
+}
+
+constexpr std::string_view kPlaceholder = "NAME";
+
+// "device:cuda" from "device:NAME". Findings keep pointers to it.
+const Target& instance_of(const Target& pattern, std::string_view name) {
+  static std::map<std::string, Target, std::less<>> instances;
+  const std::string argument(name.substr(name.find(':') + 1));
+  const auto is_plain = [](unsigned char c) { return std::isalnum(c) != 0 || c == '_' || c == ':' || c == '-'; };
+  if (argument.empty() || argument == kPlaceholder || !std::all_of(argument.begin(), argument.end(), is_plain))
+    throw InputError(fmt::format("target '{}': expected a name of letters and digits after the colon", name));
+  Target& made = instances.try_emplace(std::string(name), pattern).first->second;
+  made.name = name;
+  made.argument = argument;
+  return made;
+}
+
+}  // namespace
+
+std::span<const Target> all_targets() {
+  static const std::vector<Target> table = make_table();
+  return table;
+}
+
+const Target& target_named(std::string_view name) {
+  std::string dashed(name);  // torch.compile's spelling, aot_eager, is the one that people know
+  std::replace(dashed.begin(), dashed.end(), '_', '-');
+  std::vector<std::string_view> names;
+  for (const Target& target : all_targets()) {
+    const size_t colon = target.name.find(':');
+    if (colon != std::string::npos && name.starts_with(target.name.substr(0, colon + 1)))
+      return instance_of(target, name);
+    if (target.name == dashed) return target;
+    names.push_back(target.name);
+  }
+  const std::string hint = suggestion(name, names);
+  throw InputError(
+      fmt::format("unknown target '{}'{}", name, hint.empty() ? "; `stridefuzz targets` lists them" : hint));
+}
+
+const Target& as_whole(const Target& target, bool reshapes) {
+  static std::map<std::pair<const Target*, bool>, Target> made;
+  if (target.style == Style::Whole && target.reshapes == reshapes) return target;
+  Target& whole = made.try_emplace({&target, reshapes}, target).first->second;
+  whole.style = Style::Whole;
+  whole.takes = traceable_op;
+  whole.linked_pace.reset();
+  whole.reshapes = reshapes;
+  whole.batches = false;
+  return whole;
+}
+
+std::string recipe_of(const Target& target) {
+  std::string text;
+  for (const std::string_view name : target.recipes)
+    text += fmt::format("{}{}", text.empty() ? "" : "\n\n",
+                        embedded_file(fmt::format("python/stridefuzz/recipes/{}.py", name)));
+  const size_t at = text.find(fmt::format("\"{}\"", kPlaceholder));
+  return at == std::string::npos ? text : text.replace(at + 1, kPlaceholder.size(), target.argument);
+}
+
+OpPool op_pool(const Target& target, std::span<const std::string> names) {
+  std::vector<bool> named(all_ops().size(), names.empty());
+  for (const std::string& name : names) {
+    const std::vector<const Op*> ops = ops_named(name);
+    if (ops.empty()) throw InputError(unknown_op_message(name));
+    for (const Op* op : ops) named[op->index] = true;
+  }
+  OpPool pool = all_callable_ops();
+  std::erase_if(pool, [&](const Op* op) { return !named[op->index] || !target.takes(*op); });
+  if (pool.empty()) throw InputError(fmt::format("the target {} takes none of the ops that are named", target.name));
+  return pool;
+}
+
+}  // namespace stridefuzz

@@ -1,0 +1,84 @@
+// The targets, and what each promises.
+#pragma once
+
+#include <memory>
+#include <span>
+
+#include "harness/generate/mutator.h"
+#include "harness/oracle/contract.h"
+
+namespace stridefuzz {
+
+enum class Style : uint8_t {
+  Stepwise,  // observed after every call
+  Gradients,
+  Whole,  // observed through what the program returns, and its inputs
+};
+
+// Which inputs the function has to take out of their flat storage itself, since the target cannot be handed them.
+enum class Rebuilt : uint8_t { None, Sharing, AllButPlain };
+
+// What a target can afford. A slow target differs from a fast one by these numbers alone.
+struct Pace {
+  ProgramShape shape{.most_calls = 4, .chained = true};
+  int candidates = 1;           // mutations that are rated for each program that is run
+  size_t batch = 1;             // programs that go to a sandbox together; with 1, the fuzzer's own process runs them
+  int64_t starting_inputs = 0;  // of the corpus that a campaign runs, about; the others are only mutated
+  size_t reviews = 0;           // accepted cases that a campaign replays before it starts
+  int proofs = 1 << 30;         // hits of a known signature that get their own evidence; of later ones, a sample does
+  int minimizing_share = 50;    // tries at minimizing the less urgent findings, for 100 programs
+  int baseline_share = 4;       // one in this many programs that agree runs on the baseline too
+  int64_t sweep_share = 1;      // a sweep makes this many times fewer calls than on eager
+  double patience = 1;          // times --timeout
+  double brief_patience = 1;    // likewise, while a crash or a hang is minimized
+
+  // For minimizing.
+  int tries = 1;         // at taking one feature out of a case
+  int polish = 0;        // failed tries at making its numbers smaller
+  int neighbours = 200;  // random variants to look at when no pass gets further
+  size_t width = 1;      // variants that are tried at once, if each gets a graph of its own
+  int probes = 0;        // nearby programs that tell which features a divergence needs
+};
+
+struct Target {
+  std::string name;
+  std::string_view summary;
+  Contract contract;
+  Style style = Style::Stepwise;
+  bool (*takes)(const Op&) = nullptr;
+  bool in_libtorch = false;
+  std::vector<std::string_view> recipes;  // in python/stridefuzz/recipes, one after another
+  std::string argument;                   // what stands for NAME in them
+  std::vector<std::string_view> layers;   // the targets that it is built on, lowest first
+  Pace pace;
+  std::optional<Pace> linked_pace;  // in libtorch, if that differs
+  Rebuilt rebuilt = Rebuilt::None;
+  bool compiles = false;  // with torch.compile
+  bool batches = false;   // many programs in one compile
+  bool leaks = false;     // one program's error can show in the next, so each gets a process of its own
+  bool reshapes = false;  // each program runs on several shapes
+
+  Severity severity(Kind kind) const { return contract.severity(kind); }
+  bool is_pattern() const { return name.ends_with(":NAME"); }
+  bool comes_with_torch() const { return !is_pattern() && name != "xla"; }
+  // Its PyTorch has it only if --load brings it, or may.
+  bool is_named_by_user() const { return name.find(':') != std::string::npos; }
+};
+
+// With `device:NAME` and `compile:NAME` as they stand.
+std::span<const Target> all_targets();
+
+// Throws an InputError that suggests a name.
+const Target& target_named(std::string_view name);
+
+// The target run on whole programs, so that its snapshots can be laid beside those of a compiler, which may
+// run each program on several shapes.
+const Target& as_whole(const Target& target, bool reshapes);
+
+// The Python that makes a program run on the target.
+std::string recipe_of(const Target& target);
+
+// The target's ops among those named; all of its ops if none is. Throws an InputError for an unknown name.
+OpPool op_pool(const Target& target, std::span<const std::string> names);
+
+}  // namespace stridefuzz

@@ -1,0 +1,33 @@
+#include "harness/target/unsupported.h"
+
+#include <algorithm>
+
+namespace stridefuzz {
+namespace {
+
+constexpr std::string_view kNotImplemented = "the target raises an exception that means not implemented";
+constexpr std::string_view kDependsOnValues = "the result's shape depends on values";
+
+// Exception classes whose purpose is to say so. All but the first are PyTorch's own.
+constexpr std::pair<std::string_view, std::string_view> kDeclaringTypes[] = {
+    {"NoDecomposition", "the op has no decomposition"},
+    {"ConstraintViolationError", "a size that is marked as dynamic has to be fixed"},
+    {"DataDependentOutputException", kDependsOnValues},
+    {"DynamicOutputShapeException", kDependsOnValues},
+    {"GuardOnDataDependentSymNode", kDependsOnValues},
+    {"UnsupportedOperatorException", kNotImplemented},
+    {"UnsupportedFakeTensorException", kNotImplemented},
+    {"NotImplementedError", kNotImplemented},
+    {"Unsupported", "the graph breaks, so eager would run the call"}};
+
+}  // namespace
+
+std::string_view unsupported_reason(const Raised& raised) {
+  if (!raised.declared.empty()) return raised.declared;
+  for (const auto& [type, reason] : kDeclaringTypes) {
+    if (std::ranges::find(raised.types, type) != raised.types.end()) return reason;
+  }
+  return raised.error == ErrorClass::NotImplemented ? kNotImplemented : "";
+}
+
+}  // namespace stridefuzz

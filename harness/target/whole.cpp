@@ -1,0 +1,177 @@
+#include "harness/target/whole.h"
+
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+
+#include <map>
+#include <utility>
+
+#include "harness/cases/printer.h"
+#include "harness/target/unsupported.h"
+
+namespace stridefuzz {
+namespace {
+
+// A write through another dtype can leave a bool that is neither 0 nor 1. Copying that back to an input is undefined.
+bool forget_invalid_bools(const Program& program, Interpreter& reference) {
+  bool any = false;
+  for (int32_t i = 0; std::cmp_less(i, program.calls.size()); ++i) {
+    const Tensor* tensor = reference.find({i, 0});
+    if (tensor == nullptr || tensor->dtype != DType::Bool) continue;
+    Storage& storage = *tensor->storage;
+    for (size_t at = 0; at < storage.bytes.size(); ++at) {
+      if (storage.bytes[at] > 1) any = std::exchange(storage.defined[at], 0) != 0 || any;
+    }
+  }
+  return any;
+}
+
+// The tensors that the end of a program shows, each with a site that does not depend on how inputs are handed over.
+std::vector<std::pair<Ref, Site>> shown_tensors(const Program& program, int64_t turn) {
+  constexpr int64_t kSitesOfAKind = int64_t{1} << 20;
+  Site storage = site_of(turn, 0);
+  Site input = storage + kSitesOfAKind;
+  Site result = input + kSitesOfAKind;
+  std::vector<std::pair<Ref, Site>> shown;
+  for (int32_t i = 0; std::cmp_less(i, program.calls.size()); ++i) {
+    if (program.calls[i].op->is_declaration())
+      shown.emplace_back(Ref{i, 0}, program.calls[i].op == &storage_op() ? storage++ : input++);
+  }
+  for (const Ref ref : program.returned) shown.emplace_back(ref, result++);
+  return shown;
+}
+
+Snapshot expected_end_state(const Program& program, int64_t turn, const Interpreter& reference) {
+  Snapshot expected{.result_count = static_cast<int32_t>(program.returned.size()),
+                    .subject = "the program",
+                    .is_end_state = true,
+                    .most_elements = reference.memory().budget().elements};
+  const Outcome& outcome = reference.outcome(program.calls.size() - 1);
+  if (outcome.status == Status::Refused) {
+    expected.refusal = {outcome.error, std::string(outcome.reason)};
+    return expected;
+  }
+  const std::vector<std::pair<Ref, Site>> shown = shown_tensors(program, turn);
+  std::vector<const Storage*> declared;
+  Naming names;
+  for (const auto& [ref, site] : shown) {
+    const bool is_result = expected.tensors.size() + program.returned.size() >= shown.size();
+    const Tensor& tensor = *reference.find(ref);
+    TensorState& state = expected.tensors.emplace_back();
+    describe(tensor, state);
+    state.site = site;
+    names.apply(state);
+    if (!is_result && program.calls[ref.call].op == &storage_op()) {
+      declared.push_back(tensor.storage);
+      continue;
+    }
+    state.label = is_result ? "the result" : "an input";
+    state.is_inner_view = std::ranges::find(declared, tensor.storage) == declared.end() &&
+                          (tensor.tracked_view || tensor.storage_offset != 0 || !is_non_overlapping_and_dense(tensor));
+  }
+  return expected;
+}
+
+std::string circumstances(const Task& task, size_t turn) {
+  std::vector<std::string> sizes;
+  for (const Declared& declared : task.turns[turn].declared) {
+    if (declared.is_input) sizes.push_back(to_text(declared.layout.sizes));
+  }
+  return (turn > 0 ? fmt::format("when called again with sizes {}, ", fmt::join(sizes, ", ")) : "") +
+         (task.marked ? "with mark_dynamic, " : "");
+}
+
+void count_as_compared(const Program& program, Budget budget, Monitor& monitor) {
+  Interpreter reference(budget, Tracking::LayoutsOnly);
+  reference.run(program);
+  const bool is_refused = reference.outcome(program.calls.size() - 1).status == Status::Refused;
+  reference.rewind(0);
+  for (const Call& call : program.calls) {
+    if (!call.op->is_declaration()) monitor.before(call, reference);
+    const Outcome& outcome = reference.step(call);
+    if (call.op->is_declaration()) continue;
+    if (is_refused && outcome.status == Status::Done) {
+      monitor.skipped(*call.op, "leads up to a refused call, so its result is not seen");
+    } else {
+      monitor.compared(call, outcome);
+    }
+  }
+}
+
+}  // namespace
+
+Divergences WholeExecutor::compare_turn(const Program& program, int64_t number, Snapshot& observed,
+                                        std::string_view& excuse) const {
+  if (observed.refusal) excuse = unsupported_reason(*observed.refusal);
+  if (!excuse.empty()) return {};
+  Interpreter reference(budget_);
+  reference.run(program);
+  if (forget_invalid_bools(program, reference) && !observed.refusal)
+    excuse = "leaves a bool that is neither 0 nor 1, so only the other cells are compared";
+  const std::vector<std::pair<Ref, Site>> shown = shown_tensors(program, number);
+  observed.result_count = static_cast<int32_t>(observed.tensors.size() + program.returned.size() - shown.size());
+  Naming names;
+  for (size_t i = 0; i < std::min(shown.size(), observed.tensors.size()); ++i) {
+    observed.tensors[i].site = shown[i].second;
+    names.apply(observed.tensors[i]);
+  }
+  return compare(expected_end_state(program, number, reference), observed, target_.contract);
+}
+
+Verdict WholeExecutor::judge(const Staged& staged, std::span<const Task> tasks,
+                             std::span<std::vector<Snapshot>> snapshots, Monitor& monitor) const {
+  Verdict verdict;
+  std::string_view excuse;
+  int64_t number = 0;
+  for (size_t t = 0; t < tasks.size(); number += std::ssize(tasks[t++].turns)) {
+    for (size_t turn = 0; turn < snapshots[t].size(); ++turn) {
+      const Program& program = tasks[t].turns[turn].program;
+      std::string_view own_excuse;
+      verdict.graph = snapshots[t][turn].graph;
+      for (Divergence& divergence : compare_turn(program, number + turn, snapshots[t][turn], own_excuse)) {
+        divergence.position = staged.last_position;
+        divergence.detail.insert(0, circumstances(tasks[t], turn));
+        verdict.divergences.push_back(std::move(divergence));
+      }
+      verdict.compared_last_call = verdict.compared_last_call || own_excuse.empty();
+      if (excuse.empty()) excuse = own_excuse;
+      if (t > 0 || turn > 0) continue;
+      const std::vector<std::pair<Ref, Site>> shown = shown_tensors(program, 0);
+      for (size_t i = 0; i < std::min(shown.size(), snapshots[0][0].tensors.size()); ++i)
+        monitor.observed(shown[i].first, snapshots[0][0].tensors[i]);
+    }
+  }
+  sort_worst_first(verdict.divergences, target_.contract);
+  if (verdict.compared_last_call) {
+    count_as_compared(staged.program, budget_, monitor);
+  } else {
+    monitor.skip_rest(staged.program, 0, excuse);
+  }
+  return verdict;
+}
+
+std::vector<Verdict> WholeExecutor::check_all(std::span<const Program> programs, Monitor& monitor) {
+  std::vector<Staged> staged;
+  std::vector<Task> tasks;
+  std::vector<size_t> first_tasks{0};
+  for (const Program& program : programs) {
+    staged.push_back(stage(program, target_, budget_, [&](const Op& op) { return runner_->has(op); }));
+    for (const auto& [op, excuse] : staged.back().excuses) monitor.skipped(*op, excuse);
+    if (!staged.back().program.calls.empty()) {
+      for (Task& task : tasks_for(staged.back().program, target_, budget_)) tasks.push_back(std::move(task));
+    }
+    first_tasks.push_back(tasks.size());
+  }
+  for (Task& task : tasks) task.alone = programs.size() == 1;
+  std::vector<std::vector<Snapshot>> snapshots = runner_->run(tasks);
+  std::vector<Verdict> verdicts;
+  for (size_t i = 0; i < programs.size(); ++i) {
+    const size_t count = first_tasks[i + 1] - first_tasks[i];
+    verdicts.push_back(judge(staged[i], std::span(tasks).subspan(first_tasks[i], count),
+                             std::span(snapshots).subspan(first_tasks[i], count), monitor));
+    if (staged[i].last_position + 1 != programs[i].calls.size()) verdicts.back().compared_last_call = false;
+  }
+  return verdicts;
+}
+
+}  // namespace stridefuzz

@@ -1,0 +1,50 @@
+// Messages to and from the Python worker. python/stridefuzz/wire.py is the other end.
+#pragma once
+
+#include <nlohmann/json.hpp>
+
+#include "harness/os/child.h"
+#include "harness/target/setup.h"
+
+namespace stridefuzz {
+
+using Json = nlohmann::json;
+
+// JSON, with raw bytes that it points into.
+struct Message {
+  Json json;
+  std::string attached;
+
+  Json attach(std::span<const uint8_t> bytes);
+  std::span<const uint8_t> bytes_at(const Json& span) const;
+
+  std::string pack() const;
+  static Message unpack(const std::string& packed);
+};
+
+Json layout_json(const TensorState& layout);
+Raised raised_from(const Json& refusal);
+
+// One of the tensors that `described` lists. Its bytes lie in the message.
+TensorState tensor_from(const Json& described, size_t index, const Message& message);
+
+// Of a Python process. Throws a TargetError that begins with `failure` if it is broken or dies.
+Message first_reply(Child& child, const std::string& failure);
+
+// A fresh server process, forked by the worker. It is killed when this is closed.
+class Connection {
+ public:
+  // Throws a TargetError if the recipe does not load.
+  explicit Connection(const Setup& setup);
+
+  // If the server dies, this process ends in the same way, which its sandbox then sees as the target's crash.
+  Message ask(const Message& request) const;
+
+  bool has(const Op& op) const { return !missing_[op.index]; }
+
+ private:
+  Channel channel_;
+  std::vector<bool> missing_;
+};
+
+}  // namespace stridefuzz

@@ -1,0 +1,91 @@
+#include "harness/target/worker.h"
+
+#include <fmt/format.h>
+
+#include <map>
+
+#include "harness/cases/case.h"
+#include "harness/os/embedded.h"
+#include "harness/os/files.h"
+#include "harness/target/wire.h"
+
+namespace stridefuzz {
+
+namespace fs = std::filesystem;
+
+namespace {
+
+// Without Inductor's C++ compiler on PATH, a conda environment's own serves.
+std::optional<fs::path> conda_compiler(const fs::path& python) {
+  std::error_code missing;
+  for (const fs::directory_entry& entry : fs::directory_iterator(python.parent_path(), missing)) {
+    if (entry.path().string().ends_with("-linux-gnu-g++")) return entry.path();
+  }
+  return std::nullopt;
+}
+
+}  // namespace
+
+std::string default_python() {
+  return find_program(STRIDEFUZZ_PYTHON).value_or(find_program("python3").value_or("python3"));
+}
+
+std::string find_python(const std::string& given, std::string_view option) {
+  const std::optional<fs::path> path = find_program(fs::is_directory(given) ? given + "/bin/python" : given);
+  if (!path) throw InputError(fmt::format("{} {}: there is no such program", option, given));
+  return fs::absolute(*path);  // not resolved further: a virtual environment is a link
+}
+
+std::vector<std::string> python_command(const std::string& python, const fs::path& folder, std::string_view module) {
+  for (const EmbeddedFile& file : embedded_files()) {
+    if (file.path.starts_with("python/")) write_file_atomically(folder / file.path, file.text, Durability::Disposable);
+  }
+  // The folder takes the place of the working directory, which might hold a checkout of PyTorch.
+  return {python, "-c",
+          "import runpy, sys; sys.path[0] = sys.argv.pop(1); runpy.run_module(sys.argv.pop(1), run_name='__main__')",
+          folder / "python", fmt::format("stridefuzz.{}", module)};
+}
+
+std::map<std::string, std::string> python_environment(const std::string& python, const fs::path& folder) {
+  std::map<std::string, std::string> environment{{"TORCHINDUCTOR_CACHE_DIR", folder / "inductor"}};
+  std::optional<fs::path> compiler = conda_compiler(python);
+  if (!compiler) compiler = conda_compiler(default_python());
+  if (compiler && !find_program("g++")) environment["CXX"] = *compiler;
+  std::erase_if(environment, [](const auto& entry) { return std::getenv(entry.first.c_str()) != nullptr; });
+  const fs::path prefix = fs::path(python).parent_path().parent_path();
+  if (fs::exists(prefix / "conda-meta")) environment["CONDA_PREFIX"] = prefix;
+  // A cached graph could stand in for one that differs from it in just the layout that matters.
+  environment.insert({{"TORCHINDUCTOR_FX_GRAPH_CACHE", "0"},
+                      {"TORCHINDUCTOR_AUTOGRAD_CACHE", "0"},
+                      {"TORCHINDUCTOR_COMPILE_THREADS", "1"},
+                      {"OMP_NUM_THREADS", "1"},
+                      {"OPENBLAS_NUM_THREADS", "1"}});
+  return environment;
+}
+
+Worker::Worker(const std::string& python, const Target& target, std::span<const std::string> libraries) {
+  std::vector<std::string> command = python_command(python, scratch_.path(), "worker.hub");
+  Child& child = child_.emplace([&](Channel& channel) {
+    command.push_back(std::to_string(channel.fd()));
+    execute(command, python_environment(python, scratch_.path()), channel);
+  });
+  Json ops = Json::array();
+  for (const Op* op : all_callable_ops()) {
+    if (op->family != Family::Storage && op->family != Family::Query) ops.push_back(op->name);
+  }
+  const Message request{
+      {{"libraries", std::vector(libraries.begin(), libraries.end())},
+       {"ops", ops},
+       {"traces", target.style == Style::Whole || (!target.recipes.empty() && !target.name.starts_with("device:"))},
+       {"warm_up", target.compiles ? recipe_of(target) : ""}}};
+  child.channel().send(request.pack());
+  failure_ = fmt::format("the target {} does not start under {}", target.name, python);
+}
+
+void Worker::await(Setup& setup) {
+  setup.release = first_reply(child_.value(), failure_).json.at("torch");
+  inherited_ = Descriptor(dup(child_.value().channel().fd()));
+  setup.worker_fd = inherited_.get();
+}
+
+}  // namespace stridefuzz

@@ -1,0 +1,45 @@
+// PyTorch in a Python process.
+#pragma once
+
+#include <map>
+#include <memory>
+
+#include "harness/os/child.h"
+#include "harness/os/scratch.h"
+#include "harness/target/setup.h"
+
+namespace stridefuzz {
+
+// The worker's first process, which lives as long as this. Every session and runner is a fork of it.
+class Worker {
+ public:
+  Worker(const std::string& python, const Target& target, std::span<const std::string> libraries);
+
+  // Waits until it has started, and makes the setup run in it, in every child too. Throws a TargetError that says why
+  // this Python cannot run the target.
+  void await(Setup& setup);
+
+ private:
+  Scratch scratch_;
+  std::optional<Child> child_;
+  Descriptor inherited_;
+  std::string failure_;
+};
+
+// The pinned environment's if that is still there, or else the one on PATH.
+std::string default_python();
+
+// Throws an InputError if there is no such program.
+std::string find_python(const std::string& given, std::string_view option = "--python");
+
+// Writes the package into the folder, and gives the command that runs one of its modules.
+std::vector<std::string> python_command(const std::string& python, const std::filesystem::path& folder,
+                                        std::string_view module);
+
+// Keeps a compiler's files in the folder and its work on one core.
+std::map<std::string, std::string> python_environment(const std::string& python, const std::filesystem::path& folder);
+
+std::unique_ptr<Session> make_python_session(const Setup& setup, Budget budget);
+std::unique_ptr<Runner> make_python_runner(const Setup& setup);
+
+}  // namespace stridefuzz

@@ -1,0 +1,1 @@
+"""Turns a pasted bug report into cases."""

@@ -1,0 +1,186 @@
+"""A report is recorded eagerly on the CPU. These stand in for all else, and note the target that it meant."""
+
+from __future__ import annotations
+
+import functools
+import importlib
+from typing import Any, Callable
+
+import torch
+from stridefuzz.importing.recording import Recorder, report_line
+from stridefuzz.wire import Json
+
+
+class StandIns:
+    def __init__(self, recorder: Recorder) -> None:
+        self.recorder = recorder
+        self.has_marked_dynamic = False
+
+    def notice(self, text: str) -> None:
+        self.recorder.emit({"notice": text})
+
+    def note_target(self, target: str) -> None:
+        self.recorder.emit({"program": 0, "target": target})
+
+    def note_device(self, device: Any) -> bool:
+        """Whether it is another than the CPU."""
+        kind = "cuda" if isinstance(device, int) else str(device).partition(":")[0]
+        if kind in ("meta", "lazy", "xla"):
+            self.note_target(kind)
+        elif kind != "cpu":
+            module = getattr(torch, kind, None)
+            if getattr(module, "is_available", lambda: False)():
+                self.note_target(f"device:{kind}")
+            else:
+                self.notice(f"this machine has no device '{kind}', so the CPU stands in for it")
+        return kind != "cpu"
+
+    def on_cpu(self, function: Any, args: Any, kwargs: Json) -> tuple[Any, Any, Json]:
+        name = getattr(function, "__name__", "")
+        moves = kwargs.get("device") is not None and self.note_device(kwargs["device"])
+        if moves:
+            kwargs = {**kwargs, "device": "cpu"}
+        if name in ("cuda", "xpu") and self.note_device(name):
+            return torch.Tensor.clone, args[:1], {}
+        if name == "to" and len(args) > 1 and isinstance(args[1], (str, torch.device)) and self.note_device(args[1]):
+            args, moves = (args[0], "cpu", *args[2:]), True
+        if name != "to" or not moves:
+            return function, args, kwargs
+
+        def copied(*given: Any, **options: Any) -> Any:
+            with self.recorder.paused():
+                return function(*given, **{**options, "copy": True})
+
+        return copied, args, kwargs
+
+    def boundary(self, target: Callable[[], str], model: Any) -> Any:
+        if isinstance(model, torch.nn.Module):
+            wrapper = torch.nn.Module()
+            wrapper._orig_mod = model
+            wrapper.forward = self.boundary(target, model.__call__)
+            return wrapper
+
+        @functools.wraps(model)
+        def run(*args: Any, **kwargs: Any) -> Any:
+            return self.recorder.within_boundary(target(), lambda: model(*args, **kwargs))
+
+        return run
+
+    def compile(self, model: Any = None, *, backend: Any = "inductor", dynamic: Any = None, **options: Any) -> Any:
+        if model is None:
+            return functools.partial(self.compile, backend=backend, dynamic=dynamic, **options)
+        if not isinstance(backend, str):
+            self.notice("the report's own back end is replaced by aot_eager")
+            backend = "aot_eager"
+        for name in ("mode", "options"):
+            if options.get(name):
+                self.notice(f"torch.compile's {name}={options[name]!r} is not applied")
+
+        def target() -> str:
+            is_dynamic = dynamic or self.has_marked_dynamic
+            if is_dynamic and backend != "inductor":
+                self.notice(f"{backend} is judged with static shapes")
+            known = {"inductor": "inductor-dynamic" if is_dynamic else "inductor", "aot_eager": "aot-eager"}
+            return known.get(backend, f"compile:{backend}")
+
+        return self.boundary(target, model)
+
+    def export(self, module: Any, args: Any = (), kwargs: Any = None, **_: Any) -> Any:
+        exported = self.boundary(lambda: "export", module)
+        exported(*args, **(kwargs or {}))
+
+        class Exported:
+            graph = graph_module = "(not exported while recording)"
+
+            def module(self) -> Any:
+                return exported
+
+            def run_decompositions(self, *_: Any, **__: Any) -> Exported:
+                return self
+
+        return Exported()
+
+    def hash_storage(self, storage: Any, **_: Any) -> str:
+        self.note_target("storage-hash")
+        with self.recorder.paused():
+            cells = torch.empty(0, dtype=torch.uint8).set_(storage)
+        torch.ops.aten.alias.default(cells)
+        return "0" * 40
+
+    def run_repro(self, module: Any, load_args: Any, **_: Any) -> None:
+        """The end of a script that PyTorch's minifier wrote."""
+        reader = importlib.import_module("torch._dynamo.debug_utils").InputReader()
+        load_args(reader)
+        self.compile(module)(*reader.args)
+
+    def watch_storages(self) -> None:
+        """Neither mode sees a storage being resized, or being made over foreign memory."""
+        recorder = self.recorder
+        resize = torch.UntypedStorage.resize_
+
+        def resize_storage(storage: torch.UntypedStorage, nbytes: int) -> Any:
+            transcript = recorder.transcript
+            if not recorder.is_paused and (storage._cdata in transcript.declared or storage._cdata in transcript.made):
+                call = f"resize_storage({transcript.storage_name(storage)}, {nbytes})"
+                transcript.emit({"call": call, "op": "resize_storage", "is_view": False, "line": report_line()})
+                transcript.emit({"results": []})
+            return resize(storage, nbytes)
+
+        def fixing(make: Callable[..., torch.Tensor]) -> Callable[..., torch.Tensor]:
+            def made(*args: Any, **kwargs: Any) -> torch.Tensor:
+                tensor = make(*args, **kwargs)
+                recorder.fixed_storages[tensor.untyped_storage()._cdata] = tensor
+                return tensor
+
+            return made
+
+        torch.UntypedStorage.resize_ = resize_storage  # type: ignore[assignment]
+        for name in ("frombuffer", "from_numpy", "from_dlpack"):
+            setattr(torch, name, fixing(getattr(torch, name)))
+
+    def install(self, code: str) -> None:
+        def mark_dynamic(*_: Any, **__: Any) -> None:
+            self.has_marked_dynamic = True
+
+        def enter_fake_mode(mode: Any) -> Any:
+            self.note_target("fake")
+            return mode
+
+        def from_tensor(mode: Any, tensor: torch.Tensor, **_: Any) -> torch.Tensor:
+            self.note_target("fake")
+            return tensor
+
+        def assert_close(*_: Any, **__: Any) -> None:
+            """The reference is the judge, and both sides are eager here anyway."""
+
+        def compile_in_place(module: Any, **options: Any) -> None:
+            module.forward = self.compile(module.forward, **options)
+
+        stand_ins: Json = {
+            "torch:compile": self.compile,
+            "torch.nn:Module.compile": compile_in_place,
+            "torch._dynamo:optimize": lambda backend="inductor", dynamic=None, **_: self.compile(
+                backend=backend, dynamic=dynamic
+            ),
+            "torch._dynamo:mark_dynamic": mark_dynamic,
+            "torch._dynamo:maybe_mark_dynamic": mark_dynamic,
+            "torch._dynamo.repro.after_aot:run_repro": self.run_repro,
+            "torch._dynamo.repro.after_dynamo:run_repro": self.run_repro,
+            "torch.export:export": self.export,
+            "torch.func:functionalize": lambda function, **_: self.boundary(lambda: "functionalize", function),
+            "torch._subclasses.fake_tensor:FakeTensorMode.__enter__": enter_fake_mode,
+            "torch._subclasses.fake_tensor:FakeTensorMode.__exit__": lambda *_: None,
+            "torch._subclasses.fake_tensor:FakeTensorMode.from_tensor": from_tensor,
+            "torch.utils._content_store:hash_storage": self.hash_storage,
+            "torch.testing:assert_close": assert_close,
+            "torch.cuda:synchronize": lambda *_: None,
+        }
+        # Importing takes seconds, so only what the report names is replaced; and all of it before any is.
+        named = {
+            place: stand_in for place, stand_in in stand_ins.items() if place.partition(":")[2].split(".")[0] in code
+        }
+        owners = {place: importlib.import_module(place.partition(":")[0]) for place in named}
+        for place, stand_in in named.items():
+            *path, name = place.partition(":")[2].split(".")
+            setattr(functools.reduce(getattr, path, owners[place]), name, stand_in)
+        self.watch_storages()

@@ -1,0 +1,94 @@
+"""The worker's first process. It imports torch once, and forks a fresh server for each socket that it is handed."""
+
+from __future__ import annotations
+
+import array
+import contextlib
+import gc
+import os
+import select
+import signal
+import socket
+import sys
+import traceback
+from typing import Callable, NoReturn
+
+from stridefuzz.wire import Wire
+
+MOST_GROWTH_BYTES = 4 << 30
+
+
+def in_child(body: Callable[[], object]) -> int:
+    pid = os.fork()
+    if pid == 0:
+        try:
+            body()
+        finally:
+            os._exit(0)
+    return pid
+
+
+def resident_bytes(pid: int) -> int:
+    with open(f"/proc/{pid}/statm") as statm:
+        return int(statm.read().split()[1]) * os.sysconf("SC_PAGE_SIZE")
+
+
+def keep(peer: socket.socket, control: socket.socket, serve: Callable[[Wire], None]) -> None:
+    """Tells the peer how its server died, and kills the server, with any compiler, when it is no longer wanted."""
+    control.close()
+    signal.signal(signal.SIGCHLD, signal.SIG_DFL)
+    hub = os.getppid()
+    os.setpgid(0, 0)  # so that it outlives a killed hub for long enough to clean up
+    alive, held = os.pipe()
+    server = in_child(lambda: serve(Wire(peer)))
+    os.close(held)
+    watched = select.poll()
+    watched.register(peer, select.POLLRDHUP)
+    watched.register(alive, select.POLLHUP)
+    most_bytes = resident_bytes(os.getpid()) + MOST_GROWTH_BYTES
+    with contextlib.suppress(OSError):
+        while os.getppid() == hub:
+            events = dict(watched.poll(100))
+            if peer.fileno() in events:
+                break
+            if resident_bytes(server) > most_bytes:
+                os.kill(server, signal.SIGKILL)
+            ended, status = os.waitpid(server, 0 if events else os.WNOHANG)
+            if ended:
+                Wire(peer).send({"died": os.WTERMSIG(status) if os.WIFSIGNALED(status) else 0})
+                break
+    os.killpg(0, signal.SIGKILL)
+
+
+def next_peer(control: socket.socket) -> socket.socket:
+    descriptors = array.array("i")
+    data, ancillary, _, _ = control.recvmsg(1, socket.CMSG_LEN(descriptors.itemsize))
+    if not data:
+        os._exit(0)
+    descriptors.frombytes(ancillary[0][2])
+    return socket.socket(fileno=descriptors[0])
+
+
+def main() -> NoReturn:
+    control = socket.socket(fileno=int(sys.argv[1]))
+    wire = Wire(control)
+    request = wire.receive()
+    try:
+        from stridefuzz.worker import server
+
+        wire.send(server.start(request))
+    except Exception as error:
+        wire.send({"broken": "".join(traceback.format_exception_only(type(error), error)).strip()})
+        os._exit(1)
+    # Nobody reads what compilers print, and a long campaign would pile it up.
+    for descriptor in (1, 2):
+        os.dup2(os.open(os.devnull, os.O_WRONLY), descriptor)
+    signal.signal(signal.SIGCHLD, signal.SIG_IGN)
+    gc.freeze()  # a collection in a fork would otherwise copy every page
+    while True:
+        with next_peer(control) as peer:
+            in_child(lambda: keep(peer, control, server.serve))
+
+
+if __name__ == "__main__":
+    main()

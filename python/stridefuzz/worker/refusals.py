@@ -1,0 +1,69 @@
+"""Describes an exception by the one that began it, since compilers wrap theirs several times over."""
+
+from __future__ import annotations
+
+import os
+import re
+import traceback
+from typing import Iterable
+
+import torch
+
+from stridefuzz.wire import Json
+
+# What the loaded files declare in STRIDEFUZZ_UNSUPPORTED: a reason for an op's name or for an exception class.
+declarations: dict[str | type, str] = {}
+
+
+def declare_unsupported(entries: object, path: str) -> None:
+    def is_key(key: object) -> bool:
+        if isinstance(key, str):
+            return hasattr(torch.ops.aten, key.partition(".")[0])
+        return isinstance(key, type) and issubclass(key, BaseException)
+
+    if not isinstance(entries, dict):
+        raise TypeError(f"{path}: STRIDEFUZZ_UNSUPPORTED must be a dict")
+    for key, reason in entries.items():
+        if not is_key(key) or not isinstance(reason, str) or not reason.strip():
+            raise ValueError(
+                f"{path}: STRIDEFUZZ_UNSUPPORTED: expected an ATen op's name or an exception class, with a reason, "
+                f"but found {key!r}: {reason!r}"
+            )
+        declarations[key] = f"declared unsupported: {reason}"
+
+
+def causes_of(error: BaseException) -> list[BaseException]:
+    chain = [error]
+    while (inner := getattr(chain[-1], "inner_exception", None) or chain[-1].__cause__ or chain[-1].__context__) and (
+        inner not in chain
+    ):
+        chain.append(inner)
+    return chain
+
+
+def declared_reason(chain: list[BaseException], ops: Iterable[str]) -> str:
+    """The reason that a loaded file gives for one of these exceptions, or for one of the ops that were running."""
+    names = {name for op in ops for name in (op, op.partition(".")[0])}
+    for key, reason in declarations.items():
+        if key in names if isinstance(key, str) else any(isinstance(error, key) for error in chain):
+            return reason
+    return ""
+
+
+def describe_error(error: BaseException, code: str = "") -> Json:
+    """`code` is the source that was running."""
+    chain = causes_of(error)
+    root = chain[-1]
+    frames = traceback.StackSummary.extract(traceback.walk_tb(root.__traceback__), lookup_lines=False)
+    # TorchScript puts its traceback before the error itself.
+    text = re.sub(r"(?s)^The following operation failed.*RuntimeError: ", "", str(root))
+    text = " ".join(re.split("\nException raised from|\n+from user code|\n+While executing", text)[0].split())
+    types = [kind.__name__ for kind in type(root).__mro__] + [type(each).__name__ for each in chain[:-1]]
+    unallocated = re.search(r"DefaultCPUAllocator: .* allocate (\d+) bytes", text)
+    return {
+        "types": types,
+        "message": text[:300],
+        "site": f"{os.path.basename(frames[-1].filename)}:{frames[-1].name}" if frames else "",
+        "declared": declared_reason(chain, re.findall(r"\baten\.(\w+(?:\.\w+)?)", code)),
+        "unallocated": int(unallocated[1]) if unallocated else 0,
+    }

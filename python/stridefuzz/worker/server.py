@@ -1,0 +1,104 @@
+"""Sets PyTorch up, and answers the requests of one connection. It runs programs and observes; it never judges."""
+
+from __future__ import annotations
+
+import contextlib
+import ctypes
+import faulthandler
+import functools
+import gc
+import importlib
+import logging
+import runpy
+import traceback
+import warnings
+
+import torch
+from stridefuzz.worker.batches import run_jobs
+from stridefuzz.worker.headers import precompiling_headers
+from stridefuzz.worker.refusals import declare_unsupported
+from stridefuzz.worker.sources import run_source
+from stridefuzz.worker.stepping import Stepper
+from stridefuzz.wire import Json, Wire
+
+M_PERTURB = -6  # of glibc's mallopt
+
+missing_ops: list[str] = []
+
+
+def load_library(path: str) -> None:
+    if path.endswith(".py"):
+        declare_unsupported(runpy.run_path(path).get("STRIDEFUZZ_UNSUPPORTED", {}), path)
+    else:
+        torch.ops.load_library(path)
+
+
+def has_op(name: str) -> bool:
+    base, _, overload = name.partition(".")
+    return hasattr(torch.ops.aten, base) and hasattr(getattr(torch.ops.aten, base), overload or "default")
+
+
+@functools.lru_cache(maxsize=None)
+def recipe_from(text: str) -> Json:
+    return run_source("import torch\naten = torch.ops.aten\n" + text, {})
+
+
+def warm_up(recipe: Json) -> None:
+    """The first compile costs seconds. It also shows a broken compiler before any program is blamed for it."""
+    recipe["prepare"](lambda x: [x[1:].add_(1), x.flip(0) * 2])(torch.ones(40))
+    if "hashes" in recipe:
+        recipe["hashes"](torch.ones(40))
+        # The hash compiles a kernel apart for these lengths. If it fails on them, a program will show that.
+        for length in (0, 1):
+            with contextlib.suppress(Exception):
+                recipe["hashes"](torch.ones(length))
+
+
+def start(request: Json) -> Json:
+    """In the hub, before any fork."""
+    warnings.simplefilter("ignore")
+    logging.disable(logging.CRITICAL)
+    faulthandler.disable()
+    torch.set_num_threads(1)
+    gc.set_threshold(100_000)  # compilers make many objects, and collecting often takes a tenth of their time
+    for path in request["libraries"]:
+        load_library(path)
+    # Whatever is imported or compiled now need not be in every fork.
+    if request["traces"]:
+        for module in ("torch._dynamo", "torch.fx.experimental.symbolic_shapes", "torch._refs", "torch._prims_common"):
+            importlib.import_module(module)
+    if request["warm_up"]:
+        with precompiling_headers():
+            warm_up(recipe_from(request["warm_up"]))
+    missing_ops.extend(name for name in request["ops"] if not has_op(name))
+    return {"torch": str(torch.__version__)}
+
+
+def fill_fresh_memory(byte: int) -> None:
+    """A result that reads memory which nobody wrote then differs from what it was without the fill."""
+    libc = ctypes.CDLL(None)
+    libc.mallopt(M_PERTURB, byte)
+    libc.malloc.restype = ctypes.c_void_p
+    # Blocks that were freed earlier still hold their old contents, so they are used up.
+    for size in range(16, 1040, 16):
+        for _ in range(64):
+            libc.malloc(size)
+
+
+def serve(wire: Wire) -> None:
+    try:
+        opening = wire.receive()
+        recipe = recipe_from(opening["recipe"])
+        if opening["fill"]:
+            fill_fresh_memory(opening["fill"])
+        stepper = Stepper(recipe, wire)
+        wire.send({"missing": missing_ops})
+        while True:
+            request = wire.receive()
+            wire.send(run_jobs(recipe, request, wire) if "jobs" in request else stepper.answer(request))
+    except EOFError:
+        pass
+    except ImportError as error:
+        wire.send({"broken": str(error)})
+    except Exception:
+        wire.send({"broken": traceback.format_exc(limit=-3).strip()})

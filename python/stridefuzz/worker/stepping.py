@@ -1,0 +1,76 @@
+"""Runs a program one call at a time."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import torch
+from stridefuzz.worker.refusals import describe_error
+from stridefuzz.worker.tensors import bytes_of, describe, storage_of, tensor_over
+from stridefuzz.wire import Json, Wire
+
+MEMORY_FORMATS = [torch.contiguous_format, torch.preserve_format, torch.channels_last, torch.channels_last_3d]
+
+
+class Stepper:
+    def __init__(self, recipe: Json, wire: Wire) -> None:
+        self.wire = wire
+        self.steps: list[list[torch.Tensor]] = []
+        # The harness pairs storages by address, so none may be freed while its program lasts.
+        self.held: list[list[torch.UntypedStorage]] = []
+        self.names = {**recipe, "t": self.steps}
+        self.place = recipe.get("place", lambda storage: storage)
+        self.adopt = recipe.get("adopt", lambda tensor: tensor)
+
+    def declare(self, request: Json) -> torch.Tensor:
+        if "bytes" in request:
+            storage = self.place(storage_of(self.wire.bytes_at(request["bytes"]), request["resizable"]))
+        else:
+            storage = self.steps[request["over"][0]][request["over"][1]].untyped_storage()
+        made: torch.Tensor = self.adopt(tensor_over(storage, request["layout"]))
+        is_leaf = request.get("is_leaf") and (made.is_floating_point() or made.is_complex())
+        return made.requires_grad_() if is_leaf else made
+
+    def run(self, request: Json) -> Json:
+        at = request["at"]
+        del self.steps[request["kept"] :], self.held[request["kept"] :]
+        while len(self.steps) <= at:
+            self.steps.append([])
+            self.held.append([])
+        try:
+            result: Any = eval(request["code"], self.names) if "code" in request else self.declare(request)
+        except Exception as error:
+            return {"refusal": describe_error(error, request.get("code", ""))}
+        if isinstance(result, torch.memory_format):
+            return {"answer": MEMORY_FORMATS.index(result)}
+        if isinstance(result, int):
+            return {"answer": int(result)}
+        results = result if isinstance(result, (list, tuple)) else [result]
+        self.steps[at] = [item for item in results if isinstance(item, torch.Tensor)]
+        return {"count": len(self.steps[at])}
+
+    def gradient(self, request: Json) -> Json:
+        """Both gradients are float64 numbers in row-major order, two for a complex element."""
+        result, leaf = (self.steps[call][index] for call, index in (request["result"], request["leaf"]))
+        numbers = torch.tensor(request["upstream"], dtype=torch.float64)
+        upstream = torch.view_as_complex(numbers.view(-1, 2)) if result.is_complex() else numbers
+        upstream = upstream.to(result.dtype).view(result.shape)
+        if request["reversed"]:
+            backwards = list(reversed(range(result.dim())))
+            upstream = upstream.permute(backwards).contiguous().permute(backwards)
+        try:
+            (found,) = torch.autograd.grad(result, leaf, upstream, retain_graph=True)
+        except Exception as error:
+            return {"refusal": describe_error(error)}
+        wide = torch.empty(found.shape, dtype=torch.complex128 if found.is_complex() else torch.float64).copy_(found)
+        return {"gradient": self.wire.attach(bytes_of(wide.untyped_storage()))}
+
+    def answer(self, request: Json) -> Json:
+        if "upstream" in request:
+            return self.gradient(request)
+        reply = self.run(request) if "at" in request else {}
+        tensors = [self.steps[call][result] for call, result in request["watch"]]
+        if "at" in request:
+            tensors += self.steps[-1]
+        self.held[-1] += [tensor.untyped_storage() for tensor in tensors]
+        return {**reply, **describe(tensors, self.wire)}

@@ -1,0 +1,55 @@
+"""Builds inputs and describes tensors, without reading through a layout that may be wrong."""
+
+from __future__ import annotations
+
+import ctypes
+from typing import Iterable
+
+import torch
+from stridefuzz.wire import Json, Wire
+
+
+def storage_of(data: memoryview, resizable: bool) -> torch.UntypedStorage:
+    cells = torch.empty(len(data), dtype=torch.uint8)
+    ctypes.memmove(cells.data_ptr(), bytes(data), len(data))
+    # Memory that comes through DLPack cannot be resized.
+    return (cells if resizable else torch.from_dlpack(cells)).untyped_storage()  # type: ignore[attr-defined]
+
+
+def tensor_over(storage: torch.UntypedStorage, spec: Json) -> torch.Tensor:
+    tensor = torch.empty(0, dtype=getattr(torch, spec["dtype"]), device=storage.device)
+    tensor.set_(storage, spec["offset"], spec["sizes"], spec["strides"])
+    torch._C._set_conj(tensor, spec["conj"])
+    torch._C._set_neg(tensor, spec["neg"])
+    return tensor
+
+
+def bytes_of(storage: torch.UntypedStorage) -> bytes:
+    """Empty for a storage without memory."""
+    if storage.device.type == "meta" or storage.nbytes() == 0:
+        return b""
+    on_host = storage.cpu()
+    return ctypes.string_at(on_host.data_ptr(), on_host.nbytes()) if on_host.data_ptr() else b""
+
+
+def describe(tensors: Iterable[torch.Tensor], wire: Wire) -> Json:
+    layouts = []
+    storages: Json = {}
+    for tensor in tensors:
+        storage = tensor.untyped_storage()
+        key = str(storage._cdata)
+        if key not in storages:
+            storages[key] = {"nbytes": storage.nbytes(), "bytes": wire.attach(bytes_of(storage))}
+        layouts.append(
+            {
+                "sizes": [int(size) for size in tensor.shape],
+                "strides": [int(stride) for stride in tensor.stride()],
+                "offset": int(tensor.storage_offset()),
+                "dtype": str(tensor.dtype)[len("torch.") :],
+                "conj": tensor.is_conj(),
+                "neg": tensor.is_neg(),
+                "storage": key,
+                "identity": id(tensor),
+            }
+        )
+    return {"tensors": layouts, "storages": storages}

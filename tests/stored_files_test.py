@@ -1,0 +1,49 @@
+"""What each release wrote still opens. data/ has a folder of such files for each."""
+
+import shutil
+from pathlib import Path
+
+from command_case import CommandCase
+
+RELEASES = sorted(path for path in (Path(__file__).parent / "data").iterdir() if path.is_dir())
+
+
+class StoredFilesTest(CommandCase):
+    def each_release(self):
+        self.assertTrue(RELEASES)
+        for release in RELEASES:
+            with self.subTest(release.name):
+                yield Path(shutil.copytree(release, self.folder / release.name))
+
+    def ids(self, folder):
+        return {path.name.removesuffix(".case") for path in folder.glob("*.case")}
+
+    def test_findings_keep_their_ids_and_statuses(self):
+        for stored in self.each_release():
+            corpus = stored / "corpus"
+            self.stridefuzz("replay", "--target", "eager,functionalize", "--corpus", corpus, "--known", corpus, code=1)
+            for status, folder in (("known", "regressions"), ("new", "regressions/new")):
+                self.assertEqual({finding["id"] for finding in self.findings(status)}, self.ids(corpus / folder))
+
+    def test_a_finding_accepted_in_a_loaded_library_stays_known(self):
+        self.plant("select-negative-index-at-offset")
+        for stored in self.each_release():
+            self.stridefuzz("replay", stored / "loaded/regressions", "--corpus", stored / "loaded")
+            self.assertEqual({f["id"] for f in self.findings("known")}, self.ids(stored / "loaded/regressions"))
+
+    def test_every_evolving_input_runs(self):
+        for stored in self.each_release():
+            shutil.copytree(stored / "corpus/evolving", self.corpus / "evolving", dirs_exist_ok=True)
+            self.stridefuzz("fuzz", "--runs", 0)
+            self.assertEqual(self.summary()["targets"][0]["programs"], len(list(self.corpus.glob("evolving/inputs/*"))))
+
+    def test_run_folders_merge_with_new_ones_and_serve_as_an_earlier_night(self):
+        self.stridefuzz("fuzz", "--ops", "t", "--runs", 10, "--out", "today")
+        for stored in self.each_release():
+            self.stridefuzz("merge", stored / "fuzz", stored / "nightly", "today", "--out", self.out, code=1)
+            before = {f["id"] for run in ("fuzz", "nightly") for f in self.summary(stored / run)["findings"]}
+            self.assertLessEqual(before, {finding["id"] for finding in self.summary()["findings"]})
+            self.stridefuzz("report", stored / "fuzz", "--out", "report")
+            night = ("nightly", "--ops", "slice", "--seconds", 2, "--known", "none", "--baseline", stored / "nightly")
+            self.stridefuzz(*night, code=1)
+            self.assertEqual(self.summary()["since_baseline"]["still"], ["eager-slice.Tensor-d56dd5"])
