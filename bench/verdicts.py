@@ -38,7 +38,7 @@ def last_words(script: str, python: object) -> str | None:
 
 
 def is_its_doing(finding: Summary, regression: Regression) -> bool:
-    """With no baseline, a campaign may also stop at a bug that PyTorch has anyway."""
+    """A campaign may also stop at a bug that PyTorch has anyway."""
     with scratch() as folder:
         case = Path(folder, "found.case")
         case.write_text(finding["case_text"])
@@ -60,7 +60,7 @@ def hunt(regression: Regression, patched: bool, options: argparse.Namespace) -> 
             for stop in (("--fail-fast",), ()):
                 summary = stridefuzz(*campaign, "--seconds", options.seconds, *stop)
                 found = new_errors(summary)
-                if any(not patched or is_its_doing(finding, regression) for finding in found):
+                if any(is_its_doing(finding, regression) for finding in found):
                     return way, summary["seconds"]
                 if not found:
                     break

@@ -116,11 +116,12 @@ class BaselineTest(CommandCase):
     def test_a_named_op_that_is_never_compared_is_a_trouble(self):
         _, stderr = self.stridefuzz("fuzz", "--target", "functionalize", "--ops", "t,numel", "--runs", 20, code=3)
         self.assertIn("--ops numel: never compared", stderr)
-        self.stridefuzz("fuzz", "--ops", "t", "--runs", 0, code=3)
-        self.assertEqual(self.summary()["troubles"], ["--ops t: no valid call of it was compared on eager"])
+        # In libtorch, flip has no meta kernel.
+        self.stridefuzz("fuzz", "--target", "meta", "--ops", "t,flip", "--runs", 50, "--seed", 1, code=3)
+        self.assertEqual(self.summary()["troubles"], ["--ops flip: no valid call of it was compared on meta"])
 
     def test_a_slow_target_keeps_its_inputs_and_runs_them_again(self):
-        campaign = ("fuzz", "--target", "meta", "--ops", "t,flip", "--seed", 1)
+        campaign = ("fuzz", "--target", "meta", "--ops", "t,unsqueeze", "--seed", 1)
         self.stridefuzz(*campaign, "--runs", 100)
         kept = len(list(self.corpus.glob("evolving/inputs/*")))
         self.stridefuzz(*campaign, "--runs", 0)

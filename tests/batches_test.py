@@ -1,5 +1,7 @@
 """Programs that share a graph and a build get the verdicts that they would get alone."""
 
+import sys
+
 from command_case import CommandCase
 
 CAMPAIGN = ("fuzz", "--target", "inductor", "--ops", "neg,flip", "--runs", 48, "--seed", 1, "--jobs", 1)
@@ -14,10 +16,11 @@ lowering.lowerings[torch.ops.aten.neg.default] = lowering.lowerings[torch.ops.at
 
 class BatchesTest(CommandCase):
     def test_sound_programs_agree_in_a_batch(self):
-        self.stridefuzz(*CAMPAIGN)
+        self.stridefuzz(*CAMPAIGN, "--against", sys.executable)
         (target,) = self.summary()["targets"]
         self.assertGreater(target["calls"], 48)
-        self.assertNotIn("in a batch", " ".join(target["skips"]))
+        self.assertEqual(self.findings("flaky"), [])
+        self.assertNotIn("in a batch", " ".join(finding["observed"] for finding in self.summary()["findings"]))
 
     def test_a_wrong_kernel_shows_in_a_batch(self):
         self.loads = ["--load", self.write("fault.py", NEG_THAT_DOES_NOTHING)]

@@ -6,6 +6,7 @@ import math
 from typing import Any
 
 import torch
+
 from stridefuzz.wire import Json
 
 SYNONYMS = {"input": "self", "axis": "dim", "split_size_or_sections": "split_size"}

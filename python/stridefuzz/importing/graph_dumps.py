@@ -7,6 +7,7 @@ import re
 from typing import Any, Callable
 
 import torch
+
 from stridefuzz.importing.report_text import UnreadableError
 from stridefuzz.wire import Json
 

@@ -12,11 +12,12 @@ import sys
 from typing import Any, Callable, Iterator
 
 import torch
-from stridefuzz.importing.binding import Binder
-from stridefuzz.importing.report_text import FILENAME
 from torch.overrides import TorchFunctionMode
 from torch.utils._python_dispatch import TorchDispatchMode
 from torch.utils._pytree import tree_flatten
+
+from stridefuzz.importing.binding import Binder
+from stridefuzz.importing.report_text import FILENAME
 from stridefuzz.importing.transcribing import Transcript
 from stridefuzz.wire import Json
 

@@ -44,6 +44,7 @@ def run_chunk(run: Callable[[], object], emit: Callable[[Json], None]) -> None:
 
 def run_report(report: Report, request: Json, emit: Callable[[Json], None]) -> None:
     import torch
+
     from stridefuzz.importing.graph_dumps import GRAPH_NAMES, graph_call
     from stridefuzz.importing.recording import DispatchMode, FunctionMode, Recorder
     from stridefuzz.importing.stand_ins import StandIns

@@ -7,6 +7,7 @@ import importlib
 from typing import Any, Callable
 
 import torch
+
 from stridefuzz.importing.recording import Recorder, report_line
 from stridefuzz.wire import Json
 

@@ -5,6 +5,7 @@ from __future__ import annotations
 from typing import Any, Callable
 
 import torch
+
 from stridefuzz.wire import Json
 
 MOST_LISTED_VALUES = 64

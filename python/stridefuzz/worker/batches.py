@@ -7,12 +7,13 @@ import sys
 from typing import Any, Callable, Iterable, Iterator
 
 import torch
+
+from stridefuzz.wire import Json, Wire
 from stridefuzz.worker.kernels import Kernel, build, rehearsing
 from stridefuzz.worker.refusals import describe_error
 from stridefuzz.worker.sources import run_source
 from stridefuzz.worker.suspects import is_likely_to_raise, programs_named_by, record
 from stridefuzz.worker.tensors import describe, storage_of, tensor_over
-from stridefuzz.wire import Json, Wire
 
 JOBS_IN_A_GRAPH = 12  # more would save little, and one that raises costs them all
 

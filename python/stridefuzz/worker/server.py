@@ -14,12 +14,13 @@ import traceback
 import warnings
 
 import torch
+
+from stridefuzz.wire import Json, Wire
 from stridefuzz.worker.batches import run_jobs
 from stridefuzz.worker.headers import precompiling_headers
 from stridefuzz.worker.refusals import declare_unsupported
 from stridefuzz.worker.sources import run_source
 from stridefuzz.worker.stepping import Stepper
-from stridefuzz.wire import Json, Wire
 
 M_PERTURB = -6  # of glibc's mallopt
 

@@ -5,9 +5,10 @@ from __future__ import annotations
 from typing import Any
 
 import torch
+
+from stridefuzz.wire import Json, Wire
 from stridefuzz.worker.refusals import describe_error
 from stridefuzz.worker.tensors import bytes_of, describe, storage_of, tensor_over
-from stridefuzz.wire import Json, Wire
 
 MEMORY_FORMATS = [torch.contiguous_format, torch.preserve_format, torch.channels_last, torch.channels_last_3d]
 

@@ -9,6 +9,7 @@ import traceback
 import zlib
 
 import torch
+
 from stridefuzz.worker.refusals import causes_of
 
 SLOTS = 1 << 14

@@ -6,6 +6,7 @@ import ctypes
 from typing import Iterable
 
 import torch
+
 from stridefuzz.wire import Json, Wire
 
 
