@@ -1,0 +1,64 @@
+# Written by stridefuzz. Exits non-zero while PyTorch has this bug.
+# functionalize-set_-33bdd3
+# the program is refused: Found a custom (non-ATen) operator whose output has alias annotations: aten::set_.source_Tensor_storage_offset(Tensor(a!) self, Tensor source, SymInt storage_offset, SymInt[] size, SymInt[] stride=[]) -> Tensor(a!). We only support functionalizing operators whose outputs do not have alias annotation
+import faulthandler
+import math
+
+import torch
+
+aten = torch.ops.aten
+faulthandler.dump_traceback_later(600, exit=True)  # a hang fails too
+
+
+def tensor_over(storage, dtype, sizes, strides, offset):
+    return torch.empty(0, dtype=dtype, device=storage.device).set_(storage, offset, sizes, strides)
+
+
+def expect(what, seen, expected):
+    if seen != expected:
+        raise SystemExit(f"{what}: {seen}; expected {expected}")
+
+
+def expect_values(what, tensor, expected):
+    """None stands for a cell that may hold anything."""
+    seen = tensor.flatten().tolist()
+    expect(what, [None if e is None else s for s, e in zip(seen, expected)], expected)
+
+
+def is_inside_storage(t):
+    last = t.storage_offset() + sum((n - 1) * s for n, s in zip(t.shape, t.stride()))
+    if min(t.shape, default=0) < 0 or math.prod(t.shape) != t.numel():
+        return False
+    return t.numel() == 0 or (last + 1) * t.element_size() <= t.untyped_storage().nbytes()
+
+
+# Functionalization, which turns writes through views into copies.
+from typing import Any
+
+
+def prepare(f: Any) -> Any:
+    return torch.func.functionalize(f)
+
+
+def f(x, x2):
+    y = aten.clone.default(x)
+    aten.set_.source_Tensor_storage_offset(y, x2, 0, [2])
+    return []
+
+
+prepared = prepare(f)
+s = torch.tensor([1, 2], dtype=torch.float32)
+x = tensor_over(s.untyped_storage(), torch.float32, [2], [1], 0)
+s2 = torch.tensor([33, 34], dtype=torch.float32)
+x2 = tensor_over(s2.untyped_storage(), torch.float32, [2], [1], 0)
+results = prepared(x, x2)
+expect_values("cells of s", tensor_over(s.untyped_storage(), torch.float32, [2], [1], 0), [1, 2])
+expect("sizes of x", list(x.shape), [2])
+expect("dtype of x", x.dtype, torch.float32)
+expect("x lies inside its storage", is_inside_storage(x), True)
+expect_values("values of x", x, [1, 2])
+expect_values("cells of s2", tensor_over(s2.untyped_storage(), torch.float32, [2], [1], 0), [33, 34])
+expect("sizes of x2", list(x2.shape), [2])
+expect("dtype of x2", x2.dtype, torch.float32)
+expect("x2 lies inside its storage", is_inside_storage(x2), True)
+expect_values("values of x2", x2, [33, 34])
