@@ -17,6 +17,9 @@ bool any_op(const Op& /*op*/) { return true; }
 // What a shrunk storage does is eager's business.
 bool tensor_op(const Op& op) { return op.family != Family::Storage; }
 
+// PyTorch documents that a tensor of cuts stays on the CPU, but a device gets every operand.
+bool device_op(const Op& op) { return tensor_op(op) && !op.find(Role::CutsTensor); }
+
 // A traced function gives tensors and takes no storages. The schemas of unchecked views hide that they alias, so a
 // compiler is free to copy.
 bool traceable_op(const Op& op) {
@@ -64,11 +67,11 @@ std::vector<Target> make_table() {
       {.name = "eager", .summary = "the CPU kernels", .takes = any_op, .in_libtorch = true, .pace = kFast,
        .linked_pace = kNative},
       {.name = "device:NAME", .summary = "another device, such as device:cuda or one that --load brings",
-       .contract = kDevice, .takes = tensor_op, .in_libtorch = true, .recipes = {"device"}, .pace = kFast},
+       .contract = kDevice, .takes = device_op, .in_libtorch = true, .recipes = {"device"}, .pace = kFast},
       {.name = "autograd", .summary = "the gradients of chains of views", .contract = kValidCallsOnly,
        .style = Gradients, .takes = is_differentiable_view, .in_libtorch = true, .pace = kFast,
        .linked_pace = kNative},
-      {.name = "meta", .summary = "the meta device", .contract = kLayoutsOnly, .takes = tensor_op, .in_libtorch = true,
+      {.name = "meta", .summary = "the meta device", .contract = kLayoutsOnly, .takes = device_op, .in_libtorch = true,
        .recipes = {"device"}, .argument = "meta", .pace = kFast},
       {.name = "fake", .summary = "fake tensors", .contract = kLayoutsOnly, .takes = tensor_op, .recipes = {"fake"},
        .pace = kQuick},

@@ -84,6 +84,8 @@ Signature signature_of_hit(Program program, const Divergence& divergence, Style 
 // cells, how a change of layout relates to the rest of the program, and the start of a message.
 Signature essence_of(Signature signature);
 
+inline Signature op_and_kind(const Signature& hit) { return {{hit.op_index, {}}, hit.kind}; }
+
 // The signatures that name one thing less: a feature, or a call.
 std::vector<Signature> one_thing_less(const Signature& signature);
 

@@ -48,6 +48,11 @@ class Triage {
   int64_t tries() const { return experiments_.tries(); }
 
  private:
+  using Entry = FindingList::Entry;
+
+  // How often a hit may lead to the examination of another program.
+  static constexpr int kDeepestBlame = 6;
+
   // What is handed down to the examination of a program that was made from a hit.
   struct Inquiry {
     Effort effort = Effort::Diagnose;
