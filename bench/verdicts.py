@@ -38,19 +38,20 @@ def last_words(script: str, python: object) -> str | None:
 
 
 def is_its_doing(finding: Summary, regression: Regression) -> bool:
-    """A campaign may also stop at a bug that PyTorch has anyway."""
+    """A campaign may also stop at a bug that PyTorch has anyway, whose values may differ from run to run."""
     with scratch() as folder:
         case = Path(folder, "found.case")
         case.write_text(finding["case_text"])
         # A back end that the regression brings does not exist without it.
         target = "aot-eager" if ":" in regression.target else regression.target
-        printed = stridefuzz("replay", case, "--known", "none", "--python", sys.executable, "--target", target)[
-            "printed"
-        ]
-    return finding["observed"] not in printed
+        clean = stridefuzz("replay", case, "--known", "none", "--python", sys.executable, "--target", target)
+        if not new_errors(clean):
+            return True
+        loaded = stridefuzz("replay", case, "--load", regression.path, "--target", regression.target)
+    return finding["observed"] not in clean["printed"] and bool(new_errors(loaded))
 
 
-def hunt(regression: Regression, patched: bool, options: argparse.Namespace) -> tuple[str, float]:
+def hunt(regression: Regression, patched: bool, options: argparse.Namespace) -> tuple[str, float, str]:
     """How it came out as new: in a campaign on all ops, or else in one on the ops that it concerns."""
     with scratch() as folder:
         python = patched_python(regression.path, Path(folder))
@@ -60,11 +61,12 @@ def hunt(regression: Regression, patched: bool, options: argparse.Namespace) -> 
             for stop in (("--fail-fast",), ()):
                 summary = stridefuzz(*campaign, "--seconds", options.seconds, *stop)
                 found = new_errors(summary)
-                if any(is_its_doing(finding, regression) for finding in found):
-                    return way, summary["seconds"]
+                for finding in found:
+                    if is_its_doing(finding, regression):
+                        return way, summary["seconds"], finding["signatures"][0]["signature"]
                 if not found:
                     break
-    return "MISSED", 0
+    return "MISSED", 0, ""
 
 
 def planted(patched: bool, options: argparse.Namespace) -> bool:
@@ -72,9 +74,10 @@ def planted(patched: bool, options: argparse.Namespace) -> bool:
     print(f"\n{'patched into PyTorch, no baseline' if patched else 'given with --load':<52}{'new on':<9}seconds")
     ways: Counter[str] = Counter()
     with ThreadPoolExecutor(options.parallel) as pool:
-        for each, (way, seconds) in zip(chosen, pool.map(lambda one: hunt(one, patched, options), chosen), strict=True):
+        outcomes = pool.map(lambda one: hunt(one, patched, options), chosen)
+        for each, (way, seconds, signature) in zip(chosen, outcomes, strict=True):
             ways[way] += 1
-            print(f"{each.path.stem + (' *' if each.known else ''):<52}{way:<9}{seconds:>7.0f}", flush=True)
+            print(f"{each.path.stem + (' *' if each.known else ''):<52}{way:<9}{seconds:>7.0f}  {signature}", flush=True)
     found = len(chosen) - ways["MISSED"]
     print(f"{found} of {len(chosen)} are new, {ways['all ops']} of them with no --ops. ", end="")
     print(f"{sum(bool(each.known) for each in chosen)} (*) are in an op with an accepted finding of that kind.")

@@ -116,6 +116,7 @@ class BaselineTest(CommandCase):
     def test_a_named_op_that_is_never_compared_is_a_trouble(self):
         _, stderr = self.stridefuzz("fuzz", "--target", "functionalize", "--ops", "t,numel", "--runs", 20, code=3)
         self.assertIn("--ops numel: never compared", stderr)
+        self.stridefuzz("fuzz", "--target", "eager,autograd", "--ops", "t,numel", "--runs", 50, "--seed", 1)
         # In libtorch, flip has no meta kernel.
         self.stridefuzz("fuzz", "--target", "meta", "--ops", "t,flip", "--runs", 50, "--seed", 1, code=3)
         self.assertEqual(self.summary()["troubles"], ["--ops flip: no valid call of it was compared on meta"])

@@ -91,7 +91,7 @@ ExitCode nightly(const RunOptions& options, const JobOptions& jobs, const FuzzOp
     const std::string name = target["name"];
     fmt::print("{}: {}\n", name, coverage_text(coverage));
     if (!united["complete"]) continue;
-    for (const std::string& trouble : troubles_of(coverage, target_named(name), jobs.ops)) {
+    for (const std::string& trouble : troubles_of(coverage, target_named(name), jobs.ops, run.targets())) {
       run.could_not(trouble);
       united["troubles"].push_back(trouble);
     }

@@ -131,7 +131,8 @@ ExitCode Run::finish(bool brief) {
     if (!brief) console_.line(counts_text(target));
     const Coverage coverage = coverage_of(target);
     if (summary_.complete && !options_.is_step && !target.chosen.empty()) {
-      for (const std::string& trouble : troubles_of(coverage, *target.target, summary_.ops)) could_not(trouble);
+      for (const std::string& trouble : troubles_of(coverage, *target.target, summary_.ops, targets()))
+        could_not(trouble);
     }
     for (const Finding& finding : target.findings) failed = failed || finding.fails_run(options_.strict);
   }

@@ -29,14 +29,17 @@ std::string coverage_text(const Coverage& coverage) {
                      coverage.not_compared.empty() ? "" : "; not: ", fmt::join(coverage.not_compared, ", "));
 }
 
-std::vector<std::string> troubles_of(const Coverage& coverage, const Target& target,
-                                     std::span<const std::string> names) {
+std::vector<std::string> troubles_of(const Coverage& coverage, const Target& target, std::span<const std::string> names,
+                                     std::span<const Target* const> judged) {
   std::vector<std::string> troubles;
   for (const std::string& name : names) {
     const std::vector<const Op*> ops = ops_named(name);
     const auto is_chosen = [&](const Op* op) { return coverage.chosen.contains(op->name); };
     const auto is_compared = [&](const Op* op) { return is_chosen(op) && !coverage.not_compared.contains(op->name); };
-    if (std::ranges::none_of(ops, [&](const Op* op) { return target.takes(*op); })) {
+    const auto takes_any = [&](const Target* each) {
+      return std::ranges::any_of(ops, [&](const Op* op) { return each->takes(*op); });
+    };
+    if (std::ranges::none_of(judged, takes_any)) {
       troubles.push_back(
           fmt::format("--ops {}: never compared, since the target {} does not take it", name, target.name));
     } else if (std::ranges::any_of(ops, is_chosen) && std::ranges::none_of(ops, is_compared)) {

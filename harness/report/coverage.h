@@ -23,8 +23,9 @@ Document coverage_json(const Coverage& coverage);
 // "205 of 210 ops compared; not: a, b"
 std::string coverage_text(const Coverage& coverage);
 
-// A line for each name given to --ops of which no overload was compared. A shard answers only for the ops it chose.
-std::vector<std::string> troubles_of(const Coverage& coverage, const Target& target,
-                                     std::span<const std::string> names);
+// A line for each name given to --ops of which no overload was compared. A shard answers only for the ops it chose,
+// and a target for an op that it does not take only if none of `judged` does.
+std::vector<std::string> troubles_of(const Coverage& coverage, const Target& target, std::span<const std::string> names,
+                                     std::span<const Target* const> judged);
 
 }  // namespace stridefuzz
