@@ -94,8 +94,12 @@ std::optional<std::string> Sandbox::await(Patience patience, Divergence& death) 
 
 std::vector<Verdict> Sandbox::check_halves(std::span<const Program> programs, Patience patience) {
   std::vector<Verdict> verdicts = check_all(programs.first(programs.size() / 2), patience);
-  for (Verdict& verdict : check_all(programs.subspan(programs.size() / 2), patience))
+  // Each request numbers its graphs from 0.
+  const auto first_graph = std::ranges::max(verdicts, {}, &Verdict::graph).graph + 1;
+  for (Verdict& verdict : check_all(programs.subspan(programs.size() / 2), patience)) {
+    if (verdict.graph >= 0) verdict.graph += first_graph;
     verdicts.push_back(std::move(verdict));
+  }
   return verdicts;
 }
 
