@@ -65,6 +65,14 @@ void ProgramSink::guide(const Op& op) {
   if (!features_.reason().empty()) return set(Features::kResult + 1, stable_hash(features_.reason()));
   for (size_t slot = 0; slot < features_.bits.size(); ++slot)
     for_each_bit(features_.bits[slot], [&](uint64_t feature) { set(slot, feature); });
+  // Kernels choose their loops by the layouts of all operands together.
+  constexpr FeatureBits kLayouts = bit(Feature::Permuted) | bit(Feature::ChannelsLast) | bit(Feature::Gapped) |
+                                   bit(Feature::Broadcast) | bit(Feature::Overlapping);
+  for (size_t slot = 1; slot < Features::kResult; ++slot) {
+    for_each_bit(features_.bits[slot] & kLayouts, [&](uint64_t own) {
+      for_each_bit(features_.bits[0] & kLayouts, [&](uint64_t first) { set(slot, (first << 8) | own); });
+    });
+  }
 }
 
 void ProgramSink::compared(const Call& call, const Outcome& outcome) {

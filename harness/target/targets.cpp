@@ -20,6 +20,9 @@ bool tensor_op(const Op& op) { return op.family != Family::Storage; }
 // PyTorch documents that a tensor of cuts stays on the CPU, but a device gets every operand.
 bool device_op(const Op& op) { return tensor_op(op) && !op.find(Role::CutsTensor); }
 
+// The layout of a result cannot follow from values that a meta tensor does not have.
+bool meta_op(const Op& op) { return device_op(op) && !op.find(Role::StartTensor); }
+
 // A traced function gives tensors and takes no storages. The schemas of unchecked views hide that they alias, so a
 // compiler is free to copy.
 bool traceable_op(const Op& op) {
@@ -71,7 +74,7 @@ std::vector<Target> make_table() {
       {.name = "autograd", .summary = "the gradients of chains of views", .contract = kValidCallsOnly,
        .style = Gradients, .takes = is_differentiable_view, .in_libtorch = true, .pace = kFast,
        .linked_pace = kNative},
-      {.name = "meta", .summary = "the meta device", .contract = kLayoutsOnly, .takes = device_op, .in_libtorch = true,
+      {.name = "meta", .summary = "the meta device", .contract = kLayoutsOnly, .takes = meta_op, .in_libtorch = true,
        .recipes = {"device"}, .argument = "meta", .pace = kFast},
       {.name = "fake", .summary = "fake tensors", .contract = kLayoutsOnly, .takes = tensor_op, .recipes = {"fake"},
        .pace = kQuick},
