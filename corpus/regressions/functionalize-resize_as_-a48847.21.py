@@ -1,0 +1,58 @@
+# Written by stridefuzz. Exits non-zero while PyTorch has this bug.
+# functionalize-resize_as_-a48847
+# the program is refused: Attempted to resize a view tensor to a larger size. This is not allowed in the functionalization pass
+import faulthandler
+import math
+
+import torch
+
+aten = torch.ops.aten
+faulthandler.dump_traceback_later(600, exit=True)  # a hang fails too
+
+
+def tensor_over(storage, dtype, sizes, strides, offset):
+    return torch.empty(0, dtype=dtype, device=storage.device).set_(storage, offset, sizes, strides)
+
+
+def expect(what, seen, expected):
+    if seen != expected:
+        raise SystemExit(f"{what}: {seen}; expected {expected}")
+
+
+def expect_values(what, tensor, expected):
+    """None stands for a cell that may hold anything."""
+    seen = tensor.flatten().tolist()
+    expect(what, [None if e is None else s for s, e in zip(seen, expected)], expected)
+
+
+def is_inside_storage(t):
+    last = t.storage_offset() + sum((n - 1) * s for n, s in zip(t.shape, t.stride()))
+    if min(t.shape, default=0) < 0 or math.prod(t.shape) != t.numel():
+        return False
+    return t.numel() == 0 or (last + 1) * t.element_size() <= t.untyped_storage().nbytes()
+
+
+# Functionalization, which turns writes through views into copies.
+from typing import Any
+
+
+def prepare(f: Any) -> Any:
+    return torch.func.functionalize(f)
+
+
+def f(x):
+    _, y, *_ = aten.unbind_copy.int(x)
+    y2 = aten.detach_.default(y)
+    aten.resize_.default(y2, [3])
+    return []
+
+
+prepared = prepare(f)
+s = torch.tensor([1, 2, 3, 4], dtype=torch.float32)
+x = tensor_over(s.untyped_storage(), torch.float32, [2, 2], [2, 1], 0)
+results = prepared(x)
+expect_values("cells of s", tensor_over(s.untyped_storage(), torch.float32, [4], [1], 0), [1, 2, 3, 4])
+expect("sizes of x", list(x.shape), [2, 2])
+expect("dtype of x", x.dtype, torch.float32)
+expect("x lies inside its storage", is_inside_storage(x), True)
+expect_values("values of x", x, [1, 2, 3, 4])
