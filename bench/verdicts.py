@@ -2,6 +2,7 @@
 
 import argparse
 import os
+import re
 import subprocess
 import sys
 from collections import Counter
@@ -33,7 +34,8 @@ def last_words(script: str, python: object) -> str | None:
         path.write_text(script)
         settings = os.environ | {"TORCHINDUCTOR_CACHE_DIR": folder, "TORCHINDUCTOR_COMPILE_THREADS": "1"}
         done = subprocess.run([str(python), path], capture_output=True, text=True, env=settings, check=False)
-    lines = [line for line in done.stderr.splitlines() if line.strip() and not line.startswith("Set TORCH")]
+    # A compiler adds the user's code and advice below its exception.
+    lines = re.findall(r"(?m)^[\w.]*[A-Z]\w+: .*", done.stderr) or done.stderr.splitlines()
     return f"status {done.returncode}: {''.join(lines[-1:])[:160]}" if done.returncode else None
 
 

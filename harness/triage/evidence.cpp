@@ -86,8 +86,8 @@ Divergences Experiments::beyond(const Hit& hit, Observer own, Observer other, co
   return rest;
 }
 
-std::vector<Program> Experiments::ablations(const Program& program, const Signature& signature,
-                                            const Target& target) const {
+std::vector<Program> Experiments::ablations(const Program& program, const Signature& signature, const Target& target,
+                                            std::span<const Signature> avoided) const {
   Signature named = signature;
   named.needs.bits[Features::kResult] &= ~bit(Feature::HalfDone);
   std::vector<Signature> wanted = one_thing_less(named);
@@ -106,6 +106,7 @@ std::vector<Program> Experiments::ablations(const Program& program, const Signat
       const Features& before = original->features.back();
       const bool is_emptied = (calls.needs.bits.back() & ~before.bits.back() & bit(Feature::Empty)) != 0;
       if (named.occurs_in(calls) || is_emptied || calls.needs.reason() != before.reason()) return false;
+      if (std::ranges::any_of(avoided, [&](const Signature& other) { return other.occurs_in(calls); })) return false;
       if (std::erase_if(wanted, [&](const Signature& weaker) { return weaker.occurs_in(calls); }) > 0)
         found.push_back(std::move(variant.program));
       return wanted.empty();

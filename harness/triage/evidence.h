@@ -59,8 +59,10 @@ class Experiments {
     return beyond(hit, own, other, run_one(other, hit.program));
   }
 
-  // For each thing that the signature names, a program near the hit's that lacks just that.
-  std::vector<Program> ablations(const Program& program, const Signature& signature, const Target& target) const;
+  // For each thing that the signature names, a program near the hit's that lacks just that. None fits a signature
+  // that is `avoided`, since one cause may need either of two things, and taking out one may bring back the other.
+  std::vector<Program> ablations(const Program& program, const Signature& signature, const Target& target,
+                                 std::span<const Signature> avoided) const;
 
   // The program up to each of its earlier calls; and each call by itself, on inputs like its operands.
   std::vector<Program> prefixes(const Program& program) const;

@@ -120,7 +120,7 @@ std::optional<Triage::Outcome> Triage::excuse_by_signature(const Hit& hit, Obser
   if (inquiry.avoided.size() < kMostAvoided && (inquiry.effort == Effort::Prove || wants_evidence(*fitting, met))) {
     Inquiry without = inquiry.deeper();
     const Signature& named = without.avoided.emplace_back(findings_.entries()[*fitting].signature);
-    std::vector<Program> programs = experiments_.ablations(hit.program, named, *settings_.target);
+    std::vector<Program> programs = experiments_.ablations(hit.program, named, *settings_.target, inquiry.avoided);
     if (const auto other = first_new_among(programs, observer, hit.worst().kind, without)) return other;
   }
   return count(*fitting, FindingStatus::Known, inquiry);

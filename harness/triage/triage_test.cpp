@@ -65,6 +65,7 @@ class TriageTest : public testing::Test, private Testbed {
     triage_->screen({&program, 1}, run(Side::Subject, *target_, {&program, 1}, {}), 1);
   }
 
+  Experiments experiments() { return {*this, Budget::small()}; }
   const std::deque<Finding>& findings() const { return findings_->all(); }
 
  private:
@@ -145,6 +146,17 @@ TEST_F(TriageTest, AProgramThatStillDivergesWithoutItHoldsAnotherBug) {
   start("decomp", Baseline::None);
   accept("decomp", "flip values self:offset", flip_of("[2], [1], 1"));
   EXPECT_EQ(examine(flip_of(kGappedAtOffset)), "new flip values self:non-contiguous");
+}
+
+TEST_F(TriageTest, TakingOutWhatOneSignatureNamesDoesNotLeadBackToAnother) {
+  const Signature gaps = parse_signature("flip values self:non-contiguous");
+  const auto keeps_offset = [&](const std::vector<Signature>& avoided) {
+    const Program ablation =
+        experiments().ablations(flip_of(kGappedAtOffset), gaps, target_named("decomp"), avoided).at(0);
+    return features_of(ablation, ablation.calls.size() - 1, Budget::small()).has(Feature::Offset);
+  };
+  EXPECT_TRUE(keeps_offset({}));
+  EXPECT_FALSE(keeps_offset({parse_signature("flip values self:offset")}));
 }
 
 TEST_F(TriageTest, AFindingWhoseOwnCaseHasChangedExcusesNothing) {
