@@ -138,7 +138,10 @@ class Job {
     }
     for (const auto& [key, waiting] : hits) {
       const bool is_error = target.contract.demands(key.first);
-      const bool is_grave = is_error && key.first <= Kind::Shape && !state_->must_stop;
+      // A refusal from a new place in PyTorch is almost surely a bug of its own.
+      const Divergence& worst = waiting.hit.worst();
+      const bool is_unlike_others = key.first == Kind::Refuses && refusal_origins_.insert(worst.origin).second;
+      const bool is_grave = is_error && (key.first <= Kind::Shape || is_unlike_others) && !state_->must_stop;
       const bool is_urgent = is_grave || ((is_error || strict) && !target_.has_new_error());
       examine(waiting, is_urgent ? Triage::Effort::Diagnose : Triage::Effort::Recognize,
               key.second - (is_error ? kHeadStartOfErrors : 0));
@@ -242,6 +245,7 @@ class Job {
   Clock::time_point last_report_ = Clock::now();
   std::vector<bool> told_;  // by entry of the findings
   std::multimap<int, Waiting> waiting_;
+  std::set<std::string> refusal_origins_;
   int64_t tries_spent_ = 0;
   int64_t last_heartbeat_ = 0;
   int deaths_outside_target_ = 0;  // in a row
