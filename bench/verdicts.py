@@ -79,7 +79,8 @@ def planted(patched: bool, options: argparse.Namespace) -> bool:
         outcomes = pool.map(lambda one: hunt(one, patched, options), chosen)
         for each, (way, seconds, signature) in zip(chosen, outcomes, strict=True):
             ways[way] += 1
-            print(f"{each.path.stem + (' *' if each.known else ''):<52}{way:<9}{seconds:>7.0f}  {signature}", flush=True)
+            name = each.path.stem + (" *" if each.known else "")
+            print(f"{name:<52}{way:<9}{seconds:>7.0f}  {signature}", flush=True)
     found = len(chosen) - ways["MISSED"]
     print(f"{found} of {len(chosen)} are new, {ways['all ops']} of them with no --ops. ", end="")
     print(f"{sum(bool(each.known) for each in chosen)} (*) are in an op with an accepted finding of that kind.")

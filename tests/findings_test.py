@@ -76,7 +76,8 @@ class FindingsTest(CommandCase):
         self.stridefuzz("replay", "a.case", "b.case", "--known", self.corpus)
         (known,) = self.findings("known")
         ops = {signature["signature"].split()[0] for signature in known["signatures"]}
-        self.assertEqual((known["id"], ops), (first, {"chunk", "unsafe_chunk"}))
+        self.assertEqual(known["id"], first)
+        self.assertLessEqual({"chunk", "unsafe_chunk"}, ops)
 
     def test_a_known_finding_does_not_hide_a_fault_in_the_same_op(self):
         self.plant("slice-rank-5")

@@ -152,7 +152,7 @@ const Target& target_named(std::string_view name) {
 
 const Target& as_whole(const Target& target, bool reshapes) {
   static std::map<std::pair<const Target*, bool>, Target> made;
-  if (target.style == Style::Whole && target.reshapes == reshapes) return target;
+  if (target.style == Style::Whole && target.reshapes == reshapes) return target_named(target.name);
   Target& whole = made.try_emplace({&target, reshapes}, target).first->second;
   whole.style = Style::Whole;
   whole.takes = traceable_op;

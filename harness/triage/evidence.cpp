@@ -67,8 +67,8 @@ bool has_lookalike(const Divergence& ours, const Divergences& theirs) {
 std::vector<Divergences> Experiments::run(Observer observer, std::span<const Program> programs, Conditions conditions) {
   tries_ += std::ssize(programs);
   const std::vector<Verdict> verdicts = testbed_.run(observer.side, *observer.target, programs, conditions);
-  std::vector<Divergences> last;
-  for (size_t i = 0; i < programs.size(); ++i) last.push_back(verdicts[i].at(programs[i].calls.size() - 1));
+  std::vector<Divergences> last(programs.size());
+  for (size_t i = 0; i < programs.size(); ++i) last[i] = verdicts[i].at(programs[i].calls.size() - 1);
   return last;
 }
 

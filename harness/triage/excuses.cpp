@@ -95,7 +95,7 @@ std::optional<Triage::Outcome> Triage::first_new_among(std::span<const Program> 
     const Hit hit{programs[i], observer.target == settings_.target
                                    ? shown[i]
                                    : experiments_.run_one(reducer_.subject(), programs[i])};
-    const Outcome outcome = hit.divergences.empty() ? Outcome{} : examine(hit, inquiry);
+    Outcome outcome = hit.divergences.empty() ? Outcome{} : examine(hit, inquiry);
     if (outcome.finding != Diagnosis::kNoFinding && findings_.all()[outcome.finding].is_new()) return outcome;
   }
   return std::nullopt;
@@ -144,7 +144,8 @@ std::optional<Triage::Outcome> Triage::excuse_by_layers(Hit& hit, const Inquiry&
     const bool is_all = rest.empty() || (contract.demands(hit.worst().kind) && !contract.demands(rest.front().kind));
     if (is_all || findings_.all()[outcome->finding].is_new()) return outcome;
     hit.divergences = rest;
-    if ((outcome = excuse_by_signature(hit, reducer_.subject(), inquiry))) return outcome;
+    outcome = excuse_by_signature(hit, reducer_.subject(), inquiry);
+    if (outcome) return outcome;
   }
   return std::nullopt;
 }
