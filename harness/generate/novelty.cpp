@@ -1,64 +1,104 @@
 #include "harness/generate/novelty.h"
 
+#include <algorithm>
 #include <bit>
+#include <utility>
 
 #include "harness/cases/encoding.h"
 #include "harness/generate/op_classes.h"
 #include "harness/generate/reach.h"
 
 namespace stridefuzz {
+namespace {
 
-void Novelty::add(std::initializer_list<uint64_t> parts) {
-  uint64_t hash = 0;
+constexpr FeatureBits kHigherRanks = bit(Feature::Empty) - bit(Feature::Rank2);
+
+constexpr uint32_t kReachOfOperands = bit(Reach::ShrunkStorage) - 1;
+
+// The classes of layouts that only the result has, and how its number of elements differs.
+FeatureBits change_between(FeatureBits operand, int64_t numel, const Tensor& result) {
+  return (layout_features(result) & ~operand & ~kHigherRanks) | bit_if(result.numel() < numel, Feature::Fewer) |
+         bit_if(result.numel() > numel, Feature::More);
+}
+
+}  // namespace
+
+Novelty::Novelty(TraitCounts& tried, bool fused) : tried_(tried), fused_(fused) {
+  for (const Op& op : all_ops()) stems_.push_back(stable_hash(stem_of(op)));
+}
+
+void Novelty::add(Group group, std::initializer_list<uint64_t> parts) {
+  auto hash = static_cast<uint64_t>(group);
   for (const uint64_t part : parts) hash = (std::rotl(hash, 29) + part + 1) * 0x9e3779b97f4a7c15;
-  traits_.push_back(hash >> (64 - std::countr_zero(tried_.size())));
+  const auto key = static_cast<uint32_t>(hash >> (64 - std::countr_zero(kTraitCounters)));
+  if (std::ranges::find(traits_, key, &Trait::key) != traits_.end()) return;
+  traits_.push_back({group, key});
+  int& size = group_sizes_[static_cast<size_t>(group)];
+  if (!met_[key] || size == 0) ++size;
+  met_[key] = true;
+}
+
+void Novelty::add_own_traits(const Call& call, const Features& features, uint32_t reach,
+                             std::optional<int64_t> length) {
+  const uint64_t op = call.op->index;
+  add(Group::Op, {op});
+  for_each_bit(reach, [&](uint64_t reached) { add(Group::StemAndReach, {stems_[op], reached}); });
+  if (length) add(Group::StemAndLength, {stems_[op], static_cast<uint64_t>(std::min<int64_t>(*length, 2))});
+  for (size_t slot = 0; slot < call.args.size(); ++slot)
+    for_each_bit(features.bits[slot], [&](uint64_t feature) { add(Group::OpAndFeature, {op, slot, feature}); });
+}
+
+void Novelty::add_traits_after(const Op& maker, Change change, const Op& op, uint32_t reach, bool is_refused) {
+  const auto own_class = static_cast<uint64_t>(class_of(op));
+  const auto makers_class = static_cast<uint64_t>(class_of(maker));
+  for_each_bit(reach, [&](uint64_t reached) {
+    add(is_refused ? Group::ClassesAndRefusedReach : Group::ClassesAndReach, {own_class, makers_class, reached});
+  });
+  if (is_refused) return;
+  add(Group::StemAndMakersClass, {stems_[op.index], makers_class});
+  // A target without aliasing has to undo the view for such a write, with other code than makes the view.
+  const bool is_through_view = class_of(op) == OpClass::Write && class_of(maker) == OpClass::View;
+  for_each_bit(change, [&](uint64_t feature) {
+    add(is_through_view ? Group::WriteThroughView : Group::ClassAndMaker, {own_class, stems_[maker.index], feature});
+  });
 }
 
 void Novelty::list_traits(const Program& program) {
-  enum Group : uint8_t { kOutcome, kReach, kFeature, kLength, kMaker, kMakersClass };
   traits_.clear();
-  group_ends_.clear();
+  changes_.assign(program.calls.size(), 0);
   reference_.rewind(0);
   FeatureBits marks = 0;
-  for (const Call& call : program.calls) {
+  for (int32_t i = 0; std::cmp_less(i, program.calls.size()); ++i) {
+    const Call& call = program.calls[i];
     if (call.op->is_declaration()) {
       reference_.step(call);
       continue;
     }
     const Features features = operand_features(call, reference_);
-    const uint32_t reach = reach_of(call, features, reference_);
-    const auto* subject = std::get_if<Ref>(&call.args[call.op->written_param().value_or(0)]);
-    const auto length = subject != nullptr ? length_along(call, reference_.find(*subject)) : std::nullopt;
+    uint32_t reach = reach_of(call, features, reference_);
+    const size_t slot = call.op->written_param().value_or(0);
+    const auto* subject = std::get_if<Ref>(&call.args[slot]);
+    const Tensor* operand = subject != nullptr ? reference_.find(*subject) : nullptr;
+    const std::optional<int64_t> length = length_along(call, operand);
+    const int64_t numel = operand != nullptr ? operand->numel() : 0;
     const Outcome& outcome = reference_.step(call);
     if (outcome.status == Status::Skipped) continue;
     for (const FeatureBits bits : features.bits) marks |= bits & kMarks;
-    const uint64_t op = call.op->index;
-    const uint64_t reason = stable_hash(outcome.reason);
-    const bool refused = outcome.status == Status::Refused;
-    if (refused && fused_) {
-      traits_.clear();
-      group_ends_.clear();
+    const bool is_refused = outcome.status == Status::Refused;
+    // No loop runs over the operands of a refused call, or over an empty one, so their layouts are still untried.
+    if (is_refused) reach &= ~kReachOfOperands;
+    if (features.has(Feature::Empty)) reach &= ~kReachOfOperands | bit(Reach::Empty);
+    if (is_refused) {
+      if (fused_) traits_.clear();
+      add(Group::StemAndRefusal, {stems_[call.op->index], stable_hash(outcome.reason)});
+    } else {
+      add_own_traits(call, features, reach, length);
     }
-    add({kOutcome, op, reason});
-    end_group();
-    if (!refused) {
-      for_each_bit(reach, [&](uint64_t reached) { add({kReach, op, reached}); });
-      end_group();
-      for (size_t slot = 0; slot < call.args.size(); ++slot)
-        for_each_bit(features.bits[slot], [&](uint64_t feature) { add({kFeature, op, slot, feature}); });
-      end_group();
-      if (length) add({kLength, op, static_cast<uint64_t>(std::min<int64_t>(*length, 2))});
-      end_group();
-    }
-    const Op* maker = fused_ && subject != nullptr ? program.calls[subject->call].op : nullptr;
-    if (maker == nullptr || maker->is_declaration()) continue;
-    add({kMakersClass, op, reason, static_cast<uint64_t>(class_of(*maker))});
-    end_group();
-    if (refused) continue;
-    for_each_bit(reach, [&](uint64_t reached) {
-      add({kMaker, maker->index, static_cast<uint64_t>(class_of(*call.op)), reached});
-    });
-    end_group();
+    if (!fused_ || subject == nullptr) continue;
+    if (const Tensor* result = reference_.find({i, 0}))
+      changes_[i] = change_between(features.bits[slot], numel, *result);
+    const Op& maker = *program.calls[subject->call].op;
+    if (!maker.is_declaration()) add_traits_after(maker, changes_[subject->call], *call.op, reach, is_refused);
   }
   oddities_ = std::popcount(marks & ~kLayoutMarks);
 }
@@ -67,20 +107,16 @@ void Novelty::list_traits(const Program& program) {
 float Novelty::rate(const Program& program) {
   list_traits(program);
   float total = 0;
-  size_t first = 0;
-  for (const size_t end : group_ends_) {
-    for (size_t i = first; i < end; ++i) {
-      const auto times = static_cast<float>(1 + tried_[traits_[i]].load(std::memory_order_relaxed));
-      total += 1 / (times * times * static_cast<float>(end - first));
-    }
-    first = end;
+  for (const auto& [group, key] : traits_) {
+    const auto times = static_cast<float>(1 + tried_[key].load(std::memory_order_relaxed));
+    total += 1 / (times * times * static_cast<float>(group_sizes_[static_cast<size_t>(group)]));
   }
   return total / static_cast<float>((1 + count_op_calls(program)) * (1 + oddities_));
 }
 
 void Novelty::count_as_tried(const Program& program) {
   list_traits(program);
-  for (const uint32_t trait : traits_) tried_[trait].fetch_add(1, std::memory_order_relaxed);
+  for (const Trait& trait : traits_) tried_[trait.key].fetch_add(1, std::memory_order_relaxed);
 }
 
 }  // namespace stridefuzz

@@ -3,35 +3,66 @@
 
 #include <array>
 #include <atomic>
+#include <bitset>
 #include <vector>
 
-#include "reference/program/interpreter.h"
+#include "harness/generate/features.h"
 
 namespace stridefuzz {
 
-// How often each trait has been run, by its hash. Plain data, since all jobs share it.
-using TraitCounts = std::array<std::atomic<uint32_t>, size_t{1} << 18>;
+inline constexpr size_t kTraitCounters = size_t{1} << 18;
 
-// A trait is an op together with one fact about a call of it: a class of layouts, a feature of an argument, the reason
-// of a refusal, or what made its operand. No trait counts for more than another of its group.
+// How often each trait has been run, by its hash. Plain data, since all jobs share it.
+using TraitCounts = std::array<std::atomic<uint32_t>, kTraitCounters>;
+
+// A trait is a combination of facts about a call, such as its op and a class of layouts. The traits that combine the
+// same kinds of fact form a group. Every group is worth the same, shared evenly among its traits, so coarse
+// combinations are covered before fine ones, and no op or layout is preferred.
 class Novelty {
  public:
   // With `fused`, the target runs the calls together, so what made an operand matters and a refusal hides the rest.
-  Novelty(TraitCounts& tried, bool fused) : tried_(tried), fused_(fused) {}
+  Novelty(TraitCounts& tried, bool fused);
 
   float rate(const Program& program);
   void count_as_tried(const Program& program);
 
  private:
+  // "Stem" is an op with its twins, and "maker" the call that made its operand.
+  enum class Group : uint8_t {
+    Op,
+    StemAndRefusal,
+    StemAndReach,
+    StemAndLength,
+    OpAndFeature,
+    StemAndMakersClass,
+    ClassesAndReach,
+    ClassesAndRefusedReach,
+    ClassAndMaker,
+    WriteThroughView,
+    Count
+  };
+  struct Trait {
+    Group group;
+    uint32_t key;
+  };
+  // What a call did to the layout of its operand.
+  using Change = FeatureBits;
+
   void list_traits(const Program& program);
-  void add(std::initializer_list<uint64_t> parts);
-  void end_group() { group_ends_.push_back(traits_.size()); }
+  void add_own_traits(const Call& call, const Features& features, uint32_t reach, std::optional<int64_t> length);
+  void add_traits_after(const Op& maker, Change change, const Op& op, uint32_t reach, bool is_refused);
+  void add(Group group, std::initializer_list<uint64_t> parts);
 
   TraitCounts& tried_;
   bool fused_;
+  std::vector<uint64_t> stems_;  // hashed, by op
   Interpreter reference_{Budget::small(), Tracking::LayoutsOnly};
-  std::vector<uint32_t> traits_;
-  std::vector<size_t> group_ends_;
+  // A group's size is the number of its traits that candidates have had so far.
+  std::bitset<kTraitCounters> met_;
+  std::array<int, static_cast<size_t>(Group::Count)> group_sizes_{};
+  // Of the program that was listed last.
+  std::vector<Trait> traits_;
+  std::vector<Change> changes_;
   int oddities_ = 0;
 };
 

@@ -5,7 +5,7 @@
 namespace stridefuzz {
 namespace {
 
-constexpr uint32_t reach_if(bool holds, Reach reach) { return holds ? uint32_t{1} << static_cast<int>(reach) : 0; }
+constexpr uint32_t reach_if(bool holds, Reach reach) { return holds ? bit(reach) : 0; }
 
 // "Inside" and "beyond" go by the span from the input's first cell to its last.
 uint32_t as_strided_reach(const Call& call, const Tensor& input) {

@@ -35,6 +35,8 @@ enum class Reach : uint8_t {
 
 inline constexpr size_t kLayoutClasses = 8;
 
+constexpr uint32_t bit(Reach reach) { return uint32_t{1} << static_cast<int>(reach); }
+
 inline constexpr std::string_view kReachNames[] = {"0-d",
                                                    "empty",
                                                    "size-1",

@@ -68,7 +68,7 @@ void Counter::before(const Call& call, const Interpreter& reference) {
 }
 
 void Counter::compared(const Call& call, const Outcome& outcome) {
-  const uint32_t invalid = outcome.status == Status::Refused ? uint32_t{1} << static_cast<int>(Reach::Invalid) : 0;
+  const uint32_t invalid = outcome.status == Status::Refused ? bit(Reach::Invalid) : 0;
   progress_.tally.count_call(*call.op, reach_ | invalid);
 }
 
