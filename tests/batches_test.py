@@ -13,6 +13,22 @@ from torch._inductor import lowering
 lowering.lowerings[torch.ops.aten.neg.default] = lowering.lowerings[torch.ops.aten.clone.default]
 """
 
+# Each graph has a file name of its own, and raises in that file.
+ROLL_THAT_RAISES = """
+import operator
+import torch
+
+
+@torch._dynamo.register_backend
+def divides(graph, _inputs):
+    for node in graph.graph.nodes:
+        if "roll" in str(node.target):
+            with graph.graph.inserting_before(node):
+                graph.graph.call_function(operator.truediv, (1, 0))
+    graph.recompile()
+    return graph.forward
+"""
+
 
 class BatchesTest(CommandCase):
     def test_sound_programs_agree_in_a_batch(self):
@@ -27,3 +43,9 @@ class BatchesTest(CommandCase):
         self.stridefuzz(*CAMPAIGN, "--fail-fast", code=1)
         errors = {(f["op"], f["kind"], f["layer"]) for f in self.findings("new") if f["level"] == "error"}
         self.assertIn(("neg", "values", "inductor"), errors)
+
+    def test_a_refusal_in_generated_code_is_minimized(self):
+        self.loads = ["--load", self.write("fault.py", ROLL_THAT_RAISES)]
+        calls = "s = storage(float32, 6); x = input(s, [2, 3], [3, 1]); y = neg(x); z = t(y); roll(z, [1], [0])"
+        self.stridefuzz("minimize", self.case("long", calls, "compile:divides"), code=1)
+        self.assertEqual([(f["op"], f["kind"], f["calls"]) for f in self.findings("new")], [("roll", "refuses", 1)])

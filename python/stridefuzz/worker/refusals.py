@@ -50,6 +50,13 @@ def declared_reason(chain: list[BaseException], ops: Iterable[str]) -> str:
     return ""
 
 
+def site_of(frame: traceback.FrameSummary) -> str:
+    """Generated code is named anew for each program, and one place must keep one name while a case is minimized."""
+    if frame.filename.startswith(("<", os.path.abspath(os.environ["TORCHINDUCTOR_CACHE_DIR"]))):
+        return "generated code"
+    return f"{os.path.basename(frame.filename)}:{frame.name}"
+
+
 def describe_error(error: BaseException, code: str = "") -> Json:
     """`code` is the source that was running."""
     chain = causes_of(error)
@@ -63,7 +70,7 @@ def describe_error(error: BaseException, code: str = "") -> Json:
     return {
         "types": types,
         "message": text[:300],
-        "site": f"{os.path.basename(frames[-1].filename)}:{frames[-1].name}" if frames else "",
+        "site": site_of(frames[-1]) if frames else "",
         "declared": declared_reason(chain, re.findall(r"\baten\.(\w+(?:\.\w+)?)", code)),
         "unallocated": int(unallocated[1]) if unallocated else 0,
     }
