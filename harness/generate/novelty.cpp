@@ -43,7 +43,7 @@ void Novelty::add_own_traits(const Call& call, const Features& features, uint32_
   const uint64_t op = call.op->index;
   add(Group::Op, {op});
   for_each_bit(reach, [&](uint64_t reached) { add(Group::StemAndReach, {stems_[op], reached}); });
-  if (length) add(Group::StemAndLength, {stems_[op], static_cast<uint64_t>(std::min<int64_t>(*length, 2))});
+  if (length) add(Group::OpAndLength, {op, static_cast<uint64_t>(std::min<int64_t>(*length, 2))});
   for (size_t slot = 0; slot < call.args.size(); ++slot)
     for_each_bit(features.bits[slot], [&](uint64_t feature) { add(Group::OpAndFeature, {op, slot, feature}); });
 }

@@ -32,7 +32,7 @@ class Novelty {
     Op,
     StemAndRefusal,
     StemAndReach,
-    StemAndLength,
+    OpAndLength,
     OpAndFeature,
     StemAndMakersClass,
     ClassesAndReach,
