@@ -88,11 +88,16 @@ void Novelty::list_traits(const Program& program) {
     // No loop runs over the operands of a refused call, or over an empty one, so their layouts are still untried.
     if (is_refused) reach &= ~kReachOfOperands;
     if (features.has(Feature::Empty)) reach &= ~kReachOfOperands | bit(Reach::Empty);
+    // Beside another oddity, the stride of a size-1 dim decides nothing.
+    if (features.has(Feature::NonContiguous)) reach &= ~bit(Reach::FreeStrides);
     if (is_refused) {
       if (fused_) traits_.clear();
       add(Group::StemAndRefusal, {stems_[call.op->index], stable_hash(outcome.reason)});
     } else {
-      add_own_traits(call, features, reach, length);
+      // The layout of a result that is not returned is never seen.
+      const bool is_seen = !fused_ || call.op->written_param() ||
+                           std::ranges::find(program.returned, i, &Ref::call) != program.returned.end();
+      add_own_traits(call, features, is_seen ? reach : 0, length);
     }
     if (!fused_ || subject == nullptr) continue;
     if (const Tensor* result = reference_.find({i, 0}))
