@@ -118,6 +118,19 @@ class TargetsTest(CommandCase):
         self.assertIn("eager diverges too", self.stridefuzz("replay", case, code=3)[1])
         self.assertEqual(self.summary()["findings"], [])
 
+    def test_nor_is_it_when_eager_stops_at_an_earlier_error(self):
+        inputs = "s = storage(float32, 1); x = input(s, [2], [0]); t = storage(float32, 2); u = input(t, [2], [1])"
+        calls = f"{inputs}; set_.source_Tensor_storage_offset(x, u, 0, [2]); slice(u, 0, 0, 4, 2**63 - 1)"
+        self.stridefuzz("replay", self.case("eager", calls), "--known", "none", code=1)
+        self.assertNotIn("slice.Tensor", [finding["op"] for finding in self.findings("new")])
+        self.assertIn("eager diverges too", self.stridefuzz("replay", self.case("meta", calls, "meta"), code=3)[1])
+        self.assertEqual(self.summary()["findings"], [])
+
+    def test_a_meta_storage_of_negative_size_is_no_crash(self):
+        case = self.case("negative", "empty_strided([2], [-4611686018410610688], dtype=int16)", "meta")
+        self.stridefuzz("replay", case, "--known", "none")
+        self.assertEqual([finding["kind"] for finding in self.findings("new")], ["accepts"])
+
     def test_a_note_fails_a_run_only_when_strict(self):
         case = self.case("note", "s = storage(float32, 1); x = input(s, [2], [0]); threshold_(x, 1j, 1)", "meta")
         self.stridefuzz("replay", case, "--known", "none")

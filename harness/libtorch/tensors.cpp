@@ -64,7 +64,8 @@ void describe(const at::Tensor& tensor, TensorState& state) {
   state.neg = tensor.is_neg();
   state.identity = reinterpret_cast<intptr_t>(tensor.unsafeGetTensorImpl());
   const c10::StorageImpl* storage = tensor.storage().unsafeGetStorageImpl();
-  state.storage = {reinterpret_cast<intptr_t>(storage), static_cast<int64_t>(storage->nbytes())};
+  // nbytes() throws for the large negative size that a meta storage can be given.
+  state.storage = {reinterpret_cast<intptr_t>(storage), storage->sym_nbytes().expect_int()};
   if (storage->device().is_cpu() && storage->data() != nullptr)
     state.storage.bytes = {static_cast<const uint8_t*>(storage->data()), storage->nbytes()};
 }

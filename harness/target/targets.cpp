@@ -29,6 +29,8 @@ bool traceable_op(const Op& op) {
   return tensor_op(op) && op.family != Family::Query && op.family != Family::UncheckedView && !op.find(Role::Storage);
 }
 
+bool traceable_device_op(const Op& op) { return traceable_op(op) && device_op(op); }
+
 constexpr int kPlenty = 1 << 30;
 // clang-format off
 constexpr Pace kNative{.shape = {}, .starting_inputs = kPlenty, .reviews = kPlenty, .proofs = 16,
@@ -102,9 +104,9 @@ std::vector<Target> make_table() {
        .style = Whole, .takes = traceable_op, .recipes = {"compile"}, .layers = below_inductor, .pace = kSlow,
        .compiles = true},
       {.name = "lazy", .summary = "lazy tensors on the TorchScript back end", .contract = kValuesOnly, .style = Whole,
-       .takes = traceable_op, .in_libtorch = true, .recipes = {"lazy", "moved"}, .layers = {"functionalize"},
+       .takes = traceable_device_op, .in_libtorch = true, .recipes = {"lazy", "moved"}, .layers = {"functionalize"},
        .pace = kSlow, .rebuilt = Rebuilt::AllButPlain, .leaks = true},
-      {.name = "xla", .summary = "torch_xla", .contract = kValuesOnly, .style = Whole, .takes = traceable_op,
+      {.name = "xla", .summary = "torch_xla", .contract = kValuesOnly, .style = Whole, .takes = traceable_device_op,
        .recipes = {"xla", "moved"}, .layers = {"functionalize"}, .pace = kSlow, .rebuilt = Rebuilt::AllButPlain},
       {.name = "storage-hash", .summary = "hash_storage on the storages of a program", .contract = kValidCallsOnly,
        .style = Whole, .takes = traceable_op, .recipes = {"storage_hash"}, .pace = kSlow,

@@ -181,28 +181,31 @@ Triage::Outcome Triage::file_baselines(const Hit& hit, FindingStatus status) {
   return {Result::Filed, file_(diagnosis)};
 }
 
-std::optional<Triage::Outcome> Triage::excuse_by_baseline(Hit& hit, const Inquiry& inquiry) {
-  const Target& target = *settings_.target;
-  Verdict theirs = experiments_.testbed().run_one(Side::Baseline, target, hit.program);
-  // The baseline stops at an error of its own, so the last call is given to it alone.
-  if (theirs.diverges() && !theirs.compared_last_call && target.style != Style::Whole) {
+// The other target stops at an error of its own. The hit is then cut down to its last call, if that still diverges.
+Divergences Triage::last_call_on(Observer other, Hit& hit) {
+  Verdict theirs = experiments_.testbed().run_one(other.side, *other.target, hit.program);
+  if (theirs.diverges() && !theirs.compared_last_call && settings_.target->style != Style::Whole) {
     const Program alone = inline_operands(hit.program, settings_.budget, /*keep_values=*/true).value_or(hit.program);
     if (Divergences ours = experiments_.run_one(reducer_.subject(), alone); !ours.empty())
       hit = {alone, std::move(ours)};
-    theirs = experiments_.testbed().run_one(Side::Baseline, target, hit.program);
+    theirs = experiments_.testbed().run_one(other.side, *other.target, hit.program);
   }
-  const Divergences rest =
-      experiments_.beyond(hit, reducer_.subject(), reducer_.baseline(), theirs.at(hit.program.calls.size() - 1));
+  return theirs.at(hit.program.calls.size() - 1);
+}
+
+std::optional<Triage::Outcome> Triage::excuse_by_baseline(Hit& hit, const Inquiry& inquiry) {
+  const Divergences theirs = last_call_on(reducer_.baseline(), hit);
+  const Divergences rest = experiments_.beyond(hit, reducer_.subject(), reducer_.baseline(), theirs);
   if (rest.empty()) return file_baselines(hit, FindingStatus::Known);
   hit.divergences = rest;
   return excuse_by_signature(hit, reducer_.subject(), inquiry);
 }
 
-bool Triage::is_eagers(const Hit& hit) {
+bool Triage::is_eagers(Hit hit) {
   const Target& target = *settings_.target;
   if (target.name == "eager" || target.style == Style::Gradients) return false;
   const Observer eager = reducer_.below("eager");
-  const Divergences theirs = experiments_.run_one(eager, hit.program);
+  const Divergences theirs = last_call_on(eager, hit);
   // Where eager refuses a call, every target may, in any words.
   if (!theirs.empty() && theirs.front().kind == Kind::Refuses && hit.worst().kind == Kind::Refuses) return true;
   return !theirs.empty() && experiments_.beyond(hit, reducer_.subject(), eager, theirs).empty();

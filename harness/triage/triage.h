@@ -40,7 +40,7 @@ class Triage {
                                              int share);
 
   // Whether eager shows all of the hit's divergences.
-  bool is_eagers(const Hit& hit);
+  bool is_eagers(Hit hit);
   // Whatever its status.
   Reducer::Reduced minimize(const Hit& hit) { return reducer_.minimize(hit, {}); }
 
@@ -66,6 +66,7 @@ class Triage {
   };
 
   Outcome examine(Hit hit, const Inquiry& inquiry);
+  Divergences last_call_on(Observer other, Hit& hit);
   std::optional<Outcome> excuse(Hit& hit, const Inquiry& inquiry);
   std::optional<Outcome> excuse_by_baseline(Hit& hit, const Inquiry& inquiry);
   std::optional<Outcome> excuse_by_layers(Hit& hit, const Inquiry& inquiry);

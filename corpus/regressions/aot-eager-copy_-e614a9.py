@@ -1,0 +1,59 @@
+# Written by stridefuzz. Exits non-zero while PyTorch has this bug.
+# aot-eager-copy_-e614a9
+# the program is refused: more than one element of the written-to tensor refers to a single memory location
+import faulthandler
+import math
+
+import torch
+
+aten = torch.ops.aten
+faulthandler.dump_traceback_later(600, exit=True)  # a hang fails too
+
+
+def tensor_over(storage, dtype, sizes, strides, offset):
+    return torch.empty(0, dtype=dtype, device=storage.device).set_(storage, offset, sizes, strides)
+
+
+def expect(what, seen, expected):
+    if seen != expected:
+        raise SystemExit(f"{what}: {seen}; expected {expected}")
+
+
+def expect_values(what, tensor, expected):
+    """None stands for a cell that may hold anything."""
+    seen = tensor.flatten().tolist()
+    expect(what, [None if e is None else s for s, e in zip(seen, expected)], expected)
+
+
+def is_inside_storage(t):
+    last = t.storage_offset() + sum((n - 1) * s for n, s in zip(t.shape, t.stride()))
+    if min(t.shape, default=0) < 0 or math.prod(t.shape) != t.numel():
+        return False
+    return t.numel() == 0 or (last + 1) * t.element_size() <= t.untyped_storage().nbytes()
+
+
+# torch.compile. With fullgraph, nothing falls back to eager unnoticed.
+from typing import Any
+
+
+def prepare(f: Any) -> Any:
+    return torch.compile(f, backend="aot_eager", fullgraph=True, dynamic=False)
+
+
+def f(x):
+    y = aten.unsqueeze_.default(x, 1)
+    aten.copy_.default(y, y)
+    return []
+
+
+prepared = prepare(f)
+s = torch.tensor([1], dtype=torch.float32)
+x = tensor_over(s.untyped_storage(), torch.float32, [2], [0], 0)
+results = prepared(x)
+expect("bytes in s", s.untyped_storage().nbytes(), 4)
+expect_values("cells of s", tensor_over(s.untyped_storage(), torch.float32, [1], [1], 0), [1])
+expect("sizes of x", list(x.shape), [2, 1])
+expect("dtype of x", x.dtype, torch.float32)
+expect("x lies inside its storage", is_inside_storage(x), True)
+expect_values("values of x", x, [1, 1])
+expect("x shares the storage of s", x.untyped_storage()._cdata == s.untyped_storage()._cdata, True)
