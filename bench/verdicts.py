@@ -10,7 +10,7 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 from hunts import python_of
-from planted import Regression, patched_python, regressions
+from planted import REGRESSIONS, Regression, patched_python, regressions
 from runs import Summary, calls, scratch, stridefuzz
 
 PARTS = ("loaded", "patched", "unchanged", "releases")
@@ -45,8 +45,9 @@ def is_its_doing(finding: Summary, regression: Regression) -> bool:
         case = Path(folder, "found.case")
         case.write_text(finding["case_text"])
         # A back end that the regression brings does not exist without it.
-        target = "aot-eager" if ":" in regression.target else regression.target
-        clean = stridefuzz("replay", case, "--known", "none", "--python", sys.executable, "--target", target)
+        plain = ("--load", REGRESSIONS / "plain_backend.py") if ":" in regression.target else ()
+        options = ("--known", "none", "--python", sys.executable, "--target", regression.target, *plain)
+        clean = stridefuzz("replay", case, *options)
         if not new_errors(clean):
             return True
         loaded = stridefuzz("replay", case, "--load", regression.path, "--target", regression.target)

@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "harness/cases/encoding.h"
+#include "harness/generate/editing.h"
 #include "harness/generate/op_classes.h"
 #include "harness/generate/reach.h"
 
@@ -63,8 +64,27 @@ void Novelty::add_traits_after(const Op& maker, Change change, const Op& op, uin
   });
 }
 
+// A tensor that was made before a write to its storage has to show that write.
+void Novelty::add_uses_after_writes(const Program& program, const Call& call) {
+  const auto is_input = [&](Ref ref) { return static_cast<uint64_t>(program.calls[ref.call].op->is_declaration()); };
+  for (const auto& [position, ref] : writes_) {
+    const Tensor& written = *reference_.find(ref);
+    for_each_operand(call, [&](Ref other) {
+      const Tensor* used = reference_.find(other);
+      if (other.call >= position || used == nullptr || used == &written || used->storage != written.storage ||
+          used->is_empty() || written.is_empty())
+        return;
+      const bool spans_meet =
+          used->storage_offset < cells_needed(written) && written.storage_offset < cells_needed(*used);
+      add(Group::UseAfterWrite, {static_cast<uint64_t>(class_of(*call.op)), is_input(ref), is_input(other),
+                                 spans_meet ? 1U : 0U, used->storage_offset == written.storage_offset ? 1U : 0U});
+    });
+  }
+}
+
 void Novelty::list_traits(const Program& program) {
   traits_.clear();
+  writes_.clear();
   changes_.assign(program.calls.size(), 0);
   reference_.rewind(0);
   FeatureBits marks = 0;
@@ -100,6 +120,8 @@ void Novelty::list_traits(const Program& program) {
       add_own_traits(call, features, is_seen ? reach : 0, length);
     }
     if (!fused_ || subject == nullptr) continue;
+    if (!is_refused) add_uses_after_writes(program, call);
+    if (!is_refused && class_of(*call.op) == OpClass::Write) writes_.emplace_back(i, *subject);
     if (const Tensor* result = reference_.find({i, 0}))
       changes_[i] = change_between(features.bits[slot], numel, *result);
     const Op& maker = *program.calls[subject->call].op;

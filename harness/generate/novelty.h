@@ -39,6 +39,7 @@ class Novelty {
     ClassesAndRefusedReach,
     ClassAndMaker,
     WriteThroughView,
+    UseAfterWrite,
     Count
   };
   struct Trait {
@@ -51,6 +52,7 @@ class Novelty {
   void list_traits(const Program& program);
   void add_own_traits(const Call& call, const Features& features, uint32_t reach, std::optional<int64_t> length);
   void add_traits_after(const Op& maker, Change change, const Op& op, uint32_t reach, bool is_refused);
+  void add_uses_after_writes(const Program& program, const Call& call);
   void add(Group group, std::initializer_list<uint64_t> parts);
 
   TraitCounts& tried_;
@@ -63,6 +65,7 @@ class Novelty {
   // Of the program that was listed last.
   std::vector<Trait> traits_;
   std::vector<Change> changes_;
+  std::vector<std::pair<int32_t, Ref>> writes_;  // the position of each, and the tensor that it writes
   int oddities_ = 0;
 };
 
