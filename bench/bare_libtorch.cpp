@@ -156,7 +156,7 @@ void list_ops_without_rule() {
 std::vector<Program> valid_sampled_calls(int64_t programs) {
   constexpr size_t kBatch = 128;
   const OpPool pool = ops_without_rule();
-  SampleRecorder recorder(default_python());
+  SampleRecorder recorder(Python{default_python()});
   recorder.add_opinfo(libtorch_version(), [](const std::string& /*progress*/) {});
   SampledCalls sampled(pool, recorder.samples(), 1, Sandboxes({&target_named("eager")}, {}, Budget::small(), 1));
   const auto tally = std::make_unique<Tally>();

@@ -6,7 +6,6 @@ from __future__ import annotations
 import argparse
 import collections
 import io
-import json
 import os
 import random
 import shutil
@@ -115,16 +114,17 @@ def launch(
     if __name__ != "__main__":
         cloudpickle.register_pickle_by_value(sys.modules[__name__])
     first_seed = random.getrandbits(31) if seed is None else seed
-    if (out / "summary.json").exists() and json.loads((out / "summary.json").read_text()).get("parts"):
-        raise FileExistsError(
-            f"{out} holds an earlier run; name another folder, and give {out / 'corpus'} as the corpus"
-        )
+    for path in (out / "summary.json", out / "earlier-summary.json", out / "shards"):
+        if path.exists():
+            raise FileExistsError(
+                f"{path} is in the way; name another folder, and to go on from a run give its corpus/ as the corpus"
+            )
     args = split_options(args)
     files = files_named_by([program, *args])
     folders = [corpus] if corpus is not None and any(corpus.glob("*")) else []
     code = 0
     for number in range(1 if args[0] == "sweep" else rounds):
-        # If this is killed, neither an earlier run nor an earlier round may pass for its result.
+        # If this is killed, an earlier round may not pass for its result.
         if (out / "summary.json").exists():
             (out / "summary.json").rename(out / "earlier-summary.json")
         threads: collections.Counter[str] = collections.Counter()
@@ -146,7 +146,6 @@ def launch(
         }
         for future in as_completed(futures):
             folders.append(out / "shards" / f"round-{number + 1}-shard-{futures[future]}")
-            shutil.rmtree(folders[-1], ignore_errors=True)
             try:
                 unpack(future.result(), folders[-1])
                 print(f"round {number + 1}: shard {futures[future]}/{shards} is in", flush=True)

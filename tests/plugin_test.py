@@ -35,6 +35,11 @@ class PluginTest(CommandCase):
         self.assertNotIn("plug-in", self.stridefuzz(*CAMPAIGN, "--python", self.python, code=1)[1])
         self.assertEqual(self.host(), "libtorch")
 
+        # One that is damaged would have to be compiled again.
+        (plugin,) = self.cache.glob("plugins/*.so")
+        os.truncate(plugin, 20000)
+        self.assertIn("no C++ compiler", self.stridefuzz(*CAMPAIGN, "--python", self.python, code=1)[1])
+
     def test_without_a_working_compiler_eager_runs_in_python_and_says_why(self):
         for compiler, words in [("no-such-compiler", "no C\\+\\+ compiler"), ("false", "cannot compile .* see .*log")]:
             self.environment["CXX"] = compiler

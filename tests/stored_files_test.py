@@ -1,5 +1,6 @@
 """What each release wrote still opens. data/ has a folder of such files for each."""
 
+import re
 import shutil
 from pathlib import Path
 
@@ -16,7 +17,7 @@ class StoredFilesTest(CommandCase):
                 yield Path(shutil.copytree(release, self.folder / release.name))
 
     def ids(self, folder):
-        return {path.name.removesuffix(".case") for path in folder.glob("*.case")}
+        return {re.sub(r"(\.\d+)?\.case$", "", path.name) for path in folder.glob("*.case")}
 
     def test_findings_keep_their_ids_and_statuses(self):
         for stored in self.each_release():

@@ -14,4 +14,6 @@ jobs:
         with:
           path: ~/.cache/stridefuzz
           key: environment-${{ hashFiles('environment.yml', 'packaging/environment.yml') }}
+      # `repro` confines reports in user namespaces, which Ubuntu withholds by default.
+      - run: sudo sysctl kernel.apparmor_restrict_unprivileged_userns=0
       - run: .ci/run

@@ -35,7 +35,9 @@ class Bisection {
   void probe(Probe& probe) {
     if (interrupted()) return;
     try {
-      TargetRun own(run_, target_, Budget{}, probe.python.empty() ? python_of_release(probe.release) : probe.python);
+      const Python python{probe.python.empty() ? python_of_release(probe.release) : probe.python,
+                          run_.python(sought_.labels).code};
+      TargetRun own(run_, target_, Budget{}, python);
       probe.release = own.setup().release;
       decide(probe, own);
       own.close();
@@ -72,12 +74,12 @@ class Bisection {
  private:
   void decide(Probe& probe, TargetRun& own) {
     Tally counted{};
-    const Verdict shown = own.check(sought_.program, counted);
+    const Verdict shown = own.check(sought_, counted);
     const std::optional<Divergence> verdict = shown.worst(target_.contract);
     own.count(counted);
     if (!verdict) {
-      probe.state = counted.calls > 0 ? kLacks : kUnknown;
-      if (counted.calls == 0 && counted.skipped > 0) probe.detail = counted.skips[0].reason.data();
+      probe.detail = why_not_judged({&shown, 1}, counted);
+      probe.state = probe.detail.empty() ? kLacks : kUnknown;
       return;
     }
     probe.detail = fmt::format("[{}] {}", name_of(verdict->kind), verdict->detail);
@@ -153,12 +155,10 @@ ExitCode bisect(const RunOptions& options, const std::filesystem::path& path, co
         fmt::format("{:<16} {}{}", probe.release, probe.state, probe.detail.empty() ? "" : ": " + probe.detail));
     run.summary().releases.emplace_back(probe.release, probe.state);
   }
-  if (std::any_of(probes.begin(), probes.end(), [](const Probe& probe) { return probe.is_decided(); })) {
-    run.console().line(changes_text(probes));
-  } else {
-    run.could_not("no release could be judged");
-  }
-  return run.finish(/*brief=*/true);
+  const auto judged = std::ranges::count_if(probes, &Probe::is_decided);
+  judged > 0 ? run.console().line(changes_text(probes)) : run.could_not("no release could be judged");
+  return run.finish({{kNothingNew, fmt::format("verdict: {} of {} releases were judged.", judged, probes.size())}},
+                    /*brief=*/true);
 }
 
 }  // namespace stridefuzz

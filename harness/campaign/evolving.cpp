@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <cstdlib>
+#include <regex>
 #include <thread>
 
 #include "harness/cases/encoding.h"
@@ -23,6 +24,15 @@ std::vector<fs::path> entries_of(const fs::path& folder) {
   return paths;
 }
 
+bool is_left_by_a_campaign(const fs::path& folder) {
+  const auto is_named = [](const fs::path& path, const char* pattern) {
+    return fs::is_directory(path) && std::regex_match(path.filename().string(), std::regex(pattern));
+  };
+  return is_named(folder, "[[:alnum:]]{6}") && std::ranges::all_of(entries_of(folder), [&](const fs::path& scratch) {
+           return is_named(scratch, R"(job-\d+|seeds|kept|control)");
+         });
+}
+
 // Waits a little: locks of this kind are otherwise held only while a campaign starts.
 Descriptor lock_patiently(const fs::path& folder, Lock lock, int tries) {
   for (; tries > 0; --tries) {
@@ -37,13 +47,14 @@ Descriptor lock_patiently(const fs::path& folder, Lock lock, int tries) {
 
 Evolving::Evolving(const fs::path& corpus, bool alone) : inputs_(inputs_of(corpus)) {
   const fs::path incoming = corpus / "evolving/incoming";
+  make_folder_that_git_ignores(corpus / "evolving");
   fs::create_directories(inputs_);
   fs::create_directories(incoming);
   corpus_lock_ = lock_patiently(inputs_, alone ? Lock::Exclusive : Lock::Shared, 25);
   // Keeps others from taking the new folder for an abandoned one before it is locked.
   const Descriptor starting = lock_patiently(incoming, Lock::Exclusive, 3000);
   for (const fs::path& left : entries_of(incoming)) {
-    if (!try_lock_folder(left, Lock::Exclusive).is_open()) continue;
+    if (!is_left_by_a_campaign(left) || !try_lock_folder(left, Lock::Exclusive).is_open()) continue;
     for (const fs::path& folder : entries_of(left)) take_in(folder);
     fs::remove_all(left);
   }

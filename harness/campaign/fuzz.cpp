@@ -133,19 +133,7 @@ class FuzzWork final : public Work {
   bool reads_corpus_ = true;
 };
 
-// Reading them here, not in libFuzzer, gives a malformed one its error message.
-std::vector<Program> load_seeds(const fs::path& corpus) {
-  std::vector<Program> seeds;
-  // A corpus that the user names may be empty on purpose.
-  const bool takes_shipped = corpus == RunOptions().corpus && !fs::exists(corpus / "seeds");
-  for (const fs::path& folder :
-       {corpus, (takes_shipped ? shipped_findings().parent_path() : corpus) / "seeds", accepted_folder(corpus)}) {
-    for (const fs::path& path : cases_in(folder, folder.filename() == "seeds"))
-      seeds.push_back(load_case(path).program);
-  }
-  std::erase_if(seeds, has_unruled_op);
-  return seeds;
-}
+std::string blocks_file_of(const Target& target) { return target.name + "-blocks.txt"; }
 
 fs::path write_seeds(Run& run, const std::vector<Program>& seeds, const Evolving& evolving) {
   const fs::path folder = evolving.scratch("seeds");
@@ -163,6 +151,23 @@ fs::path write_seeds(Run& run, const std::vector<Program>& seeds, const Evolving
 
 }  // namespace
 
+// Reading them here, not in libFuzzer, gives a malformed one its error message.
+std::vector<Program> load_seeds(const fs::path& corpus) {
+  std::vector<Program> seeds;
+  // A corpus that the user names may be empty on purpose.
+  const bool takes_shipped = corpus == RunOptions().corpus && !fs::exists(corpus / "seeds");
+  for (const fs::path& folder :
+       {corpus, (takes_shipped ? shipped_findings().parent_path() : corpus) / "seeds", accepted_folder(corpus)}) {
+    for (const fs::path& path : cases_in(folder, folder.filename() == "seeds")) {
+      Case seed = load_case(path);
+      // libFuzzer's process is not confined.
+      if (seed.labels.origin.empty()) seeds.push_back(std::move(seed.program));
+    }
+  }
+  std::erase_if(seeds, has_unruled_op);
+  return seeds;
+}
+
 ExitCode fuzz(const RunOptions& options, JobOptions jobs, const FuzzOptions& fuzzing) {
   const Clock::time_point start = Clock::now();
   Run run("fuzz", options);
@@ -170,6 +175,10 @@ ExitCode fuzz(const RunOptions& options, JobOptions jobs, const FuzzOptions& fuz
   const std::vector<const Target*> targets = run.targets();
   const std::vector<std::string> names = jobs.ops.empty() ? std::vector{std::string(kAllOps)} : jobs.ops;
   run.check_ops(names);
+  for (const Target* target : targets) {
+    if (options.verbose && !options.out.empty())
+      run.out().check(std::array<std::string_view, 1>{blocks_file_of(*target)});
+  }
   FuzzOptions settled = fuzzing;
   settled.seed = run.summary().seed = fuzzing.seed.value_or(std::random_device()());
   if (!fuzzing.runs && !fuzzing.seconds) settled.seconds = kDefaultSeconds;
@@ -184,10 +193,12 @@ ExitCode fuzz(const RunOptions& options, JobOptions jobs, const FuzzOptions& fuz
     return std::max(((done + 1) * share) - seconds_since(start), share / 2);
   };
 
-  const Evolving evolving(run.written_corpus(), false);
+  std::vector<Program> seeds;
+  run.check_before_beginning([&] { seeds = load_seeds(options.corpus); });
+  std::optional<Evolving> inputs;
   for_each_target(run, Budget::small(), [&](TargetRun& target) {
+    const Evolving& evolving = inputs ? *inputs : inputs.emplace(run.written_corpus(), false);
     const OpPool pool = op_pool(*target.setup().target, names);
-    const std::vector<Program> seeds = load_seeds(options.corpus);
     run.console().line(fmt::format("fuzzing {} on PyTorch {}: seed {}, jobs: {}, starting inputs: {}",
                                    target.setup().target->name, target.setup().release, run.summary().seed, jobs.jobs,
                                    grouped(static_cast<int64_t>(count_files(evolving.inputs()) + seeds.size()))));
@@ -197,8 +208,8 @@ ExitCode fuzz(const RunOptions& options, JobOptions jobs, const FuzzOptions& fuz
     supervise(target, work, {jobs.jobs, seconds_for(*target.setup().target), jobs.fail_fast});
     evolving.discard(seed_folder);
     if (work.blocks() != nullptr && options.verbose && !target.setup().in_python())
-      write_file_atomically(run.options().out / (target.setup().target->name + "-blocks.txt"),
-                            fmt::format("{:#x}\n", fmt::join(addresses_in(*work.blocks(), kLibtorchFile), "\n")));
+      run.out().write(blocks_file_of(*target.setup().target),
+                      fmt::format("{:#x}\n", fmt::join(addresses_in(*work.blocks(), kLibtorchFile), "\n")));
     target.close(pool);
   });
   return run.finish();

@@ -12,6 +12,9 @@ struct FuzzOptions {
   bool blind = false;
 };
 
+// The cases that a campaign starts from. Throws an InputError for a malformed one.
+std::vector<Program> load_seeds(const std::filesystem::path& corpus);
+
 ExitCode fuzz(const RunOptions& options, JobOptions jobs, const FuzzOptions& fuzzing);
 
 }  // namespace stridefuzz

@@ -29,14 +29,15 @@ void copy_cases(const fs::path& from, const fs::path& to, std::vector<std::strin
     try {
       const Labels labels = load_case(path).labels;
       const std::string text = read_file(path);
-      fs::path destination =
-          labels.finding.empty() || !as_witness(load_case(path), path) ? to / path.filename() : place_for(to, labels);
-      for (int number = 2; labels.finding.empty() && fs::exists(destination) && read_file(destination) != text;
-           ++number)
-        destination = to / fmt::format("{}.{}.case", path.stem().string(), number);
+      const bool is_witness = as_witness(load_case(path), path).has_value();
+      fs::path destination = is_witness ? place_for(to, labels) : to / path.filename();
+      const auto is_anothers = [&] {
+        return fs::exists(destination) ? read_file(destination) != text : is_taken(script_beside(destination));
+      };
+      for (int number = 2; !is_witness && is_anothers(); ++number) destination = to / case_name(path.stem(), number);
       if (fs::exists(destination)) continue;
-      const fs::path script = fs::path(path).replace_extension(".py");
-      if (fs::exists(script)) write_file_atomically(fs::path(destination).replace_extension(".py"), read_file(script));
+      if (fs::exists(script_beside(path)))
+        write_file_atomically(script_beside(destination), read_file(script_beside(path)));
       write_file_atomically(destination, text);
     } catch (const InputError& error) {
       troubles.emplace_back(error.what());
@@ -60,11 +61,6 @@ void merge_corpus(const fs::path& from, const fs::path& to, std::vector<std::str
   }
 }
 
-void require_folder(const fs::path& out) {
-  if (fs::exists(out) && !fs::is_directory(out))
-    throw InputError(fmt::format("--out {}: expected a folder, but this is a file", out.string()));
-}
-
 Document united_with(std::span<const RunFolder> runs, const std::vector<std::string>& troubles) {
   Document united = unite(runs);
   for (const std::string& trouble : troubles) {
@@ -76,20 +72,11 @@ Document united_with(std::span<const RunFolder> runs, const std::vector<std::str
 
 }  // namespace
 
-ExitCode conclude(const Document& summary, const fs::path& out, const fs::path& corpus) {
-  std::vector<Failing> failing;
-  for (const Document* finding : findings_by_harm(summary)) {
-    if (fails_run(*finding, summary["strict"]))
-      failing.push_back({(*finding)["id"], harm_in(*finding), out / "findings"});
-  }
-  const std::vector<std::string> troubles = summary["troubles"];
-  fmt::print("{}\n", verdict_text(failing, troubles, summary["complete"], corpus));
-  if (!failing.empty()) return kNewError;
-  return troubles.empty() ? kNothingNew : kCouldNotRun;
-}
-
 ExitCode merge(std::span<const fs::path> folders, const fs::path& out) {
-  require_folder(out);
+  OutFolder merged(out);
+  merged.check_for_a_run();
+  if (fs::exists(out / "corpus") && !fs::is_directory(out / "corpus"))
+    throw InputError(fmt::format("{} is in the way: expected a folder", (out / "corpus").string()));
   std::vector<fs::path> run_folders;
   std::set<fs::path> corpora;
   for (const fs::path& folder : folders) {
@@ -98,28 +85,38 @@ ExitCode merge(std::span<const fs::path> folders, const fs::path& out) {
   }
   std::vector<std::string> troubles;
   const std::vector<RunFolder> runs = load_run_folders(run_folders, troubles);
+  if (std::ranges::none_of(folders, [](const fs::path& folder) { return fs::exists(folder); }))
+    throw InputError(troubles.front());
   // Even a shard that has no summary may have saved findings.
   for (const fs::path& corpus : corpora) merge_corpus(corpus, out / "corpus", troubles);
-  const Document united = united_with(runs, troubles);
-  write_run_folder(united, out);
+  Document united = united_with(runs, troubles);
+  if (!runs.empty() && united["troubles"].empty()) united["troubles"] = undone_work(united, {}, {});
+  // All is read before anything is set aside, since the folder may be one of the sources.
+  const Files files = gather_files(united);
+  merged.set_results_aside();
+  write_run_folder(united, files, merged);
   fmt::print("runs: {}; inputs: {}; findings: {}\nsummary: {}\n", runs.size(),
-             count_files(Evolving::inputs_of(out / "corpus")), status_counts(united), (out / "summary.json").string());
-  return conclude(united, out, out / "corpus");
+             count_files(Evolving::inputs_of(out / "corpus")), status_counts(united), (out / kSummaryName).string());
+  // Bare corpora have nothing to pass or fail.
+  if (!run_folders.empty() || !troubles.empty()) fmt::print("{}\n", verdict_text(united, out, out / "corpus"));
+  return exit_code_of(united);
 }
 
-void write_report(const Document& united, const fs::path& out) {
-  write_file_atomically(out / "junit.xml", junit_report(united));
-  write_file_atomically(out / "summary.md", markdown_report(united));
-  write_file_atomically(out / "index.html", html_report(united));
-  fmt::print("report: {}\n", (out / "index.html").string());
+void write_report(const Document& united, OutFolder& out) {
+  const auto [junit, markdown, page] = kReportNames;
+  out.write(junit, junit_report(united));
+  out.write(markdown, markdown_report(united));
+  out.write(page, html_report(united));
+  fmt::print("report: {}\n", (out.path() / page).string());
 }
 
 ExitCode report(std::span<const fs::path> folders, const fs::path& out) {
-  require_folder(out);
+  OutFolder reported(out);
+  reported.check(kReportNames);
   std::vector<std::string> troubles;
   const std::vector<RunFolder> runs = load_run_folders(folders, troubles);
   if (runs.empty()) throw InputError(troubles.front());
-  write_report(united_with(runs, troubles), out);
+  write_report(united_with(runs, troubles), reported);
   return troubles.empty() ? kNothingNew : kCouldNotRun;
 }
 

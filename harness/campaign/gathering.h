@@ -12,9 +12,6 @@ ExitCode merge(std::span<const std::filesystem::path> folders, const std::filesy
 // Writes junit.xml, summary.md and index.html. Findings do not show in its exit code.
 ExitCode report(std::span<const std::filesystem::path> folders, const std::filesystem::path& out);
 
-void write_report(const Document& united, const std::filesystem::path& out);
-
-// Prints the verdict on the summary that is in `out`.
-ExitCode conclude(const Document& summary, const std::filesystem::path& out, const std::filesystem::path& corpus);
+void write_report(const Document& united, OutFolder& out);
 
 }  // namespace stridefuzz

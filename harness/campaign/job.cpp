@@ -191,12 +191,14 @@ class Job {
              !could_turn_red(waiting.hit);
     };
     std::optional<Triage::Result> result;
+    state_->is_judging = could_turn_red(waiting.hit);
     try {
       result = triage_.examine(waiting.hit, effort, waiting.company).result;
     } catch (const TimedTestbed::OutOfTime&) {
       result.reset();
     }
     testbed_.is_late = nullptr;
+    state_->is_judging = false;
     return result;
   }
 

@@ -9,6 +9,7 @@
 #include "harness/campaign/replay.h"
 #include "harness/campaign/sweep.h"
 #include "harness/os/interrupt.h"
+#include "harness/os/scratch.h"
 #include "harness/report/conformance.h"
 
 namespace stridefuzz {
@@ -48,14 +49,18 @@ ExitCode nightly(const RunOptions& options, const JobOptions& jobs, const FuzzOp
   Run run("nightly", options);
   run.take_shard(jobs);
   run.check_ops(jobs.ops);
+  run.check_before_beginning([&] { load_seeds(options.corpus); });
+  if (!options.out.empty()) run.out().check(kReportNames);
   const std::optional<RunFolder> earlier =
       baseline.empty() ? std::nullopt : std::optional(load_run_folder(baseline, /*may_be_earlier=*/true));
   const fs::path out = run.options().out;
-  const fs::path steps = out / "steps";
+  const Scratch scratch;
+  const fs::path& steps = scratch.path();
   const auto step = [&](const char* name) {
     RunOptions own = run.options();
     own.out = steps / name;
-    own.is_step = true;
+    own.night = &run;
+    own.samples.clear();
     own.written_corpus = run.written_corpus();
     return own;
   };
@@ -63,7 +68,6 @@ ExitCode nightly(const RunOptions& options, const JobOptions& jobs, const FuzzOp
   FuzzOptions settled = fuzzing;
   settled.seed = fuzzing.seed.value_or(std::random_device()());
 
-  fs::remove_all(steps);
   const bool failed =
       replay_regressions(step("replay"), earlier ? cases_of(*earlier) : std::vector<fs::path>{}) == kNewError;
   const double left = std::max(budget - seconds_since(start), kLeastShareLeft * budget);
@@ -74,7 +78,8 @@ ExitCode nightly(const RunOptions& options, const JobOptions& jobs, const FuzzOp
         sweep(step("sweep"), jobs, SweepScope::Quick, SweepLimit{kShareOfSweep * left, *settled.seed}) != kNewError ||
         !jobs.fail_fast;
   settled.seconds = std::max(left - seconds_since(replayed), kLeastShareLeft * left);
-  if (goes_on && !interrupted()) fuzz(step("fuzz"), jobs, settled);
+  const bool was_cut_short = interrupted();
+  if (goes_on && !was_cut_short) fuzz(step("fuzz"), jobs, settled);
 
   std::vector<RunFolder> runs;
   for (const char* name : {"replay", "sweep", "fuzz"}) {
@@ -84,25 +89,22 @@ ExitCode nightly(const RunOptions& options, const JobOptions& jobs, const FuzzOp
   united.erase("parts");
   united.update({{"command", "nightly"}, {"seed", *settled.seed}});
   if (jobs.shards > 1) united["shard"] = {{"index", jobs.shard}, {"count", jobs.shards}, {"ops", jobs.ops}};
+  if (was_cut_short && united["troubles"].empty()) united["troubles"].push_back("a signal cut the nightly short");
   if (earlier) compare_with_baseline(united, earlier->summary);
   fmt::print("\nnightly: {}\n", status_counts(united));
   for (const Document& target : united["targets"]) {
     const Coverage coverage = coverage_of(target);
-    if (coverage.chosen.empty()) continue;
-    const std::string name = target["name"];
-    fmt::print("{}: {}\n", name, coverage_text(coverage));
-    if (!united["complete"]) continue;
-    for (const std::string& trouble : troubles_of(coverage, target_named(name), jobs.ops, run.targets())) {
-      run.could_not(trouble);
-      united["troubles"].push_back(trouble);
-    }
+    if (!coverage.chosen.empty()) fmt::print("{}: {}\n", target["name"].get<std::string>(), coverage_text(coverage));
   }
+  run.note_undone_work(united);
   if (earlier) print_changes(united["since_baseline"]);
-  write_report(united, out);
-  write_run_folder(united, out);
-  fs::remove_all(steps);
-  fmt::print("summary: {}\n", (out / "summary.json").string());
-  return conclude(united, out, options.corpus);
+  run.deliver(united, [&] {
+    write_report(united, run.out());
+    const Files files = gather_files(united);
+    write_run_folder(united, files, run.out());
+  });
+  fmt::print("{}\n", verdict_text(united, out, options.corpus));
+  return exit_code_of(united);
 }
 
 }  // namespace stridefuzz

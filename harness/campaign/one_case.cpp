@@ -43,19 +43,18 @@ ExitCode explain(const RunOptions& options, const fs::path& path) {
       shown.expectations.clear();
     }
     Tally counted{};
-    Verdict shows = own.check(loaded.program, counted);
+    Verdict shows = own.check(loaded, counted);
     for (Divergence& divergence : shows.divergences) {
       if (target->style == Style::Whole) divergence.position = shown.program.calls.size() - 1;
     }
     run.console().line(explanation(shown, own.sandboxes().observe(loaded.program), shows, {wants_colour()}));
     const std::optional<Divergence> verdict = shows.worst(target->contract);
     std::string outcome = verdict ? fmt::format("diverges [{}]", name_of(verdict->kind)) : "agrees";
-    if (!verdict && counted.calls == 0)
-      outcome = fmt::format("could not be judged: {}",
-                            counted.skipped > 0 ? counted.skips[0].reason.data() : "there is no call");
+    const std::string why_not = verdict ? "" : why_not_judged({&shows, 1}, counted);
+    if (!why_not.empty()) outcome = "could not be judged: " + why_not;
     run.console().line(fmt::format("{} on PyTorch {} {}", target->name, own.setup().release, outcome));
     diverged = diverged || verdict;
-    judged = judged && (verdict || counted.calls > 0);
+    judged = judged && why_not.empty();
   }
   if (diverged) return kNewError;
   return judged ? kNothingNew : kCouldNotRun;
@@ -72,18 +71,18 @@ ExitCode export_case(const RunOptions& options, const fs::path& path, std::strin
     fmt::print("{}", cpp_program(loaded, target, run.options().libraries));
     return kNothingNew;
   }
-  const std::string python = options.python.empty() ? default_python() : run.options().python;
-  TargetRun own(run, target, Budget{}, python);
+  TargetRun own(run, target, Budget{}, run.python(loaded.labels));
   // The script checks the last call, and what the divergence is about.
   Tally counted{};
-  const Verdict verdict = own.check(loaded.program, counted);
+  const Verdict verdict = own.check(loaded, counted);
   if (const std::optional<Divergence> worst = verdict.worst(target.contract)) {
     const Hit hit =
         hits_of(loaded.program, {verdict.at(worst->position), false, -1, {}, {}, verdict.inlined}, target, Budget{})
             .front();
     loaded.labels = {.finding = loaded.labels.finding,
                      .signature = to_text(signature_of_hit(hit.program, hit.worst(), target.style, Budget{})),
-                     .observed = worst->detail};
+                     .observed = worst->detail,
+                     .rate = loaded.labels.rate};
     if (target.style != Style::Whole || !hit.program.calls.back().op->has_rule()) loaded.program = hit.program;
   }
   loaded.labels.target = target.name;

@@ -28,7 +28,6 @@ std::string row_of(const Op& op, std::string_view judged, std::string_view remar
 
 std::string ops_listing(RunOptions options, std::vector<std::string> names) {
   options.known = {"none"};
-  options.out = std::filesystem::temp_directory_path();  // nothing is written there
   Run run("ops", options);
   run.console().leave_stdout_alone();
   TargetRun eager(run, target_named("eager"), Budget::small());

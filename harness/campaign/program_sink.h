@@ -28,6 +28,7 @@ struct JobState {
   std::atomic<int64_t> heartbeat;
   std::atomic<bool> in_target;
   std::atomic<bool> must_stop;
+  std::atomic<bool> is_judging;             // a divergence that could turn a green run red
   std::atomic<Clock::time_point> stops_at;  // in a run that has a time budget
   size_t batch_limit;                       // programs that there is time for; any number if 0
   int64_t peak_bytes;

@@ -2,12 +2,15 @@
 
 #include <fmt/format.h>
 
+#include <regex>
 #include <set>
 #include <utility>
 
 #include "harness/campaign/evolving.h"
 #include "harness/campaign/fuzzer_settings.h"
+#include "harness/cases/encoding.h"
 #include "harness/os/child.h"
+#include "harness/os/files.h"
 
 namespace stridefuzz {
 
@@ -43,8 +46,12 @@ ExitCode prune(const fs::path& corpus) {
     throw std::runtime_error(fmt::format("libFuzzer's merge did not finish ({}), so nothing was removed\n{}",
                                          ending.description, merge.output_tail()));
   // The chosen ones are in place before anything goes.
+  const std::regex of_an_input("[0-9a-f]{40}|seed-[0-9a-f]{8}");
   for (const fs::directory_entry& entry : fs::directory_iterator(evolving.inputs())) {
-    if (!chosen.contains(entry.path().filename())) fs::remove(entry.path());
+    const fs::path name = entry.path().filename();
+    const bool is_input =
+        is_plain_file(entry) && std::regex_match(name.string(), of_an_input) && is_encoded(read_file(entry));
+    if (is_input && !chosen.contains(name)) fs::remove(entry);
   }
   fmt::print("kept {} of {} inputs\n", grouped(static_cast<int64_t>(count_files(evolving.inputs()))),
              grouped(static_cast<int64_t>(before)));

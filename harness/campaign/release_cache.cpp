@@ -24,6 +24,14 @@ std::string conda_client() {
   throw TargetError("--releases needs micromamba, mamba or conda");
 }
 
+bool succeeds(const std::vector<std::string>& command) {
+  Child child([&](Channel& channel) { execute(command, {}, channel); });
+  while (!wait_for(child.channel(), 100)) {
+    if (interrupted()) throw TargetError("interrupted");
+  }
+  return child.wait().succeeded;
+}
+
 bool install(const std::string& version, bool is_old, const fs::path& prefix) {
   std::vector<std::string> command{conda_client(), "create",      "--yes",
                                    "--prefix",     prefix,        "--override-channels",
@@ -31,11 +39,7 @@ bool install(const std::string& version, bool is_old, const fs::path& prefix) {
   // Old releases need what later versions of these have dropped.
   if (is_old) command.insert(command.end(), {"setuptools<70", "numpy<2", "python<3.12"});
   fs::remove_all(prefix);
-  Child child([&](Channel& channel) { execute(command, {}, channel); });
-  while (!wait_for(child.channel(), 100)) {
-    if (interrupted()) throw TargetError("interrupted");
-  }
-  return child.wait().succeeded;
+  return succeeds(command);
 }
 
 }  // namespace
@@ -56,11 +60,14 @@ std::string python_of_release(const std::string& release) {
   if ((default_release() + ".").starts_with(release + ".")) return default_python();
   const bool has_patch = std::count(release.begin(), release.end(), '.') == 2;
   const fs::path prefix = cache_folder() / ("torch-" + release + (has_patch ? "" : ".0"));
+  // The lock is made before an install begins, so a folder without either mark is not the tool's.
+  if (is_taken(prefix) && !fs::exists(prefix / ".complete") && !fs::exists(prefix.string() + ".lock"))
+    throw TargetError(fmt::format("{} is in the way: stridefuzz did not make it. Move it", prefix.string()));
   fs::create_directories(prefix.string() + ".lock");
   Descriptor lock;
   while (!(lock = try_lock_folder(prefix.string() + ".lock", Lock::Exclusive)).is_open() && !interrupted())
     std::this_thread::sleep_for(std::chrono::seconds(1));
-  if (!fs::exists(prefix / ".complete")) {
+  if (!fs::exists(prefix / ".complete") || !succeeds({prefix / "bin/python", "-I", "-c", "import torch"})) {
     fmt::print(stderr, "installing PyTorch {} into {} (once)\n", release, prefix.string());
     const bool is_old = std::stoi(release.substr(2)) < 4;
     if (!install(has_patch ? release : release + ".0", is_old, prefix) &&

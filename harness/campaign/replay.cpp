@@ -79,7 +79,7 @@ std::vector<Loaded> regressions_for_targets(const Run& run, const std::vector<fs
 template <typename OnDivergence>
 void run_cases(Run& run, const std::vector<Loaded>& cases, bool on_own_targets, bool always_minimize,
                OnDivergence on_divergence) {
-  std::map<std::pair<std::string, std::string>, std::vector<const Loaded*>> by_target;  // and by Python
+  std::map<std::pair<std::string, std::optional<Python>>, std::vector<const Loaded*>> by_target;  // and by Python
   for (const Loaded& loaded : cases) {
     const Labels& labels = loaded.parsed.labels;
     const auto own = [&] { return std::vector{&target_named(labels.target.empty() ? "eager" : labels.target)}; };
@@ -87,12 +87,13 @@ void run_cases(Run& run, const std::vector<Loaded>& cases, bool on_own_targets, 
       by_target[{target->name, run.python_for(labels, *target)}].push_back(&loaded);
   }
   for (const auto& [where, own_cases] : by_target) {
+    if (interrupted()) break;
     try {
       TargetRun target(run, target_named(where.first), Budget{}, where.second);
       for (const Loaded* loaded : own_cases) {
         if (interrupted()) break;
         const auto result = target.replay(loaded->parsed, loaded->path, always_minimize);
-        if (result) on_divergence(*result);
+        if (result) on_divergence(*loaded, *result);
       }
       target.close();
     } catch (const TargetError& error) {
@@ -105,14 +106,14 @@ void run_cases(Run& run, const std::vector<Loaded>& cases, bool on_own_targets, 
 
 ExitCode replay_regressions(const RunOptions& options, const std::vector<fs::path>& further) {
   Run run("replay", options);
-  run_cases(run, regressions_for_targets(run, further), true, false, [](const TargetRun::Judgement&) {});
+  run_cases(run, regressions_for_targets(run, further), true, false, [](const auto&...) {});
   return run.finish();
 }
 
 ExitCode replay(const RunOptions& options, const std::vector<fs::path>& paths) {
   if (paths.empty()) return replay_regressions(options, {});
   Run run("replay", options);
-  run_cases(run, load_all(paths), false, false, [](const TargetRun::Judgement&) {});
+  run_cases(run, load_all(paths), false, false, [](const auto&...) {});
   return run.finish();
 }
 
@@ -120,18 +121,22 @@ ExitCode minimize_case(const RunOptions& options, const fs::path& path) {
   Run run("minimize", options);
   run.console().leave_stdout_alone();
   load_one_case(path);
-  bool diverged = false;
-  run_cases(run, load_all({path}), false, true, [&](const TargetRun::Judgement& result) {
-    if (!result.reduced || std::exchange(diverged, true)) return;
-    Case printed = case_with_expectations(result.reduced->hit.program);
-    printed.labels.target = result.finding->target->name;
-    printed.labels.host = result.finding->head().saved.labels.host;
-    if (!result.finding->target->layers.empty()) printed.labels.layer = result.reduced->layer;
+  std::optional<Run::Answer> answer;
+  run_cases(run, load_all({path}), false, true, [&](const Loaded& given, const TargetRun::Judgement& result) {
+    if (answer) return;
+    const Finding& finding = *result.finding;
+    answer = {kNewError, fmt::format("verdict: DIVERGES, as {} ({}).", finding.id, name_of(finding.status))};
+    // A batch is as small as it gets already.
+    Case printed = result.reduced ? case_with_expectations(result.reduced->hit.program) : given.parsed;
+    printed.labels.target = finding.target->name;
+    printed.labels.host = finding.head().saved.labels.host;
+    printed.labels.rate = finding.head().saved.labels.rate;
+    printed.labels.origin = run.python(given.parsed.labels).code == Code::Users ? "" : kFromReport;
+    if (result.reduced && !finding.target->layers.empty()) printed.labels.layer = result.reduced->layer;
     fmt::print("{}", print_case(printed));
     std::fflush(stdout);
   });
-  const ExitCode code = run.finish();
-  return diverged ? kNewError : code;
+  return run.finish(answer);
 }
 
 }  // namespace stridefuzz

@@ -19,6 +19,7 @@ namespace {
 
 // A report may take this many times as long as a small program.
 constexpr double kReportPatience = 15;
+constexpr std::string_view kDefinitions = "definitions.py";
 
 std::string read_report(const std::filesystem::path& path) {
   try {
@@ -60,12 +61,11 @@ class Reproduction {
   Reproduction(Run& run, const Recording& recording)
       : run_(run), recording_(recording), unchecked_(run.summary().unchecked = recording.unchecked) {}
 
-  // Says whether the report reproduces.
-  bool judge() {
+  Run::Answer judge() {
     for (const RecordedProgram& program : recording_.programs) {
       if (is_too_slow_) break;
       try {
-        if (diverges(program)) return true;
+        if (diverges(program)) return answer_;
       } catch (const CaseError& error) {
         if (!is_compared_already(program))
           leave_unchecked(program, fmt::format("no case can hold it: {}", error.what()));
@@ -76,15 +76,15 @@ class Reproduction {
       }
     }
     if (const std::optional<Symptom>& symptom = recording_.symptom) {
-      verdict("reproduces",
-              fmt::format("on PyTorch {}, {}{}\nin the report: {}\nno case shows it, so nothing is minimized",
+      verdict(kNewError,
+              fmt::format("on PyTorch {}, {}{}.\nin the report: {}\nno case shows it, so nothing is minimized",
                           recording_.release, symptom->subject,
                           symptom->kind ? fmt::format(" [{}]", name_of(*symptom->kind)) : "", symptom->observed));
-      return true;
+      return answer_;
     }
     if (!recording_.unreadable.empty()) throw InputError(recording_.unreadable);
     explain_agreement();
-    return false;
+    return answer_;
   }
 
   void close() {
@@ -167,9 +167,10 @@ class Reproduction {
     TargetRun& own = run_of(target);
     const auto counted = std::make_unique<Tally>();
     const Clock::time_point start = Clock::now();
-    const std::optional<Divergence> worst = own.check(program, *counted).worst(target.contract);
+    const std::optional<Divergence> worst = own.check({program}, *counted).worst(target.contract);
     if (recording_.symptom && !target.compiles && seconds_since(start) > kMostSecondsForACase) is_too_slow_ = true;
     if (worst && is_the_reports(worst->kind, target, recorded)) return true;
+    if (worst) differences_.insert(fmt::format("on {}, {}", target.name, worst->detail));
     if (!counts) return false;
     own.count(*counted);
     compared_ += counted->calls + (is_compared_already(recorded) ? 1 : 0);
@@ -195,39 +196,48 @@ class Reproduction {
     const Finding& finding = *result->finding;
     Case printed = case_with_expectations(result->reduced ? result->reduced->hit.program : program);
     printed.labels.target = target.name;
+    printed.labels.origin = kFromReport;
     run_.summary().minimized = print_case(printed);
     run_.console().line("\n" + run_.summary().minimized);
     const std::string layer =
         target.layers.empty() || !result->reduced ? "" : "; first layer: " + result->reduced->layer;
     if (const std::optional<Symptom>& symptom = recording_.symptom)
       run_.console().line(fmt::format("as it is written, {}: {}", symptom->subject, symptom->observed));
-    verdict("reproduces", fmt::format("{} on PyTorch {} is wrong{} [{}, {}]\nin the report: {}\nfinding: {} ({})",
-                                      target.name, own.setup().release, layer, name_of(result->divergence.kind),
-                                      target.contract.demands(result->divergence.kind) ? "error" : "note",
-                                      result->divergence.detail, finding.id, name_of(finding.status)));
+    verdict(kNewError, fmt::format("{} on PyTorch {} is wrong{} [{}, {}].\nin the report: {}\nfinding: {} ({})",
+                                   target.name, own.setup().release, layer, name_of(result->divergence.kind),
+                                   target.contract.demands(result->divergence.kind) ? "error" : "note",
+                                   result->divergence.detail, finding.id, name_of(finding.status)));
     return true;
   }
 
   void explain_agreement() {
     unchecked_.insert(unchecked_.end(), recording_.left_out.begin(), recording_.left_out.end());
     if (compared_ == 0 && unchecked_.empty()) unchecked_.emplace_back("the report makes no call that can be compared");
+    if (interrupted()) unchecked_.emplace_back("whatever the signal came before");
+    for (const std::string& difference : differences_) run_.console().line("differs: " + difference);
+    const char* outcome =
+        differences_.empty() ? "agrees" : "differs only as listed above, which is not the report's bug";
     if (unchecked_.empty())
-      return verdict("does not reproduce",
-                     fmt::format("every call was compared on PyTorch {}, and agrees", recording_.release));
+      return verdict(kNothingNew,
+                     fmt::format("every call was compared on PyTorch {}, and {}.", recording_.release, outcome));
     run_.could_not("no verdict");
-    verdict("cannot tell",
-            fmt::format("what was compared agrees, but this is left out:\n  {}", fmt::join(unchecked_, "\n  ")));
+    verdict(kCouldNotRun,
+            fmt::format("what was compared {}.\nThis is left out:\n  {}", outcome, fmt::join(unchecked_, "\n  ")));
   }
 
-  void verdict(const std::string& word, const std::string& reason) {
-    run_.summary().verdict = word;
-    run_.say_last(fmt::format("verdict: {}: {}", word, reason));
+  void verdict(ExitCode code, const std::string& reason) {
+    run_.summary().verdict = code == kNewError     ? "reproduces"
+                             : code == kNothingNew ? "does not reproduce"
+                                                   : "cannot tell";
+    answer_ = {code, fmt::format("verdict: {}: {}", run_.summary().verdict, reason)};
   }
 
   Run& run_;
   const Recording& recording_;
   std::vector<std::string>& unchecked_;
   std::deque<TargetRun> targets_;
+  std::set<std::string> differences_{recording_.differences.begin(), recording_.differences.end()};
+  Run::Answer answer_{};
   int64_t compared_ = 0;
   int compiles_ = 0;
   bool is_too_slow_ = false;
@@ -237,29 +247,25 @@ class Reproduction {
 
 ExitCode repro(RunOptions options, const std::filesystem::path& report) {
   if (options.python.empty()) options.python = default_python();
-  options.in_python = true;
   options.keeps_ops = true;
   Run run("repro", options);
-  const Scratch scratch;
-  const Recording recording =
-      record_report(read_report(report),
-                    {report == "-" ? "standard input" : report.string(), run.options().python, run.options().libraries,
-                     kReportPatience * options.timeout_seconds, options.targets.empty()},
-                    scratch);
+  const Recording recording = record_report(
+      read_report(report), {report == "-" ? "standard input" : report.string(), run.python(), run.options().libraries,
+                            kReportPatience * options.timeout_seconds, options.targets.empty()});
   run.name_pytorch(recording.release, recording.folder);
   for (const std::string& notice : recording.notices) run.console().line("notice: " + notice);
   if (!recording.definitions.empty()) {
-    const std::filesystem::path path = std::filesystem::absolute(run.options().out / "definitions.py");
-    write_file_atomically(path, recording.definitions);
+    const std::filesystem::path path = std::filesystem::absolute(run.options().out / kDefinitions);
+    run.out().check({&kDefinitions, 1});
+    run.out().write(kDefinitions, fmt::format("{}\n{}", kMarkOfAReport, recording.definitions));
     run.load(path);
     run.console().line(fmt::format("notice: to run a case with the report's own ops, add --load {}", path.string()));
   }
   Reproduction reproduction(run, recording);
-  const bool diverged = reproduction.judge();
-  if (diverged && !recording.unreadable.empty()) run.console().line("notice: " + recording.unreadable);
+  const Run::Answer answer = reproduction.judge();
+  if (!recording.unreadable.empty()) run.console().line("notice: " + recording.unreadable);
   reproduction.close();
-  const ExitCode code = run.finish(/*brief=*/true);
-  return diverged ? kNewError : code;
+  return run.finish(answer, /*brief=*/true);
 }
 
 }  // namespace stridefuzz

@@ -11,7 +11,6 @@
 #include "harness/os/files.h"
 #include "harness/os/interrupt.h"
 #include "harness/report/regressions.h"
-#include "harness/report/run_folder.h"
 #include "harness/target/libtorch.h"
 #include "harness/target/wire.h"
 #include "harness/target/worker.h"
@@ -40,10 +39,9 @@ double cpu_seconds_so_far() {
   return total;
 }
 
-std::vector<OpListing> ops_in_python(const RunOptions& options) {
+std::vector<OpListing> ops_in_python(const Python& python, const RunOptions& options) {
   Setup setup{&target_named("eager")};
-  Worker worker(options.python.empty() ? default_python() : options.python, *setup.target, options.libraries,
-                options.hub_fd);
+  Worker worker(python, *setup.target, options.libraries, options.hub_fd);
   worker.await(setup);
   return Connection(setup).list_ops();
 }
@@ -52,8 +50,14 @@ std::vector<OpListing> ops_in_python(const RunOptions& options) {
 std::optional<std::vector<OpListing>> ops_with(const std::vector<std::string>& libraries) {
   if (libraries.empty()) return libtorch_ops();
   const Child child([&](Channel& channel) {
+    std::map<std::string, std::vector<std::string>> before;
+    for (OpListing& listing : libtorch_ops()) before[listing.schema] = std::move(listing.tags);
     load_into_libtorch(libraries);
-    channel.send(pack(libtorch_ops()));
+    std::vector<OpListing> listings = libtorch_ops();
+    for (OpListing& listing : listings) {
+      if (before[listing.schema] != listing.tags) listing.tags.emplace_back(kLoaded);
+    }
+    channel.send(pack(listings));
   });
   const std::optional<std::string> reply = child.channel().receive();
   if (!reply) return std::nullopt;
@@ -62,9 +66,10 @@ std::optional<std::vector<OpListing>> ops_with(const std::vector<std::string>& l
   return listings;
 }
 
-void require_folder_or_nothing(const fs::path& path, std::string_view option) {
-  if (fs::exists(path) && !fs::is_directory(path))
-    throw InputError(fmt::format("{} {}: expected a folder, but this is a file", option, path.string()));
+bool is_from_a_report(const fs::path& file) {
+  // An editor may have added a byte order mark, or lines above it.
+  constexpr size_t kHead = 4096;
+  return read_file(file, kHead).find(kMarkOfAReport) != std::string::npos;
 }
 
 }  // namespace
@@ -85,7 +90,7 @@ Run::Run(std::string command, RunOptions options) : options_(std::move(options))
     script = fs::absolute(script).lexically_normal();
   }
   list_ops_by([this] {
-    if (has_ops_in_python()) return ops_in_python(options_);
+    if (has_ops_in_python()) return ops_in_python(python(), options_);
     // A library that does not load is reported by the target.
     const std::optional<std::vector<OpListing>> listings = ops_with(options_.libraries);
     return listings ? *listings : libtorch_ops();
@@ -94,17 +99,14 @@ Run::Run(std::string command, RunOptions options) : options_(std::move(options))
     if (folder != "none" && !fs::is_directory(folder))
       throw InputError(fmt::format("--known {}: expected a folder, or none", folder));
   }
-  if (options_.out.empty()) options_.out = new_run_folder(summary_.command);
-  require_folder_or_nothing(options_.corpus, "--corpus");
-  require_folder_or_nothing(options_.out, "--out");
-  // Better to learn it now than after a night's run.
-  fs::path existing = fs::absolute(options_.out);
-  while (!fs::exists(existing)) existing = existing.parent_path();
-  if (!fs::is_directory(existing) || access(existing.c_str(), W_OK) != 0) {
-    throw InputError(fmt::format("--out {}: cannot write in {}", options_.out.string(), existing.string()));
-  }
-  const std::string& own = summary_.command;
-  if (own != "explain" && own != "export" && own != "ops") set_results_aside(options_.out);
+  if (fs::exists(options_.corpus) && !fs::is_directory(options_.corpus))
+    throw InputError(fmt::format("--corpus {}: expected a folder, but this is a file", options_.corpus.string()));
+  has_default_out_ = options_.out.empty();
+  if (has_default_out_) options_.out = new_run_folder(summary_.command);
+  if (keeps_results()) out_.emplace(options_.out).check_for_a_run();
+  runs_a_report_ = summary_.command == "repro" || std::ranges::any_of(options_.libraries, is_from_a_report) ||
+                   std::ranges::any_of(options_.samples, is_from_a_report);
+  if (python().code == Code::Reports) require_that_reports_can_be_confined();
   cpu_seconds_before_ = cpu_seconds_so_far();
   catch_interrupts();
 }
@@ -130,9 +132,37 @@ std::vector<const Target*> Run::targets_for(const Labels& labels) const {
   return options_.targets.empty() && !labels.target.empty() ? std::vector{&target_named(labels.target)} : targets();
 }
 
-std::string Run::python_for(const Labels& labels, const Target& target) const {
-  if (labels.host != "python" || labels.target != target.name) return "";
-  return options_.python.empty() ? default_python() : options_.python;
+std::optional<Python> Run::python_for(const Labels& labels, const Target& target) const {
+  const bool was_found_in_python = labels.host == "python" && labels.target == target.name;
+  return was_found_in_python || !labels.origin.empty() ? std::optional(python(labels)) : std::nullopt;
+}
+
+Python Run::python(const Labels& labels) const {
+  const Code of_report = options_.trust ? Code::TrustedReports : Code::Reports;
+  return {options_.python.empty() ? default_python() : options_.python,
+          runs_a_report_ || !labels.origin.empty() ? of_report : Code::Users};
+}
+
+bool Run::keeps_results() const {
+  const std::string& command = summary_.command;
+  return command != "explain" && command != "export" && command != "ops";
+}
+
+OutFolder& Run::out() {
+  if (has_default_out_) make_folder_that_git_ignores(options_.out);
+  return out_.value();
+}
+
+void Run::set_results_aside() {
+  if (keeps_results() && !std::exchange(has_set_aside_, true)) out_.value().set_results_aside();
+}
+
+void Run::begin() {
+  if (options_.night != nullptr) options_.night->begin();
+  for (const std::function<void()>& check : std::exchange(checks_, {})) check();
+  if (!options_.samples.empty()) recorder();
+  // A report may yet turn out to be unreadable, which is bad input.
+  if (summary_.command != "repro") set_results_aside();
 }
 
 void Run::take_shard(const JobOptions& jobs) {
@@ -168,7 +198,7 @@ void Run::list_ops_by(std::function<std::vector<OpListing>()> source) const {
 }
 
 bool Run::needs_python() const {
-  return options_.in_python || options_.hub_fd >= 0 ||
+  return options_.in_python || options_.hub_fd >= 0 || runs_a_report_ ||
          std::ranges::any_of(options_.libraries, [](const std::string& library) { return library.ends_with(".py"); });
 }
 
@@ -189,31 +219,36 @@ bool Run::has_ops_in_python() const {
   return std::ranges::none_of(targets(), [&](const Target* target) { return runs_in_libtorch(*target); });
 }
 
-void Run::check_ops(std::span<const std::string> names) const {
+void Run::check_ops(const std::vector<std::string>& names) {
   const bool are_ruled = std::ranges::all_of(names, [](const std::string& name) {
     return name == kRuledOps || (name.find('*') == std::string::npos && !ruled_ops_named(name).empty());
   });
-  for (const Target* target : targets()) {
-    if (are_ruled || !has_ops_in_python()) op_pool(*target, names);
-  }
+  const auto check = [this, names] {
+    for (const Target* target : targets()) op_pool(*target, names);
+  };
+  are_ruled || !has_ops_in_python() ? check() : check_before_beginning(check);
+}
+
+SampleRecorder& Run::recorder() {
+  SampleRecorder& recorder = recorder_ ? *recorder_ : recorder_.emplace(python());
+  for (const std::string& script : std::exchange(options_.samples, {})) recorder.add_script(script, options_.libraries);
+  if (!options_.recorded.empty()) recorder.add_lines(read_file(std::exchange(options_.recorded, "")), true);
+  return recorder;
 }
 
 RecordedSamples Run::samples_for(const OpPool& pool, const Setup& setup) {
-  SampleRecorder& recorder =
-      recorder_ ? *recorder_ : recorder_.emplace(options_.python.empty() ? default_python() : options_.python);
-  for (const std::string& script : std::exchange(options_.samples, {})) recorder.add_script(script, options_.libraries);
-  if (!options_.recorded.empty()) recorder.add_lines(read_file(std::exchange(options_.recorded, "")), true);
+  if (options_.night != nullptr) return options_.night->samples_for(pool, setup);
   const auto needs_opinfo = [&](const Op* op) {
     return options_.hub_fd < 0 && !op->has_rule() && op->name.find("::") == std::string::npos;
   };
   try {
     if (std::ranges::any_of(pool, needs_opinfo) && !std::exchange(has_opinfo_, true))
-      recorder.add_opinfo(setup.release, [&](const std::string& text) { console_.line(text); });
+      recorder().add_opinfo(setup.release, [&](const std::string& text) { console_.line(text); });
   } catch (const TargetError& error) {
     console_.warning(
         fmt::format("OpInfo cannot be loaded, so arguments are drawn from the schemas alone: {}", error.what()));
   }
-  return recorder.samples();
+  return recorder().samples();
 }
 
 void Run::name_pytorch(const std::string& release, const std::string& folder) {
@@ -225,39 +260,54 @@ void Run::could_not(const std::string& message) {
   console_.warning(message);
 }
 
-ExitCode Run::finish(bool brief) {
+void Run::note_undone_work(Document& summary) {
+  for (const std::string& trouble : undone_work(summary, summary_.ops, targets())) {
+    console_.warning(trouble);
+    summary["troubles"].push_back(trouble);
+  }
+}
+
+void Run::deliver(Document& summary, const std::function<void()>& write) try {
+  set_results_aside();
+  write();
+  if (options_.night == nullptr)
+    console_.line(fmt::format("{}summary: {}", summary["complete"] ? "" : "stopped early; ",
+                              (options_.out / kSummaryName).string()));
+} catch (const std::runtime_error& error) {
+  console_.warning(error.what());
+  summary["troubles"].push_back(error.what());
+}
+
+ExitCode Run::finish(const std::optional<Answer>& answer, bool brief) {
   summary_.seconds = seconds_since(started_);
   summary_.cpu_seconds = cpu_seconds_so_far() - cpu_seconds_before_;
   summary_.complete = summary_.complete && !interrupted();
-  std::vector<Failing> failing;
+  // A campaign has no end of its own, but any other command has left some of its work undone.
+  if (interrupted() && summary_.command != "fuzz")
+    could_not(fmt::format("a signal cut the {} short", summary_.command));
   for (const TargetSummary& target : summary_.targets) {
     if (!brief) console_.line(counts_text(target, options_.verbose));
-    const Coverage coverage = coverage_of(target);
-    if (summary_.complete && !options_.is_step && !target.chosen.empty()) {
-      for (const std::string& trouble : troubles_of(coverage, *target.target, summary_.ops, targets()))
-        could_not(trouble);
-    }
-    for (const Finding& finding : target.findings) {
-      if (finding.fails_run(options_.strict))
-        failing.push_back({finding.id, harm_of(finding.head().signature.kind, true), options_.out / "findings"});
-    }
   }
   if (!brief) console_.line(findings_text(summary_));
-  try {
-    write_summary(summary_, options_.out);
-    console_.line(fmt::format("{}summary: {}", summary_.complete ? "" : "stopped early; ",
-                              (options_.out / "summary.json").string()));
-  } catch (const std::system_error& error) {
-    could_not(error.what());
+  Files files;
+  Document summary = summary_json(summary_, files);
+  if (!answer && options_.night == nullptr) note_undone_work(summary);
+  deliver(summary, [&] { write_run_folder(summary, files, out()); });
+  const ExitCode code = exit_code_of(summary);
+  if (options_.night != nullptr) return code;
+  // An answer that all is well does not stand over what went wrong.
+  if (!answer || (answer->code == kNothingNew && code != kNothingNew)) {
+    console_.line(verdict_text(summary, options_.out, options_.corpus));
+    return code;
   }
-  if (!brief && !options_.is_step)
-    last_words_ = verdict_text(failing, summary_.troubles, summary_.complete, options_.corpus);
-  if (!last_words_.empty()) console_.line(last_words_);
-  if (!failing.empty()) return kNewError;
-  return summary_.troubles.empty() ? kNothingNew : kCouldNotRun;
+  std::string verdict = answer->verdict;
+  console_.line(verdict.insert(std::min(verdict.find('\n'), verdict.size()), " " + amount_text(summary)));
+  return answer->code;
 }
 
-std::vector<OpListing> default_ops() { return use_libtorch_of("") ? libtorch_ops() : ops_in_python({}); }
+std::vector<OpListing> default_ops() {
+  return use_libtorch_of("") ? libtorch_ops() : ops_in_python({default_python()}, {});
+}
 
 int job_count(const JobOptions& options) {
   cpu_set_t cores;

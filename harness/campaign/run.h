@@ -6,12 +6,17 @@
 
 #include "harness/report/console.h"
 #include "harness/report/summary.h"
+#include "harness/report/verdict.h"
 #include "harness/target/sample_recorder.h"
 #include "harness/target/setup.h"
 
 namespace stridefuzz {
 
-enum ExitCode : uint8_t { kNothingNew = 0, kNewError = 1, kBadInput = 2, kCouldNotRun = 3 };
+// The first line of the file in which `repro` keeps a report's own ops.
+inline constexpr std::string_view kMarkOfAReport =
+    "# From a bug report. stridefuzz confines this file while it has this line.";
+
+class Run;
 
 struct RunOptions {
   std::vector<std::string> targets;
@@ -28,7 +33,8 @@ struct RunOptions {
   std::vector<std::string> known;        // folders, or "none"; empty for the shipped findings and the corpus's own
   std::filesystem::path out;             // empty for a new folder under reports/runs
   std::filesystem::path written_corpus;  // if it is not `corpus`
-  bool is_step = false;                  // of a nightly, which judges the coverage of all its steps together
+  Run* night = nullptr;                  // if this is a step of it; a nightly judges the work of all its steps together
+  bool trust = false;                    // what comes from a bug report is not confined
   bool strict = false;
   bool verbose = false;
   bool keeps_ops = false;  // minimizing brings in no op that the program lacks
@@ -46,7 +52,7 @@ struct JobOptions {
 
 class Run {
  public:
-  // Throws an InputError for options that cannot work, before anything has run.
+  // Touches no file. Throws an InputError for options that cannot work.
   Run(std::string command, RunOptions options);
   Run(const Run&) = delete;
   Run& operator=(const Run&) = delete;
@@ -55,12 +61,20 @@ class Run {
   const RunOptions& options() const { return options_; }
   Console& console() { return console_; }
   Summary& summary() { return summary_; }
+  OutFolder& out();
+
+  // Some arguments can be checked only when a PyTorch has started and listed its ops. `begin` does so.
+  void check_before_beginning(std::function<void()> check) { checks_.push_back(std::move(check)); }
+  // From here on the run touches files: the results of an earlier one are set aside.
+  void begin();
 
   // Those named, or eager.
   std::vector<const Target*> targets() const;
-  // Without --target, a case runs on the target that it names, and in Python if it was found there.
+  // Without --target, a case runs on the target that it names, and in Python if it was found there or is a report's.
   std::vector<const Target*> targets_for(const Labels& labels) const;
-  std::string python_for(const Labels& labels, const Target& target) const;
+  std::optional<Python> python_for(const Labels& labels, const Target& target) const;
+  // That of --python, for a case with these labels.
+  Python python(const Labels& labels = {}) const;
 
   // A shard leaves the corpus alone, and writes to one in its own folder.
   void take_shard(const JobOptions& jobs);
@@ -79,8 +93,8 @@ class Run {
   // Whether a Python process lists the ops.
   bool has_ops_in_python() const;
 
-  // Throws an InputError for a name of --ops that cannot work, if that shows without starting Python.
-  void check_ops(std::span<const std::string> names) const;
+  // Throws an InputError for a name of --ops that cannot work, now if that shows without starting Python.
+  void check_ops(const std::vector<std::string>& names);
 
   // For the ops of the pool that have no rule. They are recorded when they are first needed.
   RecordedSamples samples_for(const OpPool& pool, const Setup& setup);
@@ -94,22 +108,36 @@ class Run {
   // Prints it, unless it has been named already.
   void name_pytorch(const std::string& release, const std::string& folder);
 
-  // In place of the usual verdict.
-  void say_last(std::string text) { last_words_ = std::move(text); }
+  // For a command that asks another question than whether something is new.
+  struct Answer {
+    ExitCode code;
+    std::string verdict;  // its first line gets the amount that was compared
+  };
+  // Writes the summary, and prints it unless `brief`. The answer stands in for the usual verdict.
+  ExitCode finish(const std::optional<Answer>& answer = std::nullopt, bool brief = false);
 
-  // Writes the summary and, unless `brief`, prints it.
-  ExitCode finish(bool brief = false);
+  // Adds to a summary's troubles the work that was not done.
+  void note_undone_work(Document& summary);
+  // `write` is tried after the earlier results have been set aside. If it fails, that is a trouble.
+  void deliver(Document& summary, const std::function<void()>& write);
 
  private:
   bool needs_python() const;
+  bool keeps_results() const;
+  SampleRecorder& recorder();
+  void set_results_aside();
 
   RunOptions options_;
   mutable std::optional<bool> loads_in_libtorch_;
   Console console_;
+  std::optional<OutFolder> out_;
+  bool has_default_out_ = false;
+  bool has_set_aside_ = false;
+  bool runs_a_report_ = false;
+  std::vector<std::function<void()>> checks_;
   std::optional<SampleRecorder> recorder_;
   bool has_opinfo_ = false;
   Summary summary_;
-  std::string last_words_;
   std::set<std::string> named_;
   Clock::time_point started_ = Clock::now();
   double cpu_seconds_before_ = 0;

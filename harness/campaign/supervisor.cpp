@@ -113,6 +113,8 @@ class Supervisor {
       }
     } else if (!cut_short_ || seconds_since(*cut_short_) < kSecondsToStop) {
       return;
+    } else if (job.state->is_judging && !target_.has_new_error()) {
+      run_.could_not("a divergence was still being judged when the run was stopped");
     }
     job.child.reset();
     work_.tidy(number);

@@ -121,7 +121,7 @@ ExitCode sweep(const RunOptions& options, const JobOptions& jobs, SweepScope sco
   Run run("sweep", options);
   run.take_shard(jobs);
   run.check_ops(jobs.ops);
-  run.console().line(scope_legend());
+  run.check_before_beginning([&] { run.console().line(scope_legend()); });
   for_each_target(run, Budget::small(), [&](TargetRun& target) {
     target.review_findings();
     OpPool ops = shard_of(op_pool(*target.setup().target, jobs.ops), jobs);

@@ -9,52 +9,74 @@
 #include "harness/cases/releases.h"
 #include "harness/minimize/plainer_ops.h"
 #include "harness/os/interrupt.h"
+#include "harness/report/python_script.h"
 #include "harness/report/regressions.h"
 #include "harness/target/libtorch.h"
 #include "harness/target/wire.h"
 
 namespace stridefuzz {
+namespace {
 
-TargetRun::TargetRun(Run& run, const Target& target, Budget budget, const std::string& python) : run_(run) {
-  const Baseline baseline = start(target, budget, python);
+std::string reasons_for_skips(const Tally& counted) {
+  std::string reasons;
+  for (const Tally::Skips& skips : counted.skips) {
+    if (skips.calls > 0) reasons += fmt::format("{}{}", reasons.empty() ? "" : "; ", skips.reason.data());
+  }
+  return reasons;
+}
+
+}  // namespace
+
+std::string why_not_judged(std::span<const Verdict> verdicts, const Tally& counted) {
+  if (counted.calls == 0 && counted.skipped == 0) return "it has no call to compare";
+  if (counted.skipped == 0 || (counted.calls > 0 && std::ranges::all_of(verdicts, &Verdict::compared_last_call)))
+    return "";
+  return fmt::format("{} be compared: {}", counted.calls == 0 ? "no call could" : "its last call could not",
+                     reasons_for_skips(counted));
+}
+
+TargetRun::TargetRun(Run& run, const Target& target, Budget budget, const std::optional<Python>& python)
+    : run_(run), python_(python.value_or(run.python())) {
+  const Baseline baseline = start(target, budget, python.has_value());
   const bool hosts_differ = target.in_libtorch && !target.recipes.empty();
   const std::string host(setup_.host());
-  findings_ = std::make_unique<FindingList>(
-      target,
-      Labels{.target = target.name, .host = hosts_differ ? host : "", .seen = setup_.release, .against = against_},
-      setup_.libraries);
+  findings_ =
+      std::make_unique<FindingList>(target,
+                                    Labels{.target = target.name,
+                                           .host = hosts_differ ? host : "",
+                                           .seen = setup_.release,
+                                           .against = against_,
+                                           .origin = std::string(python_.code == Code::Users ? "" : kFromReport)},
+                                    setup_.libraries);
   triage_ = std::make_unique<Triage>(
       TriageSettings{&target, setup_.pace(), budget, baseline, setup_.release, host, run.options().keeps_ops},
       *sandboxes_, *findings_, [this](const Diagnosis& diagnosis) { return file(diagnosis); });
   load();
+  run.begin();
+  run.name_pytorch(setup_.release, setup_.in_python() ? setup_.folder : libtorch_folder());
 }
 
 // Both sides run in Python or both in libtorch, since the two differ even in one release.
-Baseline TargetRun::start(const Target& target, Budget budget, std::string python) {
+Baseline TargetRun::start(const Target& target, Budget budget, bool is_python_given) {
   const RunOptions& options = run_.options();
-  const bool in_python = !python.empty() || !run_.runs_in_libtorch(target);
-  const bool lists_ops = in_python && (!python.empty() || run_.has_ops_in_python());
-  if (python.empty()) python = options.python;
-  if (python.empty()) python = default_python();
-  python_ = python;
+  const bool in_python = is_python_given || !run_.runs_in_libtorch(target);
+  const bool lists_ops = in_python && (is_python_given || run_.has_ops_in_python());
   Baseline kind = options.libraries.empty() ? Baseline::None : Baseline::Unloaded;
   if (!options.against.empty()) kind = Baseline::Given;
   if (!run_.has_baseline()) kind = Baseline::None;
   setup_ = {&target, options.libraries, -1, in_python ? "" : libtorch_version()};
   Setup baseline{&target, {}, -1, setup_.release};
+  const Python of_baseline{options.against.empty() ? python_.executable : options.against, python_.code};
   const auto launch_baseline = [&] {
-    if (in_python)
-      baseline_worker_ = std::make_unique<Worker>(kind == Baseline::Given ? options.against : python, *baseline.target,
-                                                  baseline.libraries);
+    if (in_python) baseline_worker_ = std::make_unique<Worker>(of_baseline, *baseline.target, baseline.libraries);
   };
   const auto await_baseline = [&] {
     if (in_python) baseline_worker_->await(baseline);
     Sandbox(baseline, budget).start();
   };
-  if (in_python) worker_ = std::make_unique<Worker>(python, target, options.libraries, options.hub_fd);
+  if (in_python) worker_ = std::make_unique<Worker>(python_, target, options.libraries, options.hub_fd);
   if (kind != Baseline::None) launch_baseline();
   if (in_python) worker_->await(setup_);
-  run_.name_pytorch(setup_.release, in_python ? setup_.folder : libtorch_folder());
   Sandbox(setup_, budget).start();
   if (lists_ops) run_.list_ops_by([this] { return Connection(setup_).list_ops(); });
   unruled_ops();
@@ -65,7 +87,6 @@ Baseline TargetRun::start(const Target& target, Budget budget, std::string pytho
       throw TargetError(fmt::format("in the baseline, {}", error.what()));
     kind = Baseline::LayerBelow;
     baseline.target = &target_named(target.layers.empty() ? "eager" : target.layers.back());
-    if (!options.against.empty()) python = options.against;
     launch_baseline();
     await_baseline();
   }
@@ -81,12 +102,23 @@ void TargetRun::load() {
   // What a lower layer is known to get wrong shows on the target too, in the programs that it is wrong about.
   std::vector<std::string_view> names{setup_.target->name};
   names.insert(names.end(), setup_.target->layers.begin(), setup_.target->layers.end());
-  for (Finding& finding : load_findings(run_.known_folders(), names)) {
+  const auto findings_in = [&](std::span<const std::filesystem::path> folders,
+                               std::span<const std::string_view> targets) {
+    std::vector<Finding> findings = load_findings(folders, targets);
+    for (Finding& finding : findings) {
+      if (python_.code != Code::Users || run_.options().trust) break;
+      withheld_ += static_cast<int>(
+          std::erase_if(finding.witnesses, [](const Witness& each) { return !each.saved.labels.origin.empty(); }));
+    }
+    std::erase_if(findings, [](const Finding& finding) { return finding.witnesses.empty(); });
+    return findings;
+  };
+  for (Finding& finding : findings_in(run_.known_folders(), names)) {
     finding.accepted = Releases(finding.head().saved.labels.releases).contains(setup_.release);
     finding.came_back = !finding.accepted;
     if (finding.accepted || finding.target == setup_.target) findings_->add(std::move(finding));
   }
-  for (Finding& finding : load_findings(std::array{new_folder(run_.options().corpus)}, std::span(names).first(1))) {
+  for (Finding& finding : findings_in(std::array{new_folder(run_.options().corpus)}, std::span(names).first(1))) {
     // Otherwise its twin was accepted, or ships with a later version of the tool.
     if (findings_->find(finding.id) == nullptr) findings_->add(std::move(finding));
   }
@@ -110,6 +142,8 @@ size_t TargetRun::file(const Diagnosis& diagnosis) {
 }
 
 void TargetRun::review_findings() {
+  if (withheld_ > 0)
+    run_.console().line(fmt::format("cases from bug reports are left to `replay`, which confines them: {}", withheld_));
   size_t accepted = 0;
   const auto uncounted = std::make_unique<Tally>();
   for (size_t i = 0, loaded = findings_->all().size(); i < loaded && !interrupted(); ++i) {
@@ -120,15 +154,20 @@ void TargetRun::review_findings() {
     if (finding.head().saved.labels.target != setup_.target->name ||
         (was_accepted && op != nullptr && !op->has_rule()) || (was_accepted && accepted++ >= setup_.pace().reviews))
       continue;
-    for (const Witness& witness : std::vector(finding.witnesses)) triage_case(witness.saved, false, *uncounted);
+    for (const Witness& witness : std::vector(finding.witnesses))
+      triage_case(witness.saved, run_case(witness.saved, *uncounted), false);
     // One that is accepted only for other releases was not expected here, so nothing has fixed it.
     if (finding.accepted && !std::exchange(finding.listed, true)) finding.status = FindingStatus::Fixed;
   }
 }
 
-std::optional<TargetRun::Judgement> TargetRun::triage_case(const Case& given, bool always_minimize, Tally& counted) {
+std::vector<Verdict> TargetRun::run_case(const Case& given, Tally& counted) {
+  return sandboxes_->run_and_count(programs_of(given), counted, runs_for(given.labels));
+}
+
+std::optional<TargetRun::Judgement> TargetRun::triage_case(const Case& given, std::span<const Verdict> verdicts,
+                                                           bool always_minimize) {
   const std::vector<Program> programs = programs_of(given);
-  const std::vector<Verdict> verdicts = sandboxes_->run_and_count(programs, counted);
   if (std::ranges::none_of(verdicts, &Verdict::diverges)) {
     triage_->screen(programs, verdicts, /*share=*/1);
     return std::nullopt;
@@ -154,20 +193,22 @@ std::optional<TargetRun::Judgement> TargetRun::triage_case(const Case& given, bo
       !has_only_ops_of(gravest->reduced->hit.program, given.program))
     gravest->reduced.reset();
   if (always_minimize && gravest && its_hit && gravest->finding != nullptr && !gravest->reduced && programs.size() == 1)
-    gravest->reduced = triage_->minimize(*its_hit);
+    gravest->reduced = triage_->minimize(*its_hit, runs_for(given.labels));
   return gravest;
 }
 
 std::optional<TargetRun::Judgement> TargetRun::judge(const Case& given, bool always_minimize, Tally& counted) {
-  std::optional<Judgement> judgement = triage_case(given, always_minimize, counted);
+  const std::vector<Verdict> verdicts = run_case(given, counted);
   tally_->add(counted);
-  return judgement;
+  return triage_case(given, verdicts, always_minimize);
 }
 
 std::optional<TargetRun::Judgement> TargetRun::replay(const Case& replayed, const std::filesystem::path& path,
                                                       bool always_minimize) {
   Tally counted{};
-  if (std::optional<Judgement> judgement = judge(replayed, always_minimize, counted)) {
+  const std::vector<Verdict> verdicts = run_case(replayed, counted);
+  tally_->add(counted);
+  if (std::optional<Judgement> judgement = triage_case(replayed, verdicts, always_minimize)) {
     if (judgement->finding == nullptr) {
       run_.could_not(fmt::format("{}: eager diverges too, so {} is not blamed; try --target eager", path.string(),
                                  setup_.target->name));
@@ -183,18 +224,13 @@ std::optional<TargetRun::Judgement> TargetRun::replay(const Case& replayed, cons
   const bool is_expected = witness && Releases(replayed.labels.releases).contains(setup_.release);
   const bool was_a_finding =
       is_expected && witness->saved.labels.target == setup_.target->name && (host.empty() || host == setup_.host());
-  if (counted.skipped > 0) {
-    const auto& last = counted.ops[replayed.program.calls.back().op->index];
-    if (counted.calls == 0 || (was_a_finding && last.calls == 0 && last.skipped > 0)) {
-      const std::string text = fmt::format("{}: {} be compared: {}", path.string(),
-                                           counted.calls == 0 ? "no call could" : "the call that diverged could not",
-                                           counted.skips[0].reason.data());
-      // Whether a twin accepts a shipped call depends on the release and the machine, and is not the user's to mend.
-      const Finding* known = findings_->find(replayed.labels.finding);
-      const bool is_shipped_twin = known != nullptr && known->shipped && has_unruled_op(replayed.program);
-      is_shipped_twin ? run_.console().line(text) : run_.could_not(text);
-      return std::nullopt;
-    }
+  if (const std::string why = why_not_judged(verdicts, counted); !why.empty()) {
+    const std::string text = fmt::format("{}: {}", path.string(), why);
+    // Whether a twin accepts a shipped call depends on the release and the machine, and is not the user's to mend.
+    const Finding* known = findings_->find(replayed.labels.finding);
+    const bool is_shipped_twin = known != nullptr && known->shipped && has_unruled_op(replayed.program);
+    is_shipped_twin ? run_.console().line(text) : run_.could_not(text);
+    return std::nullopt;
   }
   if (was_a_finding) {
     Finding* finding = findings_->find(replayed.labels.finding);
@@ -204,7 +240,8 @@ std::optional<TargetRun::Judgement> TargetRun::replay(const Case& replayed, cons
     }
     if (!std::exchange(finding->listed, true)) finding->status = FindingStatus::Fixed;
   }
-  run_.console().line(fmt::format("{}: {}", path.string(), was_a_finding ? "fixed" : "agrees"));
+  run_.console().line(fmt::format("{}: {}", path.string(), was_a_finding ? "fixed" : "agrees") +
+                      (counted.skipped > 0 ? "; earlier calls are skipped: " + reasons_for_skips(counted) : ""));
   return std::nullopt;
 }
 
@@ -230,9 +267,10 @@ void TargetRun::write_up_new_findings() {
         continue;
       if (interrupted()) throw TargetError("interrupted");
       if (!in_python.in_python()) worker.emplace(python_, *setup_.target, setup_.libraries).await(in_python);
+      const std::string earlier_script = reproducer(witness.saved, finding.libraries);
       labels.script = script_that_shows(witness.saved, in_python, seconds);
       if (finding.cause().empty()) labels.cause = cause_behind(witness, in_python, seconds);
-      save_write_up(new_folder(run_.written_corpus()), finding, witness);
+      save_write_up(new_folder(run_.written_corpus()), finding, witness, earlier_script);
     }
   }
 }
@@ -249,6 +287,7 @@ TargetSummary& TargetRun::close(OpPool chosen) {
   summary.instruction_set = setup_.instruction_set;
   summary.timeline = timeline_;
   summary.excuses = excuses_;
+  summary.declared_unsupported = setup_.declared_unsupported;
   for (const Finding& finding : findings_->all()) {
     if (finding.listed) summary.findings.push_back(finding);
   }
@@ -257,6 +296,7 @@ TargetSummary& TargetRun::close(OpPool chosen) {
 
 void for_each_target(Run& run, Budget budget, const std::function<void(TargetRun&)>& body) {
   for (const Target* target : run.targets()) {
+    if (interrupted()) run.could_not(fmt::format("a signal came before {} was run", target->name));
     if (!run.summary().complete || interrupted()) break;
     try {
       TargetRun own(run, *target, budget);

@@ -10,16 +10,17 @@ namespace stridefuzz {
 class TargetRun {
  public:
   // Loads the findings, and makes sure that the target and its baseline start: if not, throws a TargetError.
+  // Then the run begins.
   // If `python` is given, the target runs in its worker, whatever the options say.
-  TargetRun(Run& run, const Target& target, Budget budget, const std::string& python = "");
+  TargetRun(Run& run, const Target& target, Budget budget, const std::optional<Python>& python = std::nullopt);
 
   // Replays the saved new findings, which are new again if they reproduce, and as many accepted ones as the target can
   // afford, which tells the known from the fixed and sets up steering. The others are listed when the run meets them.
   void review_findings();
 
-  // Runs a program, and adds its calls to `counted`.
-  Verdict check(const Program& program, Tally& counted) {
-    return sandboxes_->run_and_count({&program, 1}, counted).front();
+  // Runs a case, and adds its calls to `counted`.
+  Verdict check(const Case& given, Tally& counted) {
+    return sandboxes_->run_and_count({&given.program, 1}, counted, runs_for(given.labels)).front();
   }
 
   struct Judgement {
@@ -52,16 +53,18 @@ class TargetRun {
   Triage& triage() { return *triage_; }
 
  private:
-  Baseline start(const Target& target, Budget budget, std::string python);
+  Baseline start(const Target& target, Budget budget, bool is_python_given);
   void load();
   void write_up_new_findings();
-  std::optional<Judgement> triage_case(const Case& given, bool always_minimize, Tally& counted);
+  std::vector<Verdict> run_case(const Case& given, Tally& counted);
+  std::optional<Judgement> triage_case(const Case& given, std::span<const Verdict> verdicts, bool always_minimize);
 
   Run& run_;
   std::unique_ptr<Worker> worker_;
   std::unique_ptr<Worker> baseline_worker_;
   Setup setup_;
-  std::string python_;
+  Python python_;
+  int withheld_ = 0;     // findings from bug reports, which only a confined run takes
   std::string against_;  // what the baseline is; empty without one
   std::unique_ptr<Sandboxes> sandboxes_;
   std::unique_ptr<FindingList> findings_;
@@ -70,6 +73,9 @@ class TargetRun {
   std::map<size_t, std::string> excuses_;
   std::unique_ptr<Tally> tally_ = std::make_unique<Tally>();
 };
+
+// Why a case that does not diverge cannot be said to agree. Empty if it can.
+std::string why_not_judged(std::span<const Verdict> verdicts, const Tally& counted);
 
 // `body` works on each of the run's targets in turn. One that cannot run is reported, and passed over.
 void for_each_target(Run& run, Budget budget, const std::function<void(TargetRun&)>& body);

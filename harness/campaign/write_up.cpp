@@ -18,7 +18,9 @@ constexpr std::string_view kPartsOfInductor[] = {"decompositions", "graph passes
 // Several scripts are tried, and each run of a hang takes all of its time. The campaign has waited in full already.
 double patience_for(const Case& saved, Kind kind, double timeout_seconds) {
   const Pace& pace = target_named(saved.labels.target).pace;
-  return timeout_seconds * std::max(kind == Kind::Hang ? pace.brief_patience : pace.patience, 1.0);
+  constexpr double kSecondsForARepeat = 0.002;
+  return (timeout_seconds * std::max(kind == Kind::Hang ? pace.brief_patience : pace.patience, 1.0)) +
+         (kSecondsForARepeat * static_cast<double>(runs_for(saved.labels)));
 }
 
 std::string words_in(std::string_view message, size_t most) {
@@ -63,7 +65,9 @@ std::string script_that_shows(const Case& saved, const Setup& setup, double time
   const Op& op = *saved.program.calls.back().op;
   const Kind kind = parse_signature(saved.labels.signature, &op).kind;
   const double seconds = patience_for(saved, kind, timeout_seconds);
-  const auto run = [&](const std::string& body) { return run_script(setup, with_header(body, {}), seconds); };
+  const auto run = [&](const std::string& body) {
+    return run_script(setup, with_header(body, {}, runs_for(saved.labels)), seconds);
+  };
   std::set<std::string> tried{""};
   for (const ScriptForm form : {ScriptForm::Public, ScriptForm::Functional, ScriptForm::Aten}) {
     const std::string body = short_script(saved, form);

@@ -48,6 +48,8 @@ struct Expectation {
   Place place;
 };
 
+inline constexpr std::string_view kFromReport = "a bug report";
+
 // The `key: text` lines of a saved finding. Any may be empty.
 struct Labels {
   std::string finding;
@@ -64,6 +66,8 @@ struct Labels {
   std::string upstream;
   std::string script;  // the form of the reproducer that has been seen to fail
   std::string cause;   // equal for the findings of one cause
+  std::string origin;  // kFromReport, if it was made from a bug report that nobody has vouched for
+  std::string rate;    // "3 of 100 runs", if it diverges only on some
   bool operator==(const Labels&) const = default;
 };
 
@@ -72,7 +76,8 @@ inline constexpr std::pair<std::string_view, std::string Labels::*> kLabelKeys[]
     {"layer", &Labels::layer},       {"signature", &Labels::signature}, {"observed", &Labels::observed},
     {"seen", &Labels::seen},         {"releases", &Labels::releases},   {"reason", &Labels::reason},
     {"upstream", &Labels::upstream}, {"batch", &Labels::batch},         {"against", &Labels::against},
-    {"script", &Labels::script},     {"cause", &Labels::cause}};
+    {"script", &Labels::script},     {"cause", &Labels::cause},         {"origin", &Labels::origin},
+    {"rate", &Labels::rate}};
 
 struct Case {
   Program program;

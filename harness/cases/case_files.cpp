@@ -2,6 +2,9 @@
 
 #include <fmt/format.h>
 
+#include <regex>
+#include <set>
+
 #include "harness/cases/encoding.h"
 #include "harness/cases/expectations.h"
 #include "harness/cases/parser.h"
@@ -35,13 +38,18 @@ Case load_one_case(const fs::path& path) {
 }
 
 std::vector<fs::path> cases_in(const fs::path& folder, bool recursive) {
+  // Notepad adds its own extension. Editors and archivers leave hidden twins, such as ._name.case.
+  static const std::regex of_a_case(R"([^.][\s\S]*\.case(\.txt)?)", std::regex::icase);
   std::vector<fs::path> paths;
   if (!fs::is_directory(folder)) return paths;
-  for (fs::recursive_directory_iterator it(folder), end; it != end; ++it) {
-    if (!recursive) it.disable_recursion_pending();
-    // Editors and archivers leave hidden twins, such as ._name.case.
-    const bool hidden = it->path().filename().string().starts_with('.');
-    if (!hidden && it->path().extension() == ".case" && !it->is_directory()) paths.push_back(it->path());
+  std::set<fs::path> entered{fs::canonical(folder)};
+  for (fs::recursive_directory_iterator it(folder, fs::directory_options::follow_directory_symlink), end; it != end;
+       ++it) {
+    if (!it->is_directory()) {
+      if (std::regex_match(it->path().filename().string(), of_a_case)) paths.push_back(it->path());
+    } else if (!recursive || !entered.insert(fs::canonical(it->path())).second) {
+      it.disable_recursion_pending();
+    }
   }
   std::sort(paths.begin(), paths.end());
   return paths;

@@ -184,6 +184,10 @@ uint32_t stable_hash(std::string_view text) {
   return hash;
 }
 
+std::string checksum_of(std::string_view contents) {
+  return std::to_string(stable_hash(contents)) + "-" + std::to_string(contents.size());
+}
+
 bool is_encoded(std::string_view bytes) { return bytes.starts_with(kMagic); }
 
 void encode_program(const Program& program, std::string& bytes) {

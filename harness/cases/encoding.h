@@ -15,6 +15,9 @@ inline constexpr uint8_t kInputFormat = 1;
 // FNV-1a. Stored inputs and the ids of findings depend on it.
 uint32_t stable_hash(std::string_view text);
 
+// Tells a file that has been damaged or edited.
+std::string checksum_of(std::string_view contents);
+
 bool is_encoded(std::string_view bytes);
 
 void encode_program(const Program& program, std::string& bytes);

@@ -19,6 +19,9 @@ struct OpListing {
 // The tag that --only-layouts gives to every op.
 inline constexpr std::string_view kOnlyLayouts = "only_layouts";
 
+// The tag of an op that --load defines, or gives a kernel for the CPU.
+inline constexpr std::string_view kLoaded = "loaded";
+
 struct Schema : OpListing {
   std::string unknown_type;           // of an argument or a result that a case cannot hold
   bool is_view = false;               // a result aliases an operand that is not written

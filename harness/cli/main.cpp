@@ -17,7 +17,7 @@
 #include "harness/campaign/repro.h"
 #include "harness/campaign/sweep.h"
 #include "harness/cli/listings.h"
-#include "harness/report/regressions.h"
+#include "harness/report/accepting.h"
 #include "harness/target/libtorch.h"
 #include "harness/target/worker.h"
 
@@ -77,6 +77,7 @@ CLI::App* add_run_command(CLI::App& app, const std::string& name, const std::str
   command->add_option("--out", run.out, "Receives summary.json (default: a new folder in reports/runs)")
       ->type_name("DIR");
   command->add_flag("--verbose", run.verbose, "Also print how many calls reached each class of layouts");
+  command->add_flag("--trust", run.trust, "Run a bug report, and the ops and cases made from one, with your rights");
   command->add_flag("--strict", run.strict, "Let notes fail the run too");
   command->add_option("--timeout", run.timeout_seconds, "Seconds after which a small program hangs (default: 2)")
       ->check(kPositive);
@@ -183,10 +184,10 @@ void add_case_commands(CLI::App& app, Arguments& given, ExitCode& code) {
                       "Such as 2.1..2.14; installs conda-forge's builds as needed");
   command->callback([&] { code = bisect(given.run, given.one_case, given.bisecting); });
 
-  command = add_run_command(app, "repro", "Judge a pasted bug report. This RUNS THE REPORT'S CODE", given.run);
+  command = add_run_command(app, "repro", "Judge a pasted bug report, whose code runs confined", given.run);
   command->footer(
-      "The code runs with your rights, in a child process and a scratch folder, for at most 15 times --timeout\nand in "
-      "8 GiB. That is no sandbox: read a stranger's report first.");
+      "The report gets a scratch folder, and can read only Python and the compiler. It has no network and none of\n"
+      "your variables, and no process of it outlives the run.");
   command
       ->add_option("report", given.one_case,
                    "A script, Markdown, a transcript or an FX graph (default: -, standard input)")

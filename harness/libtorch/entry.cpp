@@ -5,6 +5,8 @@
 #include <c10/util/Logging.h>
 #include <torch/version.h>
 
+#include <sstream>
+
 #include "harness/libtorch/guarded_memory.h"
 #include "harness/libtorch/stepper.h"
 
@@ -31,6 +33,18 @@ void set_up_process() {
   at::set_num_threads(1);
 }
 
+// It changes when a library registers one.
+size_t digest_of_cpu_kernels(const c10::OperatorHandle& op) {
+  std::istringstream lines(op.dumpState());
+  std::string kernels;
+  for (std::string line; std::getline(lines, line);) {
+    for (const char* key : {"CPU", "Composite", "Autograd[", "AutogradCPU"}) {
+      if (line.rfind(key, 0) == 0) kernels += line;
+    }
+  }
+  return std::hash<std::string>{}(kernels);
+}
+
 class LoadedLibtorch final : public Libtorch {
  public:
   Text version() override { return {TORCH_VERSION, sizeof TORCH_VERSION - 1}; }
@@ -53,7 +67,7 @@ class LoadedLibtorch final : public Libtorch {
         if (handle->hasTag(tag)) listing_ += word;
       }
       if (handle->hasKernelForDispatchKey(c10::DispatchKey::CompositeImplicitAutograd)) listing_ += "\tcomposite";
-      listing_ += '\n';
+      listing_ += "\tkernels " + std::to_string(digest_of_cpu_kernels(*handle)) + '\n';
     }
     return list_of(listing_);
   }

@@ -1,9 +1,11 @@
 #include "harness/os/child.h"
 
 #include <fcntl.h>
+#include <sched.h>
 #include <sys/mman.h>
 #include <sys/prctl.h>
 #include <sys/resource.h>
+#include <sys/syscall.h>
 #include <sys/wait.h>
 
 #include <algorithm>
@@ -38,13 +40,13 @@ std::string signal_name(int signal) {
 
 }  // namespace
 
-Child::Child(const std::function<void(Channel&)>& body) : output_(memfd_create("output", MFD_CLOEXEC)) {
+Child::Child(const std::function<void(Channel&)>& body, int namespaces) : output_(memfd_create("output", MFD_CLOEXEC)) {
   if (!output_.is_open() || fcntl(output_.get(), F_SETFL, O_APPEND) != 0) throw_errno("cannot keep a child's output");
   auto [ours, theirs] = Channel::pair();
-  const pid_t parent = getpid();
+  const pid_t parent = (namespaces & CLONE_NEWPID) != 0 ? 0 : getpid();  // as the child sees it
   std::fflush(nullptr);
-  pid_ = fork();
-  if (pid_ < 0) throw_errno("cannot start a process");
+  pid_ = namespaces == 0 ? fork() : static_cast<pid_t>(syscall(SYS_clone, namespaces | SIGCHLD, 0, 0, 0, 0));
+  if (pid_ < 0) throw_errno(namespaces == 0 ? "cannot start a process" : "cannot make namespaces");
   if (pid_ > 0) {
     channel_ = std::move(ours);
     return;

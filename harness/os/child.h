@@ -19,8 +19,8 @@ struct Ending {
 class Child {
  public:
   // Forks. The child runs `body`, and exits with status 0 if that returns.
-  // What it prints is kept for output_tail. Ctrl-C reaches only the parent.
-  explicit Child(const std::function<void(Channel&)>& body);
+  // What it prints is kept for output_tail. Ctrl-C reaches only the parent. `namespaces` are flags of clone(2).
+  explicit Child(const std::function<void(Channel&)>& body, int namespaces = 0);
   Child(const Child&) = delete;
   Child& operator=(const Child&) = delete;
   ~Child() { kill(); }

@@ -19,6 +19,18 @@ enum class Durability : uint8_t { Durable, Disposable };
 void write_file_atomically(const std::filesystem::path& path, std::string_view contents,
                            Durability durability = Durability::Durable);
 
+// Makes the file, and missing folders.
+void append_to_file(const std::filesystem::path& path, std::string_view contents);
+
+// A link that leads nowhere takes a name too.
+inline bool is_taken(const std::filesystem::path& path) { return exists(std::filesystem::symlink_status(path)); }
+inline bool is_plain_file(const std::filesystem::path& path) {
+  return is_regular_file(std::filesystem::symlink_status(path));
+}
+
+// For output that can be thrown away. A folder that is there already is left as it is.
+void make_folder_that_git_ignores(const std::filesystem::path& folder);
+
 enum class Lock : uint8_t { Shared, Exclusive };
 
 // Holds the lock until the descriptor is closed or its processes die. Not open if someone else has it.

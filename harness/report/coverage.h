@@ -4,7 +4,6 @@
 #include <set>
 
 #include "harness/report/run_folder.h"
-#include "harness/target/targets.h"
 
 namespace stridefuzz {
 
@@ -12,6 +11,7 @@ namespace stridefuzz {
 struct Coverage {
   std::set<std::string> chosen;
   std::set<std::string> not_compared;
+  std::set<std::string> declared_unsupported;
 
   size_t compared() const { return chosen.size() - not_compared.size(); }
 };
@@ -25,10 +25,5 @@ inline constexpr size_t kMostOpsNamed = 210;
 
 // "205 of 210 ops compared; not: a, b"
 std::string coverage_text(const Coverage& coverage);
-
-// A line for each name given to --ops of which no overload was compared. A shard answers only for the ops it chose,
-// and a target for an op that it does not take only if none of `judged` does.
-std::vector<std::string> troubles_of(const Coverage& coverage, const Target& target, std::span<const std::string> names,
-                                     std::span<const Target* const> judged);
 
 }  // namespace stridefuzz

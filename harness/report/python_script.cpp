@@ -1,5 +1,7 @@
 #include "harness/report/python_script.h"
 
+#include <regex>
+
 #include "harness/cases/spelling.h"
 #include "harness/cases/usage.h"
 #include "harness/os/embedded.h"
@@ -69,16 +71,20 @@ std::string full_script(const Case& reproduced, std::span<const std::string> lib
                      script.finish(libraries));
 }
 
-std::string with_header(const std::string& body, std::span<const std::string> libraries) {
+std::string with_header(const std::string& body, std::span<const std::string> libraries, int64_t runs) {
   size_t end = 0;
   while (body.compare(end, 7, "import ") == 0 || body.compare(end, 5, "from ") == 0) end = body.find('\n', end) + 1;
-  return fmt::format("import torch\n{}{}\n{}", body.substr(0, end), loading(libraries), body.substr(end));
+  std::string calls = body.substr(end);
+  if (runs > 1)
+    calls = fmt::format("for _ in range({}):  # it fails only on some runs\n{}", runs,
+                        std::regex_replace(calls, std::regex("(.+)"), "    $1"));
+  return fmt::format("import torch\n{}{}\n{}", body.substr(0, end), loading(libraries), calls);
 }
 
 std::string reproducer(const Case& reproduced, std::span<const std::string> libraries) {
   const std::optional<ScriptForm> form = enum_named<ScriptForm>(kScriptFormNames, reproduced.labels.script);
   const std::string body = form ? short_script(reproduced, *form) : "";
-  return body.empty() ? full_script(reproduced, libraries) : with_header(body, libraries);
+  return body.empty() ? full_script(reproduced, libraries) : with_header(body, libraries, runs_for(reproduced.labels));
 }
 
 }  // namespace stridefuzz

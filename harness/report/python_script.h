@@ -9,8 +9,8 @@ namespace stridefuzz {
 // demands.
 std::string full_script(const Case& reproduced, std::span<const std::string> libraries, bool as_people_write = false);
 
-// A short script, with its imports.
-std::string with_header(const std::string& body, std::span<const std::string> libraries);
+// A short script, with its imports. It makes its calls that often.
+std::string with_header(const std::string& body, std::span<const std::string> libraries, int64_t runs);
 
 // The short script that the case's label names, or else the full one.
 std::string reproducer(const Case& reproduced, std::span<const std::string> libraries);

@@ -6,7 +6,6 @@
 #include "harness/cases/lexer.h"
 #include "harness/cases/printer.h"
 #include "harness/cases/releases.h"
-#include "harness/cases/spelling.h"
 #include "harness/os/files.h"
 #include "harness/report/python_script.h"
 
@@ -14,9 +13,6 @@ namespace stridefuzz {
 
 namespace fs = std::filesystem;
 
-namespace {
-
-// ID.case comes before ID.2.case.
 std::vector<fs::path> cases_in_order(const fs::path& folder) {
   std::vector<fs::path> paths = cases_in(folder, false);
   std::stable_sort(paths.begin(), paths.end(),
@@ -24,12 +20,10 @@ std::vector<fs::path> cases_in_order(const fs::path& folder) {
   return paths;
 }
 
-fs::path script_beside(fs::path path) { return path.replace_extension(".py"); }
-
-// Edits the text, so that the user's comments and names survive.
-std::string with_labels(const std::string& text, const Labels& given) {
+std::string with_labels(const std::string& text, const Labels& given, std::string_view dropped) {
   std::string added;
   std::vector<std::string_view> replaced;
+  if (!dropped.empty()) replaced.push_back(dropped);
   for (const auto& [key, member] : kLabelKeys) {
     std::string value = given.*member;
     if (value.empty()) continue;
@@ -52,14 +46,23 @@ std::string with_labels(const std::string& text, const Labels& given) {
   return edited.insert(after_labels, added);
 }
 
-}  // namespace
+fs::path case_name(const std::string& id, int number) {
+  return number == 1 ? id + ".case" : fmt::format("{}.{}.case", id, number);
+}
+
+fs::path free_place(const fs::path& folder, const std::string& id) {
+  for (int number = 1;; ++number) {
+    const fs::path path = folder / case_name(id, number);
+    if (!is_taken(path) && !is_taken(script_beside(path))) return path;
+  }
+}
 
 fs::path place_for(const fs::path& folder, const Labels& labels) {
   for (int number = 1;; ++number) {
-    const fs::path path = folder / (labels.finding + (number == 1 ? "" : fmt::format(".{}", number)) + ".case");
-    if (!fs::exists(path) ||
-        read_file(path).find(fmt::format("\nsignature: {}\n", labels.signature)) != std::string::npos)
-      return path;
+    const fs::path path = folder / case_name(labels.finding, number);
+    if (!is_taken(path) && !is_taken(script_beside(path))) return path;
+    const std::string line = fmt::format("\nsignature: {}\n", labels.signature);
+    if (fs::is_regular_file(path) && normalize_text(read_file(path)).find(line) != std::string::npos) return path;
   }
 }
 
@@ -69,8 +72,9 @@ fs::path shipped_findings() {
 }
 
 std::optional<Witness> as_witness(Case saved, const fs::path& path) {
-  if (saved.labels.finding.empty()) return std::nullopt;
   try {
+    runs_for(saved.labels);
+    if (saved.labels.finding.empty()) return std::nullopt;
     const std::string& id = saved.labels.finding;
     if (id.starts_with('.') || id.find('/') != std::string::npos)
       throw InputError("expected a finding's id that can name a file");
@@ -107,59 +111,25 @@ std::vector<Finding> load_findings(std::span<const fs::path> folders, std::span<
   return findings;
 }
 
-fs::path save_witness(const fs::path& folder, const Finding& finding, const Witness& witness, Durability durability) {
+fs::path save_witness(const fs::path& folder, const Finding& finding, const Witness& witness) {
   const fs::path path = place_for(folder, witness.saved.labels);
+  if (fs::exists(path)) return path;
   // The script goes first: a case on disk then always has one.
-  write_file_atomically(script_beside(path), reproducer(witness.saved, finding.libraries), durability);
-  write_file_atomically(path, print_case(witness.saved), durability);
+  write_file_atomically(script_beside(path), reproducer(witness.saved, finding.libraries));
+  write_file_atomically(path, print_case(witness.saved));
   return path;
 }
 
-void save_write_up(const fs::path& folder, const Finding& finding, const Witness& witness) {
+void save_write_up(const fs::path& folder, const Finding& finding, const Witness& witness,
+                   const std::string& earlier_script) {
   const Labels& labels = witness.saved.labels;
   const fs::path path = place_for(folder, labels);
   if (!fs::exists(path)) return;
-  write_file_atomically(script_beside(path), reproducer(witness.saved, finding.libraries));
-  write_file_atomically(path,
+  const fs::path script = script_beside(path);
+  if (!is_taken(script) || (is_plain_file(script) && read_file(script) == earlier_script))
+    write_file_atomically(script, reproducer(witness.saved, finding.libraries));
+  write_file_atomically(fs::canonical(path),
                         with_labels(normalize_text(read_file(path)), {.script = labels.script, .cause = labels.cause}));
-}
-
-std::vector<fs::path> accept_finding(const fs::path& corpus, const std::string& id, const Acceptance& acceptance) {
-  [[maybe_unused]] const Releases valid(acceptance.releases);
-  if (!acceptance.into.empty()) {
-    const std::string& into = acceptance.into;
-    const auto is_accepted_in = [&](const fs::path& folder) { return fs::exists(folder / (into + ".case")); };
-    if (into == id || into.find('/') != std::string::npos ||
-        !(is_accepted_in(accepted_folder(corpus)) || is_accepted_in(shipped_findings()))) {
-      throw InputError(fmt::format("--into {}: expected the id of another finding that has been accepted", into));
-    }
-  }
-  std::vector<fs::path> accepted;
-  std::vector<std::string> ids;
-  for (const fs::path& folder : {accepted_folder(corpus), new_folder(corpus)}) {
-    for (const fs::path& path : cases_in_order(folder)) {
-      Labels labels = load_case(path).labels;
-      ids.push_back(labels.finding);
-      if (labels.finding != id) continue;
-      Acceptance given = acceptance;
-      if (given.releases.empty() && labels.releases.empty())
-        given.releases = from_release(labels.seen.empty() ? acceptance.current_release() : labels.seen);
-      const bool moves = folder == new_folder(corpus) || !given.into.empty();
-      if (!given.into.empty()) labels.finding = given.into;
-      const fs::path destination = moves ? place_for(accepted_folder(corpus), labels) : path;
-      write_file_atomically(destination, with_labels(normalize_text(read_file(path)), {.finding = given.into,
-                                                                                       .releases = given.releases,
-                                                                                       .reason = given.reason,
-                                                                                       .upstream = given.upstream}));
-      accepted.push_back(destination);
-      if (!moves) continue;
-      if (fs::exists(script_beside(path))) fs::rename(script_beside(path), script_beside(destination));
-      fs::remove(path);
-    }
-  }
-  if (!accepted.empty()) return accepted;
-  const std::vector<std::string_view> known(ids.begin(), ids.end());
-  throw InputError(fmt::format("no finding '{}' in {}{}", id, accepted_folder(corpus).string(), suggestion(id, known)));
 }
 
 }  // namespace stridefuzz

@@ -3,7 +3,6 @@
 
 #include <filesystem>
 
-#include "harness/os/files.h"
 #include "harness/triage/finding.h"
 
 namespace stridefuzz {
@@ -17,31 +16,33 @@ std::filesystem::path shipped_findings();
 // The witness that a saved case is, or nothing if it names no finding. Throws an InputError for a damaged label.
 std::optional<Witness> as_witness(Case saved, const std::filesystem::path& path);
 
+// ID.case comes before ID.2.case.
+std::vector<std::filesystem::path> cases_in_order(const std::filesystem::path& folder);
+
+// Edits the text of a case, so that the user's comments and names survive. Labels that are empty stay as they are.
+std::string with_labels(const std::string& text, const Labels& given, std::string_view dropped = {});
+
 // The findings for these targets in these folders, each with all of its cases. A case found twice counts once.
 std::vector<Finding> load_findings(std::span<const std::filesystem::path> folders,
                                    std::span<const std::string_view> targets);
 
-// The file that holds this witness already, or else the first free name.
+// ID.case, or ID.2.case and so on for a further case.
+std::filesystem::path case_name(const std::string& id, int number);
+
+inline std::filesystem::path script_beside(std::filesystem::path path) { return path.replace_extension(".py"); }
+
+// The first name under which the folder has no case and no script.
+std::filesystem::path free_place(const std::filesystem::path& folder, const std::string& id);
+
+// The file that holds this witness already, or else a free place.
 std::filesystem::path place_for(const std::filesystem::path& folder, const Labels& labels);
 
-// Writes ID.case and ID.py into the folder, or ID.2.case and so on for a further witness, and gives the first.
-// Another case under that name is never replaced.
-std::filesystem::path save_witness(const std::filesystem::path& folder, const Finding& finding, const Witness& witness,
-                                   Durability durability = Durability::Durable);
+// Writes the case and its script, unless the folder has that witness. Gives the case.
+std::filesystem::path save_witness(const std::filesystem::path& folder, const Finding& finding, const Witness& witness);
 
-// If the folder has the witness, gives it the labels `script` and `cause`, and that script.
-void save_write_up(const std::filesystem::path& folder, const Finding& finding, const Witness& witness);
-
-struct Acceptance {
-  std::string reason;
-  std::string releases;
-  std::string upstream;
-  std::string into;                            // the accepted finding whose further cases these become, if any
-  std::string (*current_release)() = nullptr;  // for a case that does not say where it was seen
-};
-
-// Moves a new finding's cases to the accepted ones, or changes the labels of an accepted one. Gives the cases.
-std::vector<std::filesystem::path> accept_finding(const std::filesystem::path& corpus, const std::string& id,
-                                                  const Acceptance& acceptance);
+// If the folder has the witness, gives it the labels `script` and `cause`. Its script is replaced only if it still is
+// `earlier_script`.
+void save_write_up(const std::filesystem::path& folder, const Finding& finding, const Witness& witness,
+                   const std::string& earlier_script);
 
 }  // namespace stridefuzz

@@ -17,16 +17,6 @@ namespace fs = std::filesystem;
 
 namespace {
 
-constexpr const char* kEarlierSummary = "earlier-summary.json";
-
-std::vector<Document*> files_of(Document& finding) {
-  std::vector<Document*> files{&finding.at("case"), &finding.at("python")};
-  if (finding.contains("issue")) files.push_back(&finding["issue"]);
-  for (Document& signature : finding.at("signatures"))
-    files.insert(files.end(), {&signature.at("case"), &signature.at("python")});
-  return files;
-}
-
 void check_contents(RunFolder& run) {
   if (run.summary.at("format").get<int>() > kSummaryFormat)
     throw InputError("its summary comes from a newer stridefuzz");
@@ -143,24 +133,26 @@ bool is_present(const Document& finding) { return finding["status"] == "new" || 
 
 }  // namespace
 
+std::vector<Document*> files_of(Document& finding) {
+  std::vector<Document*> files{&finding.at("case"), &finding.at("python")};
+  if (finding.contains("issue")) files.push_back(&finding["issue"]);
+  for (Document& signature : finding.at("signatures"))
+    files.insert(files.end(), {&signature.at("case"), &signature.at("python")});
+  return files;
+}
+
 RunFolder load_run_folder(const fs::path& path, bool may_be_earlier) {
   try {
     RunFolder run{path.filename() == "summary.json" ? path.parent_path() : path, {}};
     const bool is_earlier =
-        may_be_earlier && !fs::exists(run.path / "summary.json") && fs::exists(run.path / kEarlierSummary);
-    run.summary = Document::parse(read_file(run.path / (is_earlier ? kEarlierSummary : "summary.json")));
+        may_be_earlier && !fs::exists(run.path / "summary.json") && fs::exists(run.path / kEarlierSummaryName);
+    run.summary = Document::parse(read_file(run.path / (is_earlier ? kEarlierSummaryName : kSummaryName)));
     check_contents(run);
     unite({&run, 1});  // reads every other key, so that damage shows while the folder can still be named
     return run;
   } catch (const std::exception& error) {
     throw InputError(fmt::format("{} is no sound run folder: {}", path.string(), error.what()));
   }
-}
-
-void set_results_aside(const fs::path& folder) {
-  if (!fs::exists(folder / "summary.json")) return;
-  fs::rename(folder / "summary.json", folder / kEarlierSummary);
-  for (const char* report : {"junit.xml", "summary.md", "index.html"}) fs::remove(folder / report);
 }
 
 std::vector<RunFolder> load_run_folders(std::span<const fs::path> paths, std::vector<std::string>& troubles) {
@@ -235,9 +227,8 @@ Document unite(std::span<const RunFolder> runs) {
   return united;
 }
 
-void write_run_folder(Document summary, const fs::path& folder) {
-  // All is read before anything is written, since the folder may be one of the sources.
-  std::map<fs::path, std::string> contents;
+Files gather_files(Document& summary) {
+  Files contents;
   std::map<std::string, int> cases_by_id;
   for (Document& finding : summary["findings"]) {
     const std::string id =
@@ -257,10 +248,13 @@ void write_run_folder(Document summary, const fs::path& folder) {
       *file = name.string();
     }
   }
-  for (const auto& [name, text] : contents) write_file_atomically(folder / name, text, Durability::Disposable);
+  return contents;
+}
+
+void write_run_folder(Document summary, const Files& files, OutFolder& folder) {
+  for (const auto& [name, text] : files) folder.write(name, text);
   list_causes(summary);
-  write_file_atomically(folder / "summary.json",
-                        summary.dump(1, ' ', false, Document::error_handler_t::replace) + "\n");
+  folder.write(kSummaryName, summary.dump(1, ' ', false, Document::error_handler_t::replace) + "\n");
 }
 
 bool fails_run(const Document& finding, bool strict) {

@@ -5,9 +5,14 @@
 #include <nlohmann/json.hpp>
 #include <span>
 
+#include "harness/report/out_folder.h"
+
 namespace stridefuzz {
 
 using Document = nlohmann::ordered_json;
+
+// Their contents, by their paths within a run folder.
+using Files = std::map<std::filesystem::path, std::string>;
 
 struct RunFolder {
   std::filesystem::path path;
@@ -18,9 +23,6 @@ struct RunFolder {
 // do.
 RunFolder load_run_folder(const std::filesystem::path& path, bool may_be_earlier = false);
 
-// Before a run starts in the folder: if that is killed, nothing there may pass for its result.
-void set_results_aside(const std::filesystem::path& folder);
-
 // Each sound run once, in an order that does not depend on the given one. `troubles` gets a line for each folder that
 // is damaged, each run that did not finish and each shard that is missing.
 std::vector<RunFolder> load_run_folders(std::span<const std::filesystem::path> paths,
@@ -29,8 +31,13 @@ std::vector<RunFolder> load_run_folders(std::span<const std::filesystem::path> p
 // One summary with the counts and findings of all. A finding's files are then given by their full paths.
 Document unite(std::span<const RunFolder> runs);
 
-// Copies the findings' files into the folder, and writes the summary there.
-void write_run_folder(Document summary, const std::filesystem::path& folder);
+// The entries of a finding that name its files.
+std::vector<Document*> files_of(Document& finding);
+
+// Reads the files that a united summary names, and gives them their paths in a new run folder.
+Files gather_files(Document& summary);
+
+void write_run_folder(Document summary, const Files& files, OutFolder& folder);
 
 bool fails_run(const Document& finding, bool strict);
 

@@ -32,6 +32,7 @@ struct TargetSummary {
   std::vector<TimelinePoint> timeline;
   std::string instruction_set;
   std::map<size_t, std::string> excuses;  // by op: why the last call of one without a rule was not compared
+  std::vector<std::string> declared_unsupported;
 
   int64_t blocks() const { return timeline.empty() ? 0 : timeline.back().blocks; }
 };
@@ -68,18 +69,7 @@ std::string headline(const Finding& finding, const Witness& witness);
 std::string counts_text(const TargetSummary& summary, bool verbose);
 std::string findings_text(const Summary& summary);
 
-// A finding that fails a run.
-struct Failing {
-  std::string id;
-  Harm harm;
-  std::filesystem::path folder;  // of its files
-};
-
-// The last thing that a run prints: how it ended, and what to do next.
-std::string verdict_text(std::span<const Failing> failing, std::span<const std::string> troubles, bool is_complete,
-                         const std::filesystem::path& corpus);
-
-// Writes summary.json, and under findings/ a case and a script for each finding.
-void write_summary(const Summary& summary, const std::filesystem::path& folder);
+// What summary.json holds. `files` gets a case, a script and a text for the tracker for each finding.
+Document summary_json(const Summary& summary, Files& files);
 
 }  // namespace stridefuzz

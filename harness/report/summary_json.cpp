@@ -2,8 +2,8 @@
 #include <nlohmann/json.hpp>
 #include <set>
 
-#include "harness/os/files.h"
-#include "harness/report/causes.h"
+#include "harness/cases/printer.h"
+#include "harness/report/python_script.h"
 #include "harness/report/regressions.h"
 #include "harness/report/short_script.h"
 #include "harness/report/summary.h"
@@ -65,13 +65,23 @@ std::set<std::string> ops_of(const Finding& finding) {
   return ops;
 }
 
-Json finding_json(const Finding& finding, const std::string& release, const fs::path& folder) {
+// Several targets may list one finding, so a name that holds the same case already is used again.
+fs::path add_case(const Finding& finding, const Witness& witness, Files& files) {
+  const std::string text = print_case(witness.saved);
+  for (int number = 1;; ++number) {
+    const fs::path path = "findings" / case_name(finding.id, number);
+    if (files.try_emplace(path, text).first->second != text) continue;
+    files[script_beside(path)] = reproducer(witness.saved, finding.libraries);
+    return path;
+  }
+}
+
+Json finding_json(const Finding& finding, const std::string& release, Files& files) {
   const fs::path issue = fs::path("findings") / (finding.id + ".md");
-  write_file_atomically(folder / issue, tracker_text(finding, release), Durability::Disposable);
+  files[issue] = tracker_text(finding, release);
   Json signatures = Json::array();
   for (const Witness& witness : finding.witnesses) {
-    fs::path saved =
-        "findings" / save_witness(folder / "findings", finding, witness, Durability::Disposable).filename();
+    fs::path saved = add_case(finding, witness, files);
     Json entry{{"signature", witness.saved.labels.signature}, {"case", saved.string()}};
     entry["python"] = saved.replace_extension(".py").string();
     signatures.push_back(entry);
@@ -94,6 +104,7 @@ Json finding_json(const Finding& finding, const std::string& release, const fs::
           {"title", title_of(head.saved)},
           {"cause", finding.cause()},
           {"observed", head.saved.labels.observed},
+          {"rate", head.saved.labels.rate},
           {"layer", head.saved.labels.layer.empty() ? head.saved.labels.target : head.saved.labels.layer},
           {"upstream", head.saved.labels.upstream},
           {"reason", head.saved.labels.reason},
@@ -111,11 +122,14 @@ Coverage coverage_of(const TargetSummary& summary) {
   for (const Op* op : summary.chosen) {
     coverage.chosen.insert(op->name);
     if (summary.tally.ops[op->index].valid == 0) coverage.not_compared.insert(op->name);
+    for (const std::string& declared : summary.declared_unsupported) {
+      if (declared == op->name || declared == op->base_name()) coverage.declared_unsupported.insert(op->name);
+    }
   }
   return coverage;
 }
 
-void write_summary(const Summary& summary, const fs::path& folder) {
+Document summary_json(const Summary& summary, Files& files) {
   Json json{{"format", kSummaryFormat},
             {"command", summary.command},
             {"seed", summary.seed},
@@ -136,10 +150,9 @@ void write_summary(const Summary& summary, const fs::path& folder) {
   for (const TargetSummary& target : summary.targets) {
     json["targets"].push_back(target_json(target));
     for (const Finding& finding : target.findings)
-      json["findings"].push_back(finding_json(finding, target.release, folder));
+      json["findings"].push_back(finding_json(finding, target.release, files));
   }
-  list_causes(json);
-  write_file_atomically(folder / "summary.json", json.dump(1, ' ', false, Json::error_handler_t::replace) + "\n");
+  return json;
 }
 
 }  // namespace stridefuzz

@@ -2,8 +2,6 @@
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
-#include <regex>
-
 #include "harness/cases/usage.h"
 #include "harness/report/console.h"
 #include "harness/report/summary.h"
@@ -24,11 +22,6 @@ std::string op_table(const TargetSummary& summary) {
   return text;
 }
 
-std::string shell_word(const std::string& text) {
-  if (std::regex_match(text, std::regex(R"([\w./:-]+)"))) return text;
-  return "'" + std::regex_replace(text, std::regex("'"), R"('\'')") + "'";
-}
-
 std::string reach_table(const Tally& tally) {
   std::string text = "  calls that reached each class:\n";
   const size_t rows = (tally.reached.size() + 1) / 2;
@@ -45,8 +38,9 @@ std::string reach_table(const Tally& tally) {
 }  // namespace
 
 std::string headline(const Finding& finding, const Witness& witness) {
-  return fmt::format("{:<5} {} [{}] {}{}", name_of(finding.status), finding.id, name_of(witness.signature.kind),
+  return fmt::format("{:<5} {} [{}] {}{}{}", name_of(finding.status), finding.id, name_of(witness.signature.kind),
                      witness.saved.labels.observed,
+                     witness.saved.labels.rate.empty() ? "" : ", in " + witness.saved.labels.rate,
                      witness.saved.labels.layer.empty() ? "" : " (first layer: " + witness.saved.labels.layer + ")");
 }
 
@@ -103,26 +97,6 @@ std::string findings_text(const Summary& summary) {
       text += fmt::format("      accepted only for releases {}\n", finding->head().saved.labels.releases);
   }
   return text + fmt::format("{} new, {} known, {} fixed, {} flaky", counts[0], counts[1], counts[2], counts[3]);
-}
-
-std::string verdict_text(std::span<const Failing> failing, std::span<const std::string> troubles, bool is_complete,
-                         const std::filesystem::path& corpus) {
-  constexpr size_t kMostTroubles = 5;
-  std::string text;
-  // They were printed when they happened, perhaps a thousand lines ago.
-  for (const std::string& trouble : troubles.first(std::min(troubles.size(), kMostTroubles)))
-    text += fmt::format("could not run or judge: {}\n", trouble.substr(0, trouble.find('\n')));
-  if (failing.empty() && !troubles.empty())
-    return text + "verdict: INCOMPLETE. Mend what could not be run or judged, and run again.";
-  if (failing.empty())
-    return is_complete ? "verdict: PASS. Nothing new is wrong."
-                       : "verdict: STOPPED EARLY. Nothing new was wrong until then.";
-  const Failing& worst = *std::ranges::min_element(failing, {}, &Failing::harm);
-  const std::string elsewhere = corpus == "corpus" ? "" : " --corpus " + shell_word(corpus);
-  return text +
-         fmt::format(
-             "verdict: FAIL. New: {}. Read {} first.\n  Mend it, or accept it: stridefuzz accept {} --reason '...'{}",
-             failing.size(), (worst.folder / (worst.id + ".md")).string(), shell_word(worst.id), elsewhere);
 }
 
 }  // namespace stridefuzz

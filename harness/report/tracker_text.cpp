@@ -88,6 +88,7 @@ std::string tracker_text(const Finding& finding, std::string_view release) {
   if (!labels.reason.empty()) text += escape_markdown(labels.reason) + "\n\n";
   text += fmt::format("{}\nSeen: {}.\n\n", markdown_code(reproducer(saved, finding.libraries), "python"),
                       escape_markdown(labels.observed));
+  if (!labels.rate.empty()) text += fmt::format("It showed in {}.\n\n", escape_markdown(labels.rate));
   if (!target.layers.empty()) text += layers_table(target, labels.layer) + "\n";
   if (!finding.cause().empty()) text += fmt::format("Where to look: {}.\n\n", escape_markdown(finding.cause()));
   return text + fmt::format("### Versions\n\nPyTorch {}. Found by stridefuzz {} as {}.\n", escape_markdown(release),

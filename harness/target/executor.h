@@ -39,6 +39,7 @@ struct Verdict {
   std::string inlined;
 
   int64_t new_blocks = 0;  // of libtorch, or lines of Python, that it was the first to reach
+  int64_t runs = 1;        // that it took to diverge, or that were tried
 
   bool diverges() const { return !divergences.empty(); }
   bool is_unsafe() const { return std::ranges::any_of(divergences, &Divergence::is_unsafe); }

@@ -24,12 +24,9 @@ std::filesystem::path prebuilt_plugin() { return executable_folder() / "../lib/s
 
 // Gives the plug-in's path and the release, or in `why_not` the reason for having none.
 Json compiled_plugin(const std::string& python) {
-  const Scratch scratch;
-  std::vector<std::string> command = python_command(python, scratch.path(), "compiling");
-  Child child([&](Channel& channel) {
-    command.insert(command.end(), {std::to_string(channel.fd()), scratch.path(), cache_folder() / "plugins"});
-    execute(command, {}, channel);
-  });
+  const PythonProcess process({python}, "compiling", {.builds_plugin = true});
+  Child& child = process.child();
+  child.channel().send(Message{{{"root", process.folder()}, {"cache", cache_folder() / "plugins"}}}.pack());
   for (;;) {
     Json reply = first_reply(child.channel(), &child, fmt::format("PyTorch does not start under {}", python)).json;
     if (!reply.contains("progress")) return reply;
@@ -82,7 +79,7 @@ const std::string& loaded_plugin() { return loaded.path; }
 std::string default_release() {
   if (has_prebuilt_plugin("") && use_libtorch_of("")) return libtorch_version();
   Setup setup{&target_named("eager")};
-  Worker(default_python(), *setup.target, {}).await(setup);
+  Worker({default_python()}, *setup.target, {}).await(setup);
   return setup.release;
 }
 

@@ -3,13 +3,13 @@
 #include <fmt/format.h>
 
 #include <cstring>
+#include <regex>
 
 #include "harness/cases/parser.h"
 #include "harness/cases/printer.h"
 #include "harness/cases/spelling.h"
 #include "harness/os/files.h"
 #include "harness/target/wire.h"
-#include "harness/target/worker.h"
 
 namespace stridefuzz {
 namespace {
@@ -40,15 +40,12 @@ Json table_json() {
   return table;
 }
 
-Json ask_python(const std::string& python, std::string_view module, const Message& request, const Scratch& scratch) {
-  std::vector<std::string> command = python_command(python, scratch.path(), module);
-  Child child([&](Channel& channel) {
-    command.push_back(std::to_string(channel.fd()));
-    std::filesystem::current_path(scratch.path());
-    execute(command, python_environment(python, scratch.path()), channel);
-  });
-  child.channel().send(request.pack());
-  return first_reply(child.channel(), &child, "the report cannot be read under " + python).json;
+Message ask_python(const Python& python, std::string_view module, PythonProcess::Needs needs, Message request) {
+  const PythonProcess process(python, module, needs);
+  request.json["scratch"] = process.folder();
+  process.child().channel().send(request.pack());
+  return first_reply(process.child().channel(), &process.child(),
+                     "the report cannot be read under " + python.executable);
 }
 
 std::string complaint(const std::string& name, const Json& event) {
@@ -62,10 +59,10 @@ Case RecordedProgram::parsed(bool with_values) const {
   Case made = parse_case(text);
   for (const auto& [ref, name] : made.names) {
     if (!with_values || !values.contains(name)) continue;
-    const std::string bytes = read_file(values.at(name));
+    const std::string& bytes = values.at(name);
     std::vector<Arg>& args = made.program.calls[ref.call].args;
     Scalars cells;
-    for (size_t at = 0; at < bytes.size(); at += 2 * sizeof(double)) {
+    for (size_t at = 0; at + (2 * sizeof(double)) <= bytes.size(); at += 2 * sizeof(double)) {
       std::array<double, 2> parts{};
       std::memcpy(parts.data(), &bytes[at], sizeof parts);
       cells.push_back(as_scalar({parts[0], parts[1]}, std::get<DType>(args[StorageArg::kDType])));
@@ -75,17 +72,21 @@ Case RecordedProgram::parsed(bool with_values) const {
   return made;
 }
 
-Recording record_report(const std::string& report, const ReportSettings& settings, const Scratch& scratch) {
+Recording record_report(const std::string& report, const ReportSettings& settings) {
   Message pasted;
   pasted.json["report"] = pasted.attach({reinterpret_cast<const uint8_t*>(report.data()), report.size()});
-  Message request{ask_python(default_python(), "importing.pasting", pasted, scratch)};
+  // This only reads the text, and runs none of it.
+  Message request = ask_python({default_python()}, "importing.pasting", {}, pasted);
   if (request.json.contains("unreadable")) throw InputError(complaint(settings.name, request.json));
   request.json.update(table_json());
   request.json.update({{"libraries", settings.libraries},
                        {"seconds", settings.seconds},
                        {"runs_as_written", settings.runs_as_written},
                        {"probes", cache_folder() / "inductor"}});
-  const Json reply = ask_python(settings.python, "importing.repro", request, scratch);
+  const bool compiles =
+      std::regex_search(request.json.at("source").get<std::string>(), std::regex("compile|inductor|hash_storage"));
+  const Message answer = ask_python(settings.python, "importing.repro", {settings.libraries, compiles}, request);
+  const Json& reply = answer.json;
 
   Recording recording{
       .release = reply.at("torch"),
@@ -93,6 +94,7 @@ Recording record_report(const std::string& report, const ReportSettings& setting
       .definitions = reply.at("definitions"),
       .unreadable = reply.at("unreadable").is_null() ? "" : complaint(settings.name, reply["unreadable"]),
       .notices = reply.at("notices"),
+      .differences = reply.at("differences"),
       .left_out = reply.at("left_out"),
       .unchecked = reply.at("unchecked"),
       .has_derivative = reply.at("has_derivative"),
@@ -101,9 +103,16 @@ Recording record_report(const std::string& report, const ReportSettings& setting
     recording.symptom = {symptom.at("subject"), symptom.at("shown"),
                          enum_named<Kind>(kKindNames, symptom.at("kind").get<std::string>()),
                          symptom.value("of_derivative", false)};
-  for (const Json& program : reply.at("programs"))
-    recording.programs.push_back({program.at("target"), program.at("is_compiled"), program.at("op"), program.at("case"),
-                                  program.at("values"), program.at("lacks")});
+  for (const Json& program : reply.at("programs")) {
+    recording.programs.push_back({program.at("target"),
+                                  program.at("is_compiled"),
+                                  program.at("op"),
+                                  program.at("case"),
+                                  {},
+                                  program.at("lacks")});
+    for (const auto& [name, span] : program.at("values").items())
+      recording.programs.back().values[name].assign(answer.bytes_at(span).begin(), answer.bytes_at(span).end());
+  }
   return recording;
 }
 

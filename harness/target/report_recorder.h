@@ -3,7 +3,7 @@
 
 #include "harness/cases/case.h"
 #include "harness/oracle/kind.h"
-#include "harness/os/scratch.h"
+#include "harness/target/python_process.h"
 
 namespace stridefuzz {
 
@@ -12,7 +12,7 @@ struct RecordedProgram {
   bool is_compiled = false;  // or under another transform, so that the report's own runs have compared it
   std::string op;            // "gelu (line 5)" if it is there for one call that has no rule
   std::string text;
-  std::map<std::string, std::string> values;  // by storage: a file of complex doubles
+  std::map<std::string, std::string> values;  // by storage: its cells, as complex doubles
   std::string lacks;                          // of the report's values
 
   // Without the report's values, the cells hold ones that tell them apart. Throws a CaseError.
@@ -35,6 +35,7 @@ struct Recording {
   std::optional<Symptom> symptom;
   std::string unreadable;  // why a part of it cannot run
   std::vector<std::string> notices;
+  std::vector<std::string> differences;  // in what PyTorch does not promise and the report does not look at
   std::vector<std::string> left_out;
   std::vector<std::string> unchecked;  // calls that no case can hold
   bool has_derivative = false;
@@ -43,13 +44,13 @@ struct Recording {
 
 struct ReportSettings {
   std::string name;  // for messages
-  std::string python;
+  Python python;
   std::vector<std::string> libraries;
   double seconds = 0;
   bool runs_as_written = true;
 };
 
-// The files of the values lie in `scratch`. Throws an InputError, with the line, for a report that has no code.
-Recording record_report(const std::string& report, const ReportSettings& settings, const Scratch& scratch);
+// Throws an InputError, with the line, for a report that has no code.
+Recording record_report(const std::string& report, const ReportSettings& settings);
 
 }  // namespace stridefuzz

@@ -10,7 +10,6 @@
 #include "harness/os/files.h"
 #include "harness/os/interrupt.h"
 #include "harness/target/wire.h"
-#include "harness/target/worker.h"
 
 namespace stridefuzz {
 namespace {
@@ -82,20 +81,25 @@ std::optional<Sample> sample_from(const Op& op, const std::string& line) try {
   return std::nullopt;
 }
 
+// Its first line is the checksum of the rest. Nothing if it is missing or damaged.
+std::optional<std::string> read_cached(const std::filesystem::path& path) try {
+  std::string text = read_file(path);
+  const std::string checksum = text.substr(0, text.find('\n'));
+  text.erase(0, checksum.size() + 1);
+  return checksum == checksum_of(text) ? std::optional(std::move(text)) : std::nullopt;
+} catch (const std::system_error&) {
+  return std::nullopt;
+}
+
 }  // namespace
 
 std::string SampleRecorder::record(const std::string& script, std::span<const std::string> libraries) const {
-  const Scratch scratch;
-  std::vector<std::string> command = python_command(python_, scratch.path(), "sampling");
-  command.insert(command.end(), {scratch.path() / "samples", script});
-  command.insert(command.end(), libraries.begin(), libraries.end());
-  Child child([&](Channel& channel) { execute(command, python_environment(python_, scratch.path()), channel); });
-  while (!wait_for(child.channel(), 100)) {
-    if (interrupted()) throw TargetError("interrupted");
-  }
-  const Ending ending = child.wait();
-  if (!ending.succeeded) throw TargetError(fmt::format("it ends with {}\n{}", ending.description, child.output_tail()));
-  return read_file(scratch.path() / "samples");
+  std::vector<std::string> files(libraries.begin(), libraries.end());
+  const Message request{{{"script", script}, {"libraries", files}}};
+  if (!script.empty()) files.push_back(script);
+  const PythonProcess process(python_, "sampling", {files});
+  process.child().channel().send(request.pack());
+  return first_reply(process.child().channel(), &process.child(), "it does not run to its end").attached;
 }
 
 void SampleRecorder::add_lines(const std::string& text, bool is_of_script) {
@@ -111,21 +115,25 @@ void SampleRecorder::add_opinfo(const std::string& release, const std::function<
   // libtorch and Python spell one release differently from here on.
   const std::string numbers = release.substr(0, release.find_first_not_of("0123456789."));
   const uint32_t version =
-      stable_hash(fmt::format("{} {} {}", python_, numbers, embedded_file("python/stridefuzz/sampling.py")));
+      stable_hash(fmt::format("{} {} {}", python_.executable, numbers, embedded_file("python/stridefuzz/sampling.py")));
   const std::filesystem::path cached = cache_folder() / "samples" / fmt::format("opinfo-{:08x}", version);
   std::error_code unwritable;  // then they are recorded for each run
   std::filesystem::create_directories(cached.parent_path(), unwritable);
   const bool can_keep = access(cached.parent_path().c_str(), W_OK) == 0;
+  std::optional<std::string> text = read_cached(cached);
   // Another run may be recording them just now.
   Descriptor lock;
-  while (can_keep && !std::filesystem::exists(cached) && !interrupted() &&
+  while (!text && can_keep && !interrupted() &&
          !(lock = try_lock_folder(cached.parent_path(), Lock::Exclusive)).is_open())
     std::this_thread::sleep_for(std::chrono::milliseconds(100));
-  if (std::filesystem::exists(cached, unwritable)) return add_lines(read_file(cached), false);
-  say(fmt::format("recording OpInfo's samples, once for PyTorch {}; this takes about a minute", release));
-  const std::string text = record("", {});
-  if (can_keep) write_file_atomically(cached, text);
-  add_lines(text, false);
+  if (!text) text = read_cached(cached);
+  if (!text) {
+    if (std::filesystem::exists(cached, unwritable)) say(fmt::format("{} is damaged", cached.string()));
+    say(fmt::format("recording OpInfo's samples, once for PyTorch {}; this takes about a minute", release));
+    text = record("", {});
+    if (can_keep) write_file_atomically(cached, checksum_of(*text) + "\n" + *text);
+  }
+  add_lines(*text, false);
 }
 
 void SampleRecorder::add_script(const std::filesystem::path& script, std::span<const std::string> libraries) try {

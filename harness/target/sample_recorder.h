@@ -5,12 +5,13 @@
 #include <map>
 
 #include "harness/generate/sample_mutator.h"
+#include "harness/target/python_process.h"
 
 namespace stridefuzz {
 
 class SampleRecorder {
  public:
-  explicit SampleRecorder(std::string python) : python_(std::move(python)) {}
+  explicit SampleRecorder(Python python) : python_(std::move(python)) {}
 
   // Recorded once for each release, and kept in the cache. Throws a TargetError if the table cannot be loaded.
   void add_opinfo(const std::string& release, const std::function<void(const std::string&)>& say);
@@ -27,7 +28,7 @@ class SampleRecorder {
  private:
   std::string record(const std::string& script, std::span<const std::string> libraries) const;
 
-  std::string python_;
+  Python python_;
   std::map<std::string, std::vector<std::string>, std::less<>> lines_;  // by op; each is parsed when it is needed
   OpPool of_scripts_;
 };

@@ -116,10 +116,12 @@ Verdict Sandbox::after_death(const Program& program, Divergence death, bool in_t
   ++tally().programs;
   death.position = std::min(death.position, program.calls.size() - 1);
   const Op& op = *program.calls[death.position].op;
-  if (in_twin) {
+  // PyTorch's own ops trust many of their arguments. Loaded code is what the user wants judged.
+  if (in_twin && !is_of_the_load(op)) {
     tally().count_skip(op, kTwinIsUnsafe);
     return {.excuse = std::string(kTwinIsUnsafe)};
   }
+  if (in_twin) death.detail += ", in eager on contiguous operands";
   tally().count_call(op, 0);
   return {{death}, death.position + 1 == program.calls.size()};
 }

@@ -12,11 +12,12 @@ struct Setup {
   std::vector<std::string> libraries;
   int worker_fd = -1;  // of the Python worker; without one, the target runs in this process's libtorch
   std::string release;
-  std::string instruction_set;     // of the kernels that the target generates, if it does
-  std::string folder;              // of the package, in Python
-  uint8_t fill = 0;                // if not 0, fresh memory holds this byte
-  ReachedBlocks* lines = nullptr;  // where the lines that run in Python are noted, if they are
-  std::string why_no_lines;        // if this Python cannot tell them
+  std::string instruction_set;                    // of the kernels that the target generates, if it does
+  std::string folder;                             // of the package, in Python
+  uint8_t fill = 0;                               // if not 0, fresh memory holds this byte
+  ReachedBlocks* lines = nullptr;                 // where the lines that run in Python are noted, if they are
+  std::string why_no_lines;                       // if this Python cannot tell them
+  std::vector<std::string> declared_unsupported;  // by the loaded files: ops, with or without an overload
 
   bool in_python() const { return worker_fd >= 0; }
   std::string_view host() const { return in_python() ? "python" : "libtorch"; }

@@ -3,6 +3,9 @@
 #include <algorithm>
 #include <utility>
 
+#include "harness/os/interrupt.h"
+#include "harness/os/watchdog.h"
+
 namespace stridefuzz {
 
 Setup Sandboxes::setup_for(Side side, const Target& target) const {
@@ -49,11 +52,24 @@ Patience Sandboxes::patience_for(const Target& target, std::span<const Program> 
 std::vector<Verdict> Sandboxes::run(Side side, const Target& target, std::span<const Program> programs,
                                     Conditions conditions) {
   const Patience patience = patience_for(target, programs, conditions.brief);
-  if (!conditions.fresh && conditions.fill == 0)
-    return sandbox_for(side, target, programs).check_all(programs, patience);
   Setup setup = setup_for(side, target);
   setup.fill = conditions.fill;
-  return Sandbox(setup, budget_of(programs)).check_all(programs, patience);
+  std::optional<Sandbox> fresh;
+  Sandbox& sandbox = conditions.fresh || conditions.fill != 0 ? fresh.emplace(setup, budget_of(programs))
+                                                              : sandbox_for(side, target, programs);
+  const Clock::time_point start = Clock::now();
+  std::vector<Verdict> verdicts = sandbox.check_all(programs, patience);
+  for (size_t i = 0; i < programs.size(); ++i) {
+    // A race may spoil the twin too, and that run is then skipped.
+    const bool is_compared = verdicts[i].compared_last_call || verdicts[i].excuse == kTwinIsUnsafe;
+    while (is_compared && !verdicts[i].diverges() && verdicts[i].runs < conditions.runs &&
+           seconds_since(start) < conditions.seconds && !interrupted()) {
+      Verdict again = sandbox.check_all(programs.subspan(i, 1), patience).front();
+      again.runs = ++verdicts[i].runs;
+      if (again.compared_last_call || again.diverges()) verdicts[i] = std::move(again);
+    }
+  }
+  return verdicts;
 }
 
 std::vector<Program> Sandboxes::nested_calls(const Target& target, const Program& program, Conditions conditions) {
@@ -61,10 +77,10 @@ std::vector<Program> Sandboxes::nested_calls(const Target& target, const Program
       .nested_calls(program, patience_for(target, {&program, 1}, conditions.brief));
 }
 
-std::vector<Verdict> Sandboxes::run_and_count(std::span<const Program> programs, Tally& tally) {
+std::vector<Verdict> Sandboxes::run_and_count(std::span<const Program> programs, Tally& tally, int64_t runs) {
   Sandbox& sandbox = sandbox_for(Side::Subject, *subject_.target, programs);
   sandbox.tally() = {};
-  std::vector<Verdict> verdicts = run(Side::Subject, *subject_.target, programs, {});
+  std::vector<Verdict> verdicts = run(Side::Subject, *subject_.target, programs, {.runs = runs});
   tally.add(sandbox.tally());
   // A kernel that runs on invalid arguments may spoil the heap, too.
   const auto may_spoil = [&](const Verdict& verdict) {

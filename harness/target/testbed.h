@@ -1,6 +1,7 @@
 // Everything that a program can be run on while one target is judged: that target, its layers, and the baseline.
 #pragma once
 
+#include <cmath>
 #include <map>
 
 #include "harness/target/sandbox.h"
@@ -15,6 +16,9 @@ struct Conditions {
   uint8_t fill = 0;    // if not 0, in a fresh process whose unused memory holds this byte
   // While a hang is minimized, every step that keeps it costs the whole wait, so that wait is brief.
   bool brief = false;
+  // A program that agrees is run again in the same process, up to this often and for this long.
+  int64_t runs = 1;
+  double seconds = INFINITY;
 };
 
 class Testbed {
@@ -46,7 +50,7 @@ class Sandboxes final : public Testbed {
   std::vector<Program> nested_calls(const Target& target, const Program& program, Conditions conditions) override;
 
   // Both are on the subject's own target.
-  std::vector<Verdict> run_and_count(std::span<const Program> programs, Tally& tally);
+  std::vector<Verdict> run_and_count(std::span<const Program> programs, Tally& tally, int64_t runs = 1);
   std::vector<TensorCopy> observe(const Program& program);
 
   // The same subject, in processes of their own.

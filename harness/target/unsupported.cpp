@@ -2,10 +2,13 @@
 
 #include <algorithm>
 
+#include "harness/target/twin.h"
+
 namespace stridefuzz {
 namespace {
 
 constexpr std::string_view kNotImplemented = "the target raises an exception that means not implemented";
+constexpr std::string_view kGraphBreaks = "the graph breaks, so eager would run the call";
 constexpr std::string_view kDependsOnValues = "the result's shape depends on values";
 
 // Exception classes whose purpose is to say so. All but the first are PyTorch's own.
@@ -18,7 +21,7 @@ constexpr std::pair<std::string_view, std::string_view> kDeclaringTypes[] = {
     {"UnsupportedOperatorException", kNotImplemented},
     {"UnsupportedFakeTensorException", kNotImplemented},
     {"NotImplementedError", kNotImplemented},
-    {"Unsupported", "the graph breaks, so eager would run the call"}};
+    {"Unsupported", kGraphBreaks}};
 
 }  // namespace
 
@@ -28,6 +31,12 @@ std::string_view unsupported_reason(const Raised& raised) {
     if (std::ranges::find(raised.types, type) != raised.types.end()) return reason;
   }
   return raised.error == ErrorClass::NotImplemented ? kNotImplemented : "";
+}
+
+bool counts_against_the_target(std::string_view reason) {
+  // python/stridefuzz/worker/refusals.py words the last.
+  return reason == kNotImplemented || reason == kGraphBreaks || reason == kRefusesTwin ||
+         reason.starts_with("raises an exception that is declared unsupported");
 }
 
 }  // namespace stridefuzz

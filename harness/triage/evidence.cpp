@@ -5,6 +5,7 @@
 #include "harness/generate/editing.h"
 #include "harness/generate/inline_operands.h"
 #include "harness/minimize/variants.h"
+#include "harness/os/watchdog.h"
 #include "harness/target/staging.h"
 
 namespace stridefuzz {
@@ -69,10 +70,28 @@ bool has_lookalike(const Divergence& ours, const Divergences& theirs) {
 
 std::vector<Divergences> Experiments::run(Observer observer, std::span<const Program> programs, Conditions conditions) {
   tries_ += std::ssize(programs);
+  conditions.runs = runs_;
   const std::vector<Verdict> verdicts = testbed_.run(observer.side, *observer.target, programs, conditions);
   std::vector<Divergences> last(programs.size());
   for (size_t i = 0; i < programs.size(); ++i) last[i] = verdicts[i].at(programs[i].calls.size() - 1);
   return last;
+}
+
+Rate Experiments::rate_of(Observer observer, const Program& program) {
+  constexpr int64_t kEnoughHits = 10;
+  constexpr int64_t kMostRuns = 4000;
+  constexpr double kMostSeconds = 4;
+  Rate rate;
+  const Clock::time_point start = Clock::now();
+  while (rate.hits < kEnoughHits && rate.runs < kMostRuns && seconds_since(start) < kMostSeconds) {
+    const Verdict verdict = testbed_.run_one(
+        observer.side, *observer.target, program,
+        {.fresh = true, .runs = kMostRuns - rate.runs, .seconds = kMostSeconds - seconds_since(start)});
+    rate.runs += verdict.runs;
+    if (verdict.at(program.calls.size() - 1).empty()) break;
+    ++rate.hits;
+  }
+  return rate;
 }
 
 Divergences Experiments::beyond(const Hit& hit, Observer own, Observer other, const Divergences& theirs) {

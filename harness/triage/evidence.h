@@ -2,6 +2,7 @@
 #pragma once
 
 #include "harness/target/testbed.h"
+#include "harness/triage/rate.h"
 #include "harness/triage/signature.h"
 
 namespace stridefuzz {
@@ -68,6 +69,24 @@ class Experiments {
   std::vector<Program> prefixes(const Program& program) const;
   std::vector<Program> single_calls(const Program& program) const;
 
+  // How often its last call diverges in fresh processes, as far as a few seconds tell.
+  Rate rate_of(Observer observer, const Program& program);
+
+  // While it lives, a program agrees only if it does so this often.
+  class Repeating {
+   public:
+    Repeating(Experiments& experiments, int64_t runs)
+        : experiments_(experiments), before_(std::exchange(experiments.runs_, runs)) {}
+    Repeating(const Repeating&) = delete;
+    Repeating& operator=(const Repeating&) = delete;
+    ~Repeating() { experiments_.runs_ = before_; }
+
+   private:
+    Experiments& experiments_;
+    int64_t before_;
+  };
+  int64_t runs() const { return runs_; }
+
   Testbed& testbed() { return testbed_; }
   // Programs that it has run so far.
   int64_t tries() const { return tries_; }
@@ -76,6 +95,7 @@ class Experiments {
   Testbed& testbed_;
   Budget budget_;
   int64_t tries_ = 0;
+  int64_t runs_ = 1;
 };
 
 }  // namespace stridefuzz

@@ -29,7 +29,8 @@ bool Triage::still_shows(size_t position) {
   if (const auto known = still_shows_.find(position); known != still_shows_.end()) return known->second;
   const Case saved = findings_.all()[entry.finding].witnesses[entry.witness].saved;
   const Labels& labels = saved.labels;
-  if ((!labels.host.empty() && labels.host != settings_.host) || !labels.batch.empty()) return true;
+  if ((!labels.host.empty() && labels.host != settings_.host) || !labels.batch.empty() || !labels.rate.empty())
+    return true;
   const auto observed = [&](Conditions conditions) {
     std::set<std::string> numbers;
     for (const Divergence& each :
@@ -187,13 +188,14 @@ Triage::Outcome Triage::file_baselines(const Hit& hit, FindingStatus status) {
 
 // The other target stops at an error of its own. The hit is then cut down to its last call, if that still diverges.
 Divergences Triage::last_call_on(Observer other, Hit& hit) {
-  Verdict theirs = experiments_.testbed().run_one(other.side, *other.target, hit.program);
+  const Conditions conditions{.runs = experiments_.runs()};
+  Verdict theirs = experiments_.testbed().run_one(other.side, *other.target, hit.program, conditions);
   if (theirs.diverges() && !theirs.compared_last_call && settings_.target->style != Style::Whole) {
     const Program alone = inline_operands(hit.program, budget_for(hit.program, settings_.budget), /*keep_values=*/true)
                               .value_or(hit.program);
     if (Divergences ours = experiments_.run_one(reducer_.subject(), alone); !ours.empty())
       hit = {alone, std::move(ours)};
-    theirs = experiments_.testbed().run_one(other.side, *other.target, hit.program);
+    theirs = experiments_.testbed().run_one(other.side, *other.target, hit.program, conditions);
   }
   return theirs.at(hit.program.calls.size() - 1);
 }

@@ -5,6 +5,7 @@
 #include <set>
 
 #include "harness/cases/case.h"
+#include "harness/triage/rate.h"
 #include "harness/triage/signature.h"
 
 namespace stridefuzz {
@@ -71,12 +72,13 @@ struct Diagnosis {
   // Of the call that was met, if the blame went to another. Further hits like it need not be minimized again.
   std::optional<Signature> alias;
   bool is_alias_needed = false;  // nearby programs have shown that all that it names is needed
+  Rate rate;
 
   // It changes no signature, so other jobs need not hear of it.
   bool is_only_a_hit() const { return finding != kNoFinding && !alias; }
   auto fields() {
     return std::tie(status, finding, place, program, batch, divergence, signature, is_minimized, layer, cause, seconds,
-                    alias, is_alias_needed);
+                    alias, is_alias_needed, rate);
   }
 };
 

@@ -117,11 +117,16 @@ Program Reducer::shrink(Observer own, const Hit& hit, std::span<const Rival> riv
   const Keeps keeps = is_last_ops_own(kind, hit.program) ? Keeps::LastOp : Keeps::Nothing;
   Variants variants(*settings_.target, budget_for(hit.program, settings_.budget), pace.neighbours,
                     settings_.keeps_ops ? Keeps::AllOps : keeps);
-  // A report may be so large that each try takes seconds, and someone is waiting for the verdict.
+  // A report may be so large that each try takes seconds, and someone is waiting for the verdict. A try at a rare
+  // divergence takes hundreds of runs.
   constexpr double kMostSecondsForAReport = 90;
+  constexpr double kMostSecondsForARace = 20;
+  const double seconds = experiments_.runs() > 1 ? kMostSecondsForARace
+                         : settings_.keeps_ops   ? kMostSecondsForAReport
+                                                 : INFINITY;
   const Clock::time_point start = Clock::now();
   return stridefuzz::minimize(hit.program, variants, pace, [&](std::span<const Program> programs) {
-    if (settings_.keeps_ops && seconds_since(start) > kMostSecondsForAReport) return std::vector<bool>(programs.size());
+    if (seconds_since(start) > seconds) return std::vector<bool>(programs.size());
     std::vector<bool> fails;
     for (const Hit& each : failing(own, programs, hit.worst(), rivals, avoided))
       fails.push_back(!each.divergences.empty());
@@ -206,7 +211,7 @@ Signature Reducer::signature_for(const Reduced& reduced, const Signature& met,
   const bool is_of_a_check = !target.contract.demands(kind) && (kind == Kind::Accepts || kind == Kind::ErrorClass);
   if (is_of_a_check || all.needs.reason() == kTouchesMissingBytes) {
     signature.needs.bits = {};
-  } else if (settings_.pace.probes > 0 && all.op()->has_rule()) {
+  } else if (settings_.pace.probes > 0 && all.op()->has_rule() && experiments_.runs() == 1) {
     const auto probe = [&](const Program& program, const Features& features) -> std::optional<Kind> {
       if (features.reason() == kTouchesMissingBytes) return std::nullopt;  // it may corrupt the process
       const Conditions conditions{.brief = is_lethal(kind)};

@@ -12,6 +12,12 @@ namespace {
 // When this many kinds of op lack one check, or resize an out alike, the cause lies in code that all of them share.
 constexpr size_t kOpsOfASharedCheck = 4;
 
+// One hit that does not repeat may come of a heap that an invalid call has spoilt. This many in one op do not.
+constexpr int64_t kHitsThatKeepComingBack = 3;
+
+// Wrong values and crashes, which a race can bring about.
+bool may_come_and_go(Kind kind) { return kind <= Kind::Shape && kind != Kind::Hang; }
+
 }  // namespace
 
 Diagnosis Triage::describe(const Reducer::Reduced& reduced, const Signature& met, const Inquiry& inquiry) {
@@ -49,6 +55,38 @@ Diagnosis Triage::describe(const Reducer::Reduced& reduced, const Signature& met
   return diagnosis;
 }
 
+Triage::Outcome Triage::file_flaky(Diagnosis diagnosis) {
+  int64_t hits = 1;
+  for (const Finding& finding : findings_.all()) {
+    if (finding.status == FindingStatus::Flaky && finding.head().signature == diagnosis.signature) hits += finding.hits;
+  }
+  if (hits >= kHitsThatKeepComingBack && may_come_and_go(diagnosis.signature.kind)) {
+    diagnosis.status = FindingStatus::New;
+    diagnosis.rate = {hits, hits + std::max<int64_t>(runs_in_vain_[to_text(diagnosis.signature)], 1)};
+  }
+  return {Result::Filed, file_(diagnosis)};
+}
+
+// A compile costs too much to be repeated for every finding.
+bool Triage::is_steady(const Hit& hit) {
+  constexpr int kRuns = 8;
+  for (int run = 0; run < kRuns && !settings_.target->compiles; ++run) {
+    if (experiments_.run_one(reducer_.subject(), hit.program).empty()) return false;
+  }
+  return true;
+}
+
+// Every experiment on a hit that comes and goes is repeated, often enough to show it. Nothing if it does not.
+std::optional<Triage::Outcome> Triage::diagnose_by_repeating(const Hit& met, const Inquiry& inquiry) {
+  const Rate rate = experiments_.rate_of(reducer_.subject(), met.program);
+  if (rate.hits == 0) runs_in_vain_[to_text(op_and_kind(reducer_.signature_of(met)))] += rate.runs;
+  if (!rate.is_intermittent()) return std::nullopt;
+  const Experiments::Repeating repeating(experiments_, rate.runs_to_show());
+  Inquiry repeated = inquiry;
+  repeated.rate = rate;
+  return examine(met, repeated);
+}
+
 // The hit does not repeat alone, so the programs that ran with it are shrunk instead.
 Triage::Outcome Triage::diagnose_in_batch(const Hit& hit, const Inquiry& inquiry) {
   const Signature met = reducer_.signature_of(hit);
@@ -71,7 +109,7 @@ Triage::Outcome Triage::diagnose_in_batch(const Hit& hit, const Inquiry& inquiry
   // Among calls of ops without a rule, an invalid one may have spoilt the heap, and nothing tells which.
   if (has_unruled_op(hit.program) && !settings_.target->batches) company = {};
   Divergences shown = company.programs.empty() ? Divergences{} : shown_by(reducer_.subject(), company);
-  if (shown.empty()) return {Result::Filed, file_(diagnosis)};
+  if (shown.empty()) return file_flaky(diagnosis);
   // A corrupt heap shows only by chance, so both sides get a second run with other contents in it.
   const auto is_baselines = [&](uint8_t fill) {
     const Divergences theirs = shown_by(reducer_.baseline(), company, fill);
@@ -89,7 +127,7 @@ Triage::Outcome Triage::diagnose_in_batch(const Hit& hit, const Inquiry& inquiry
       if (!still.empty()) std::tie(company, shown) = std::pair(std::move(fewer), std::move(still));
     }
   }
-  if (!is_old && shown_by(reducer_.subject(), company, kFill).empty()) return {Result::Filed, file_(diagnosis)};
+  if (!is_old && shown_by(reducer_.subject(), company, kFill).empty()) return file_flaky(diagnosis);
   diagnosis.program = join_programs(batch_of(company), diagnosis.batch);
   // As one program it is a finding like any other.
   const bool may_join = !is_old && inquiry.effort != Effort::Prove;
@@ -119,6 +157,9 @@ Triage::Outcome Triage::diagnose(const Hit& met, const Inquiry& inquiry) {
         inline_operands(met.program, budget_for(met.program, settings_.budget), /*keep_values=*/true);
     if (alone) hit = reducer_.confirm(*alone, met.worst().kind);
   }
+  if (may_come_and_go(met.worst().kind) && experiments_.runs() == 1 && !(hit && is_steady(*hit))) {
+    if (const std::optional<Outcome> outcome = diagnose_by_repeating(met, inquiry)) return *outcome;
+  }
   if (!hit) return diagnose_in_batch(met, inquiry);
   if (hit->program == met.program && without_the_same(met.divergences, hit->divergences).empty()) {
     hit = met;
@@ -145,6 +186,8 @@ Triage::Outcome Triage::diagnose(const Hit& met, const Inquiry& inquiry) {
     }
   }
   Diagnosis diagnosis = describe(reduced, of_hit, inquiry);
+  if (experiments_.runs() > 1) diagnosis.rate = experiments_.rate_of(reducer_.subject(), diagnosis.program);
+  if (diagnosis.rate.hits == 0) diagnosis.rate = inquiry.rate;
   std::optional<Hit> suspect = inquiry.depth < kDeepestBlame ? reducer_.suspect_behind(reduced.hit) : std::nullopt;
   if (suspect && settings_.baseline != Baseline::None)
     suspect->divergences = experiments_.beyond(*suspect, reducer_.subject(), reducer_.baseline());

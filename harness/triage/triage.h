@@ -42,7 +42,10 @@ class Triage {
   // Whether eager shows all of the hit's divergences.
   bool is_eagers(Hit hit);
   // Whatever its status.
-  Reducer::Reduced minimize(const Hit& hit) { return reducer_.minimize(hit, {}); }
+  Reducer::Reduced minimize(const Hit& hit, int64_t runs) {
+    const Experiments::Repeating repeating(experiments_, runs);
+    return reducer_.minimize(hit, {});
+  }
 
   const TriageSettings& settings() const { return settings_; }
   int64_t tries() const { return experiments_.tries(); }
@@ -61,6 +64,7 @@ class Triage {
     std::optional<Signature> alias;
     bool is_alias_needed = false;
     const Company* company = nullptr;
+    Rate rate;  // of the hit, if it comes and goes
 
     Inquiry deeper() const { return {std::max(effort, Effort::Diagnose), avoided, depth + 1}; }
   };
@@ -75,6 +79,9 @@ class Triage {
   std::optional<Outcome> first_new_among(std::span<const Program> programs, Observer observer, Kind kind,
                                          const Inquiry& inquiry);
   Outcome diagnose(const Hit& met, const Inquiry& inquiry);
+  std::optional<Outcome> diagnose_by_repeating(const Hit& met, const Inquiry& inquiry);
+  bool is_steady(const Hit& hit);
+  Outcome file_flaky(Diagnosis diagnosis);
   Outcome diagnose_in_batch(const Hit& hit, const Inquiry& inquiry);
   Diagnosis describe(const Reducer::Reduced& reduced, const Signature& met, const Inquiry& inquiry);
   Outcome file_baselines(const Hit& hit, FindingStatus status);
@@ -90,6 +97,7 @@ class Triage {
   const FindingList& findings_;
   File file_;
   int64_t agreeing_ = 0;
+  std::map<std::string, int64_t> runs_in_vain_;  // at repeating hits, by their op and kind
   // By entry of the list.
   std::map<size_t, bool> still_shows_;
   std::map<size_t, bool> is_of_the_load_;

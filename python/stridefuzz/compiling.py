@@ -14,6 +14,7 @@ import traceback
 from pathlib import Path
 from typing import Callable
 
+from stridefuzz import caches
 from stridefuzz.wire import Json, Wire
 
 COMPILERS = ("c++", "g++", "clang++")
@@ -63,17 +64,17 @@ def flags_for(library: Path) -> list[str]:
     ]
 
 
-def compile_into(plugin: Path, root: Path, command: list[str], flags: list[str]) -> None:
+def compile_for(key: Path, root: Path, command: list[str], flags: list[str]) -> Path:
     # As one unit, since nearly all the time goes into libtorch's headers.
     unit = root / "plugin.cpp"
     unit.write_text("".join(f'#include "{path.relative_to(root)}"\n' for path in sorted(root.glob("harness/*/*.cpp"))))
-    partial, log = plugin.with_suffix(".partial"), plugin.with_suffix(".log")
+    made, log = root / "plugin.so", key.with_suffix(".log")
     with log.open("w") as output:
-        done = subprocess.run([*command, f"-I{root}", unit, *flags, "-o", partial], stdout=output, stderr=output)
+        done = subprocess.run([*command, f"-I{root}", unit, *flags, "-o", made], stdout=output, stderr=output)
     if done.returncode != 0:
         raise NoPlugin(f"{command[0]} cannot compile the plug-in; see {log}")
     log.unlink()
-    partial.replace(plugin)
+    return caches.keep(made, key)
 
 
 def plugin_in(cache: Path, root: Path, say: Callable[[str], None]) -> Path:
@@ -86,17 +87,15 @@ def plugin_in(cache: Path, root: Path, say: Callable[[str], None]) -> Path:
     digest = hashlib.sha256(repr([flags, library.stat().st_size, library.stat().st_mtime_ns]).encode())
     for source in sorted(root.glob("harness/libtorch/*")) + [root / "harness/target/plugin.h"]:
         digest.update(source.read_bytes())
-    plugin = cache / f"torch-{torch.__version__}-{digest.hexdigest()[:12]}.so"
-    if plugin.exists():
+    key = cache / f"torch-{torch.__version__}-{digest.hexdigest()[:12]}.so"
+    if plugin := caches.find(key):
         return plugin
     command = compiler()
     say(f"compiling the plug-in for PyTorch {torch.__version__}, once; this takes about half a minute")
     cache.mkdir(parents=True, exist_ok=True)
-    with plugin.with_suffix(".lock").open("w") as lock:
+    with key.with_suffix(".lock").open("w") as lock:
         fcntl.flock(lock, fcntl.LOCK_EX)  # another run may be compiling it just now
-        if not plugin.exists():
-            compile_into(plugin, root, command, flags)
-    return plugin
+        return caches.find(key) or compile_for(key, root, command, flags)
 
 
 def answer(cache: Path, root: Path, wire: Wire) -> Json:
@@ -112,9 +111,9 @@ def answer(cache: Path, root: Path, wire: Wire) -> Json:
 
 
 def main() -> None:
-    descriptor, root, cache = sys.argv[1:]
-    wire = Wire(socket.socket(fileno=int(descriptor)))
-    wire.send(answer(Path(cache), Path(root), wire))
+    wire = Wire(socket.socket(fileno=int(sys.argv[1])))
+    request = wire.receive()
+    wire.send(answer(Path(request["cache"]), Path(request["root"]), wire))
 
 
 if __name__ == "__main__":

@@ -13,6 +13,7 @@ import json
 import math
 import os
 import runpy
+import socket
 import sys
 import types
 import unittest
@@ -23,6 +24,7 @@ import torch
 from torch.utils._python_dispatch import TorchDispatchMode, _disable_current_modes
 from torch.utils._pytree import tree_flatten, tree_map
 
+from stridefuzz.wire import Wire
 from stridefuzz.worker.libraries import load_library, loaded
 from stridefuzz.worker.listing import is_composite
 
@@ -156,10 +158,11 @@ def record_script(recorder: Recorder, path: str) -> None:
 
 
 def main() -> None:
-    """The arguments are the file to write, the script or nothing, and the libraries."""
-    destination, script, *libraries = sys.argv[1:]
+    wire = Wire(socket.socket(fileno=int(sys.argv[1])))
+    request = wire.receive()
+    script = request["script"]
     warnings.simplefilter("ignore")
-    for library in libraries:
+    for library in request["libraries"]:
         if library != script:
             load_library(library)
     # A script that imports a loaded file must not define its ops a second time.
@@ -167,8 +170,8 @@ def main() -> None:
         sys.modules.setdefault(module.__name__, module)
     recorder = Recorder()
     record_script(recorder, script) if script else record_opinfo(recorder)
-    with open(destination, "w") as file:
-        file.writelines(line for lines in recorder.lines.values() for line in lines.values())
+    wire.attach("".join(line for lines in recorder.lines.values() for line in lines.values()).encode())
+    wire.send({})
 
 
 if __name__ == "__main__":

@@ -2,13 +2,15 @@
 
 from __future__ import annotations
 
+import contextlib
 import dataclasses
 import shutil
 import tempfile
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Callable, Mapping, Sequence
 
-from stridefuzz.api.outcomes import CannotJudge
+from stridefuzz import caches
+from stridefuzz.api.outcomes import CannotJudge, Divergence
 
 if TYPE_CHECKING:
     from stridefuzz.api.forking import Command, Hub
@@ -28,7 +30,7 @@ class Session:
     seconds: float | None = None
     runs: int | None = None
     seed: int = 0
-    # Gives the folder that keeps the failures of the next check, for the next time.
+    # Gives the key under which the failures of the next check are kept, for the next time.
     next_corpus: Callable[[], Path | None] = lambda: None
     # Hears of each default target on which nothing could be compared.
     passed_over: Callable[[str], None] = lambda _: None
@@ -82,6 +84,15 @@ def conclude(hub: Hub, subject: Subject, commands: dict[str, Command], required:
             raise CannotJudge(text)
         session.passed_over(text)
     return united(summaries, not_judged)
+
+
+def remember(corpus: Path | None, key: Path | None, earlier: Path | None) -> None:
+    """Keeps the failures in the corpus for the next time, in place of the earlier ones."""
+    if earlier:
+        caches.discard(earlier)
+    if corpus and key:
+        with contextlib.suppress(OSError):  # the cache may be read-only
+            caches.keep(corpus, key)
 
 
 def check(
@@ -138,7 +149,11 @@ def check(
 
     with tempfile.TemporaryDirectory(prefix="stridefuzz-check-") as scratch:
         folder = Path(scratch)
-        corpus = session.next_corpus() or folder / "corpus"
+        corpus = folder / "corpus"
+        key = session.next_corpus()
+        failures = caches.find(key) if key else None
+        if failures:
+            shutil.copytree(failures, corpus)
 
         def prepare() -> None:
             (folder / "sample").write_text(subject.prepare())
@@ -158,6 +173,11 @@ def check(
                 count = DEFAULT_RUNS.get(target, OTHER_RUNS) if runs is None else runs
                 budget = ["--runs", count] if seconds is None else ["--seconds", seconds]
                 commands[target] = hub.start("fuzz", "--target", target, "--corpus", corpus / target, *budget, *options)
-            summary = conclude(hub, subject, commands, chosen if named else ["eager"])
-        shutil.rmtree(corpus, ignore_errors=True)
+            try:
+                summary = conclude(hub, subject, commands, chosen if named else ["eager"])
+            except Divergence:
+                hub.stop_commands()
+                remember(corpus, key, failures)
+                raise
+        remember(None, key, failures)
         return summary

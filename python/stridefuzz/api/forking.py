@@ -86,6 +86,11 @@ class Hub:
         self.commands.append(Command(self.control, self.folder / f"run-{len(self.commands)}", list(words)))
         return self.commands[-1]
 
+    def stop_commands(self) -> None:
+        for command in self.commands:
+            command.process.kill()
+            command.process.wait()
+
 
 @contextlib.contextmanager
 def forked_hub(folder: Path, prepare: Callable[[], object], what: str) -> Iterator[Hub]:
@@ -116,9 +121,7 @@ def forked_hub(folder: Path, prepare: Callable[[], object], what: str) -> Iterat
             ending, pid = ending_of(pid), 0
             raise CannotJudge(f"{what} ends the process with {ending}") from None
         finally:
-            for command in hub.commands:
-                command.process.kill()
-                command.process.wait()
+            hub.stop_commands()
             if pid:
                 os.kill(pid, signal.SIGKILL)
                 ending_of(pid)

@@ -57,7 +57,8 @@ def pytest_terminal_summary(terminalreporter: Any) -> None:
 
 def pytest_collect_file(file_path: Path, parent: pytest.Collector) -> pytest.Collector | None:
     # Other tools have cases too, and a run's folder holds copies of all the findings that it has met.
-    if file_path.suffix != ".case" or b"stridefuzz" not in file_path.read_bytes().replace(b"\0", b""):
+    has_the_extension = file_path.name.lower().endswith((".case", ".case.txt"))
+    if not has_the_extension or b"stridefuzz" not in file_path.read_bytes().replace(b"\0", b""):
         return None
     is_of_a_run = file_path.parent.name == "findings" and (file_path.parents[1] / "summary.json").exists()
     return None if is_of_a_run else CaseFile.from_parent(parent, path=file_path)

@@ -59,7 +59,7 @@ def compare_layouts(label: str, seen: Json, right: Json, keeps_layouts: bool, as
         return None
     # PyTorch does not promise strides, so they decide only a report that looks at them.
     text = f"{label} has strides={seen['strides']}; expected strides={right['strides']}"
-    return shown("strides", text) if asks_strides else {"notice": text}
+    return shown("strides", text) if asks_strides else {"difference": text}
 
 
 def compare_refusals(seen: Json, right: Json) -> Json:

@@ -164,7 +164,8 @@ def definitions_of(script: Script, recorded: list[Json]) -> str:
     return "\n".join([*imports, *kept, ""])
 
 
-def answer(request: Json) -> Json:
+def answer(request: Json, wire: Wire) -> Json:
+    os.chdir(request["scratch"])
     try:
         for path in request["libraries"]:
             load_library(path)
@@ -175,6 +176,10 @@ def answer(request: Json) -> Json:
         importlib.import_module("torch._dynamo")  # once, and not in every run
     recorded = events_of("recorded", functools.partial(record, script, request), request["seconds"])
     programs, left_out = programs_of(recorded)
+    # The harness opens no path that the report's process names, since it has rights that the report has not.
+    attached = functools.lru_cache(maxsize=None)(lambda path: wire.attach(Path(path).read_bytes()))
+    for program in programs:
+        program["values"] = {name: attached(path) for name, path in program["values"].items()}
     events = [*request["events"], *recorded]
     if request["runs_as_written"]:
         # Only the crash of the report as it is written counts.
@@ -196,6 +201,7 @@ def answer(request: Json) -> Json:
         "symptom": next(iter([*crashes, *(event for event in events if "shown" in event)]), None),
         "unreadable": next((event for event in events if "unreadable" in event), None),
         "notices": list(dict.fromkeys(event["notice"] for event in events if "notice" in event)),
+        "differences": list(dict.fromkeys(event["difference"] for event in events if "difference" in event)),
         "left_out": list(dict.fromkeys([*left_out, *doubts(script, recorded)])),
         "unchecked": list(dict.fromkeys(unchecked)),
         "has_derivative": {"uses": "derivative"} in recorded,
@@ -208,4 +214,4 @@ def answer(request: Json) -> Json:
 if __name__ == "__main__":
     warnings.simplefilter("ignore")
     wire = Wire(socket.socket(fileno=int(sys.argv[1])))
-    wire.send(answer(wire.receive()))
+    wire.send(answer(wire.receive(), wire))

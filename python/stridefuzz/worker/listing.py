@@ -8,6 +8,18 @@ from stridefuzz.wire import Json
 
 # The one op that the Python API checks, with further tags. Listing the others would take most of its time.
 only: dict[str, list[str]] = {}
+# Those that --load defines, or gives a kernel for the CPU.
+of_the_load: set[str] = set()
+
+
+def kernels_for_the_cpu() -> set[tuple[str, str]]:
+    """Each as its op, and where it was registered."""
+    return {
+        (name, line)
+        for name in torch._C._dispatch_get_all_op_names()
+        for line in torch._C._dispatch_dump(name).splitlines()
+        if line.startswith(("name", "CPU", "Composite", "Autograd[", "AutogradCPU"))
+    }
 
 
 def has_op(name: str) -> bool:
@@ -29,5 +41,6 @@ def list_ops() -> Json:
         # A kernel may be registered for an op that nothing defines.
         if found := torch._C._get_operation_overload(base, overload):
             tags = [tag.name for tag in found[-1]] + ["composite"] * is_composite(name) + only.get(name, [])
+            tags += ["loaded"] * (name in of_the_load)
             ops.append({"schema": str(torch._C._get_schema(base, overload)), "tags": tags})
     return {"ops": ops}

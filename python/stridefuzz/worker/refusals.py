@@ -30,7 +30,12 @@ def declare_unsupported(entries: object, path: str) -> None:
                 f"{path}: STRIDEFUZZ_UNSUPPORTED: expected an op's name or an exception class, with a reason, "
                 f"but found {key!r}: {reason!r}"
             )
-        declarations[key] = f"declared unsupported: {reason}"
+        # A class of exceptions may cover any call, so the harness counts those refusals against the target.
+        if isinstance(key, str):
+            key = key[len("aten::") :] if key.startswith("aten::") else key
+            declarations[key] = f"declared unsupported: {reason}"
+        else:
+            declarations[key] = f"raises an exception that is declared unsupported: {reason}"
 
 
 def causes_of(error: BaseException) -> list[BaseException]:
@@ -45,7 +50,7 @@ def causes_of(error: BaseException) -> list[BaseException]:
 def declared_reason(chain: list[BaseException], ops: Iterable[str]) -> str:
     """The reason that a loaded file gives for one of these exceptions, or for one of the ops that were running."""
     names = {name for op in ops for name in (op, op.partition(".")[0])}
-    for key, reason in declarations.items():
+    for key, reason in sorted(declarations.items(), key=lambda entry: not isinstance(entry[0], str)):
         if key in names if isinstance(key, str) else any(isinstance(error, key) for error in chain):
             return reason
     return ""

@@ -21,7 +21,8 @@ from stridefuzz.worker.headers import precompiling_headers
 from stridefuzz.worker.instruction_sets import instruction_set
 from stridefuzz.worker.libraries import load_library, loaded
 from stridefuzz.worker.lines import take_lines, watch_lines, why_unwatchable
-from stridefuzz.worker.listing import has_op, list_ops
+from stridefuzz.worker.listing import has_op, kernels_for_the_cpu, list_ops, of_the_load
+from stridefuzz.worker.refusals import declarations
 from stridefuzz.worker.sources import run_source
 from stridefuzz.worker.stepping import Stepper
 from stridefuzz.worker.tensors import fill_fresh_memory
@@ -58,8 +59,11 @@ def start(request: Json) -> Json:
     torch.set_num_threads(1)
     torch._C._set_check_sparse_tensor_invariants(True)  # a result is made dense, which trusts its indices
     gc.set_threshold(100_000)  # compilers make many objects, and collecting often takes a tenth of their time
-    for path in request["libraries"]:
-        load_library(path)
+    if request["libraries"]:
+        before = kernels_for_the_cpu()
+        for path in request["libraries"]:
+            load_library(path)
+        of_the_load.update(name for name, _ in kernels_for_the_cpu() - before)
     # Whatever is imported or compiled now need not be in every fork. The first call of a custom_op imports Dynamo too.
     if request["traces"] or loaded:
         import_tracers()
@@ -68,8 +72,13 @@ def start(request: Json) -> Json:
         with precompiling_headers():
             warm_up(recipe_from(request["warm_up"]))
     missing_ops[:] = [name for name in request["ops"] if not has_op(name)]
-    folder = str(Path(torch.__file__).parent)
-    return {"torch": str(torch.__version__), "folder": folder, "isa": isa, "why_unwatchable": why_unwatchable()}
+    return {
+        "torch": str(torch.__version__),
+        "folder": str(Path(torch.__file__).parent),
+        "isa": isa,
+        "why_unwatchable": why_unwatchable(),
+        "declared": [key for key in declarations if isinstance(key, str)],
+    }
 
 
 def answer(request: Json, recipe: Json, stepper: Stepper) -> Json:
