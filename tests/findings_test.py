@@ -35,7 +35,7 @@ class FindingsTest(CommandCase):
 
     def test_autograd_is_not_judged_on_a_resize_that_it_never_saw(self):
         body = "s = storage(float32, 2); x = input(s, [1], [1]); o = input(s, [2], [1]); v = alias(x); y = clone(v); "
-        self.stridefuzz("replay", self.case("resized", body + "alias_copy.out(y, out=o); alias(o)", "autograd"))
+        self.stridefuzz("replay", self.case("resized", body + "alias_copy.out(y, out=o); alias(o)", "autograd"), code=3)
         self.assertEqual(self.summary()["targets"][0]["calls"], 1)
 
     def test_a_planted_fault_is_found_saved_replayed_accepted_and_fixed(self):
