@@ -5,12 +5,9 @@
 #include "harness/campaign/target_run.h"
 #include "harness/campaign/write_up.h"
 #include "harness/cases/case_files.h"
-#include "harness/cases/spelling.h"
 #include "harness/report/cpp_program.h"
 #include "harness/report/explanation.h"
-#include "harness/report/python_script.h"
-#include "harness/report/short_script.h"
-#include "harness/target/script_runner.h"
+#include "harness/report/reproducer.h"
 #include "harness/target/staging.h"
 
 namespace stridefuzz {
@@ -82,21 +79,14 @@ ExitCode export_case(const RunOptions& options, const fs::path& path, std::strin
     loaded.labels = {.finding = loaded.labels.finding,
                      .signature = to_text(signature_of_hit(hit.program, hit.worst(), target.style, Budget{})),
                      .observed = worst->detail,
+                     .about = to_text(worst->about()),
                      .rate = loaded.labels.rate};
     if (target.style != Style::Whole || !hit.program.calls.back().op->has_rule()) loaded.program = hit.program;
   }
   loaded.labels.target = target.name;
   loaded.labels.script.clear();
   if (verdict.diverges()) loaded.labels.script = script_that_shows(loaded, own.setup(), options.timeout_seconds);
-  if (enum_named<ScriptForm>(kScriptFormNames, loaded.labels.script)) {
-    fmt::print("{}", reproducer(loaded, run.options().libraries));
-    return kNothingNew;
-  }
-  const auto ending = [&](bool as_people_write) {
-    return run_script(own.setup(), full_script(loaded, {}, as_people_write),
-                      options.timeout_seconds * target.pace.patience);
-  };
-  fmt::print("{}", full_script(loaded, run.options().libraries, /*as_people_write=*/ending(true) == ending(false)));
+  fmt::print("{}", reproducer(loaded, run.options().libraries));
   return kNothingNew;
 }
 

@@ -9,8 +9,8 @@
 #include "harness/cases/releases.h"
 #include "harness/minimize/plainer_ops.h"
 #include "harness/os/interrupt.h"
-#include "harness/report/python_script.h"
 #include "harness/report/regressions.h"
+#include "harness/report/reproducer.h"
 #include "harness/target/libtorch.h"
 #include "harness/target/wire.h"
 
@@ -185,6 +185,14 @@ std::optional<TargetRun::Judgement> TargetRun::triage_case(const Case& given, st
           triage_->examine(hit, Triage::Effort::Prove, company_of(i, programs, verdicts, *setup_.target));
       const Judgement judgement{outcome.result == Triage::Result::Filed ? &findings_->all()[outcome.finding] : nullptr,
                                 hit.worst(), std::move(outcome.reduced)};
+      // A case of an earlier release does not say what it is about.
+      for (Witness& witness : judgement.finding != nullptr ? std::span(findings_->all()[outcome.finding].witnesses)
+                                                           : std::span<Witness>()) {
+        Labels& labels = witness.saved.labels;
+        if (labels.about.empty() && witness.saved.program == given.program &&
+            witness.signature.kind == hit.worst().kind)
+          labels.about = to_text(hit.worst().about());
+      }
       if (!gravest || gravity(judgement) < gravity(*gravest)) std::tie(gravest, its_hit) = std::pair(judgement, hit);
     }
   }

@@ -3,8 +3,7 @@
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
-#include "harness/report/python_script.h"
-#include "harness/report/short_script.h"
+#include "harness/report/reproducer.h"
 #include "harness/target/script_runner.h"
 
 namespace stridefuzz {
@@ -70,19 +69,19 @@ std::string script_that_shows(const Case& saved, const Setup& setup, double time
   };
   std::set<std::string> tried{""};
   for (const ScriptForm form : {ScriptForm::Public, ScriptForm::Functional, ScriptForm::Aten}) {
-    const std::string body = short_script(saved, form);
+    const std::string body = script_body(saved, form);
     if (!tried.insert(body).second) continue;
     const ScriptEnding ending = run(body);
     if (!ends_as_observed(ending, kind, saved.labels.observed)) continue;
-    if (const std::string control = control_script(saved, form); !control.empty() && run(control).how != How::Passes)
+    if (const std::string control = control_body(saved, form); !control.empty() && run(control).how != How::Passes)
       continue;
     // A rule is about the op, and the public function may rightly do something else.
     const bool is_of_rule = op.has_rule() && saved.labels.target == "eager" && form != ScriptForm::Aten;
-    if (is_of_rule && run(short_script(saved, ScriptForm::Aten)).message != ending.message) continue;
+    if (is_of_rule && run(script_body(saved, ScriptForm::Aten)).message != ending.message) continue;
     return std::string(kScriptFormNames[static_cast<size_t>(form)]);
   }
-  const bool passes = run_script(setup, full_script(saved, {}), seconds).how == How::Passes;
-  return std::string(passes ? kNoScript : kFullScript);
+  const bool passes = run(script_body(saved, ScriptForm::Full)).how == How::Passes;
+  return std::string(passes ? kNoScript : kScriptFormNames[static_cast<size_t>(ScriptForm::Full)]);
 }
 
 std::string cause_behind(const Witness& witness, const Setup& setup, double timeout_seconds) {

@@ -81,7 +81,7 @@ class Comparison {
   void report(Kind kind, Aspect aspect, Site site, uint64_t digest, std::string detail, bool half_done = false) {
     if (!contract_.compares(kind)) return;
     const std::string origin = aspect == Aspect::Refusal && observed_.refusal ? observed_.refusal->origin : "";
-    found_.push_back({0, kind, std::move(detail), half_done, origin, aspect, site, digest});
+    found_.push_back({0, kind, std::move(detail), half_done, origin, aspect, site, digest, false, subject_});
   }
 
   void check_refusal(const Raised& raised) {
@@ -130,11 +130,19 @@ class Comparison {
       report(Kind::OutOfBounds, Aspect::Cells, -1, 0, "memory beside a storage was written to");
   }
 
+  // The results come first in the snapshot of a call, and last in that of a program.
+  Subject subject_of(size_t tensor) const {
+    const auto first = expected_.is_end_state ? std::ssize(expected_.tensors) - expected_.result_count : 0;
+    const auto result = static_cast<int32_t>(static_cast<int64_t>(tensor) - first);
+    return 0 <= result && result < expected_.result_count ? Subject{result} : Subject{.operand = std::string(kAnInput)};
+  }
+
   void check_tensors() {
     SmallVector<int64_t, 8> compared;  // storages
     for (size_t i = 0; i < expected_.tensors.size(); ++i) {
       const TensorState& wanted = expected_.tensors[i];
       const TensorState& found = observed_.tensors[i];
+      subject_ = subject_of(i);
       const bool agrees = wanted.label.empty() || check_tensor(wanted, found);
       // At the end of a program only the declared storages have cells that are promised.
       const bool has_promised_cells = expected_.is_end_state ? wanted.label.empty() : agrees;
@@ -191,7 +199,8 @@ class Comparison {
     Kind kind = same_cells ? Kind::Cosmetic : Kind::Strides;
     if (contract_.is_exact() && wanted.storage_offset != found.storage_offset) kind = Kind::Strides;
     if (wanted.sizes != found.sizes) kind = Kind::Shape;
-    report(kind, Aspect::Layout, found.site, digest_of(found),
+    const bool is_of_offset = kind != Kind::Shape && wanted.storage_offset != found.storage_offset;
+    report(kind, is_of_offset ? Aspect::Offset : Aspect::Layout, found.site, digest_of(found),
            fmt::format("{} has {}; expected {}", wanted.label, to_text(found), to_text(wanted)));
     return false;
   }
@@ -266,6 +275,7 @@ class Comparison {
   const Snapshot& expected_;
   const Snapshot& observed_;
   const Contract& contract_;
+  Subject subject_;  // the tensor that is being checked
   Divergences found_;
 };
 

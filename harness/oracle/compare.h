@@ -3,27 +3,11 @@
 
 #include <tuple>
 
+#include "harness/oracle/about.h"
 #include "harness/oracle/contract.h"
 #include "harness/oracle/snapshot.h"
 
 namespace stridefuzz {
-
-// What a divergence is about. Its kind also depends on the contract.
-enum class Aspect : uint8_t {
-  Survival,
-  Refusal,
-  Count,
-  Layout,
-  DType,
-  Bits,
-  Bounds,
-  Storage,
-  Identity,
-  StorageSize,
-  Elements,
-  Cells,
-  Hash
-};
 
 struct Divergence {
   size_t position = 0;  // of the call
@@ -36,13 +20,17 @@ struct Divergence {
   Site site = 0;
   uint64_t digest = 0;      // of what the target showed there, less what has no right value
   bool of_resized = false;  // it is about the strides of an out that an op without a rule has resized
+  Subject subject;
 
+  About about() const { return {aspect, subject}; }
   bool is_about_the_same(const Divergence& other) const { return aspect == other.aspect && site == other.site; }
   bool shows_the_same(const Divergence& other) const { return is_about_the_same(other) && digest == other.digest; }
   // The process is dead, or its memory may be corrupt.
   bool is_unsafe() const { return kind <= Kind::OutOfBounds && !half_done; }
 
-  auto fields() { return std::tie(position, kind, detail, half_done, origin, aspect, site, digest, of_resized); }
+  auto fields() {
+    return std::tie(position, kind, detail, half_done, origin, aspect, site, digest, of_resized, subject);
+  }
 };
 
 using Divergences = std::vector<Divergence>;

@@ -8,6 +8,7 @@
 #include "harness/cases/op_table.h"
 #include "harness/cases/python_spelling.h"
 #include "harness/os/embedded.h"
+#include "harness/report/loading_source.h"
 #include "reference/model/access.h"
 #include "reference/program/interpreter.h"
 
@@ -334,7 +335,8 @@ std::string cpp_program(const Case& reproduced, const Target& target, std::span<
     throw InputError("--as cpp serves an op without a rule on eager, as the last call of a case; use --as python");
   std::string loads;
   for (const std::string& library : unruled > 0 ? libraries : std::span<const std::string>{})
-    loads += fmt::format("  expect(\"the library\", dlopen({:?}, RTLD_NOW) != nullptr);\n", library);
+    loads += fmt::format("  expect(\"the library\", dlopen({:?}, RTLD_NOW) != nullptr);\n",
+                         "./" + relative_path_of(library));
   const bool pads_storages = reproduced.labels.signature.find(name_of(Kind::OutOfBounds)) != std::string::npos;
   return fmt::format(
       "// Written by stridefuzz. Exits non-zero while PyTorch has this bug.\n// c++ -std=c++20 -I$TORCH/include "

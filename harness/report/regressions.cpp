@@ -7,7 +7,7 @@
 #include "harness/cases/printer.h"
 #include "harness/cases/releases.h"
 #include "harness/os/files.h"
-#include "harness/report/python_script.h"
+#include "harness/report/reproducer.h"
 
 namespace stridefuzz {
 
@@ -74,6 +74,7 @@ fs::path shipped_findings() {
 std::optional<Witness> as_witness(Case saved, const fs::path& path) {
   try {
     runs_for(saved.labels);
+    parse_about(saved.labels.about);
     if (saved.labels.finding.empty()) return std::nullopt;
     const std::string& id = saved.labels.finding;
     if (id.starts_with('.') || id.find('/') != std::string::npos)
@@ -129,7 +130,8 @@ void save_write_up(const fs::path& folder, const Finding& finding, const Witness
   if (!is_taken(script) || (is_plain_file(script) && read_file(script) == earlier_script))
     write_file_atomically(script, reproducer(witness.saved, finding.libraries));
   write_file_atomically(fs::canonical(path),
-                        with_labels(normalize_text(read_file(path)), {.script = labels.script, .cause = labels.cause}));
+                        with_labels(normalize_text(read_file(path)),
+                                    {.script = labels.script, .cause = labels.cause, .about = labels.about}));
 }
 
 }  // namespace stridefuzz

@@ -3,9 +3,8 @@
 #include <set>
 
 #include "harness/cases/printer.h"
-#include "harness/report/python_script.h"
 #include "harness/report/regressions.h"
-#include "harness/report/short_script.h"
+#include "harness/report/reproducer.h"
 #include "harness/report/summary.h"
 #include "harness/report/tracker_text.h"
 
@@ -100,7 +99,7 @@ Json finding_json(const Finding& finding, const std::string& release, Files& fil
           {"case", signatures[0]["case"]},
           {"python", signatures[0]["python"]},
           {"public", finding.shows_in_public_spelling()},
-          {"snippet", short_script(head.saved, ScriptForm::Aten)},
+          {"snippet", script_body(head.saved, ScriptForm::Aten)},
           {"title", title_of(head.saved)},
           {"cause", finding.cause()},
           {"observed", head.saved.labels.observed},

@@ -6,6 +6,7 @@
 #include <regex>
 
 #include "harness/cases/python_spelling.h"
+#include "harness/cases/usage.h"
 
 namespace stridefuzz {
 namespace {
@@ -19,6 +20,66 @@ std::string public_name(const Op& op, ScriptForm form) {
   return (name.ends_with('_') && !name.starts_with('_') ? "torch.Tensor." : "torch.") + name;
 }
 
+// Inside a script a recipe's docstring reads better as a comment, and torch is imported already.
+std::string as_part_of_script(const std::string& recipe) {
+  std::string text = std::regex_replace("\n" + recipe, std::regex("\n\"\"\"(.*)\"\"\"\n\n"), "\n# $1\n");
+  text = std::regex_replace(text, std::regex("\nimport torch\n"), "\n");
+  return std::regex_replace(text, std::regex("\n{4,}"), "\n\n\n").substr(1);
+}
+
+std::string joined(std::span<const std::string> inputs, std::string_view suffix = "") {
+  return inputs.empty() ? "" : fmt::format("{}{}", fmt::join(inputs, std::string(suffix) + ", "), suffix);
+}
+
+// One example shows most of what a batch does. With none, a sum over the batch gives the sizes of one.
+std::string calling_vmap(const Program& program, std::span<const std::string> inputs, bool returns_bare) {
+  const bool is_empty = setting_of(program, setting::kExamples) == "0";
+  const std::string_view in_dims = setting_of(program, setting::kInDims);
+  std::vector<std::string> given;
+  std::vector<std::string_view> dims;
+  for (const std::string& input : inputs) {
+    const bool is_fixed = (in_dims == "first-unbatched" && &input == &inputs.front()) ||
+                          (in_dims == "last-unbatched" && &input == &inputs.back());
+    given.push_back(input + (is_fixed ? "" : is_empty ? "[None][:0]" : "[None]"));
+    dims.emplace_back(is_fixed ? "None" : "0");
+  }
+  const std::string options =
+      std::ranges::count(dims, "None") == 0 ? "" : fmt::format(", in_dims=({},)", fmt::join(dims, ", "));
+  const std::string call = fmt::format("torch.vmap(f{})({})", options, joined(given));
+  const char* example = is_empty ? ".sum(0).to(t.dtype)" : "[0]";
+  if (returns_bare && !is_empty) return fmt::format("result = {}[0]\n", call);
+  return returns_bare ? fmt::format("t = {}\nresult = t{}\n", call, example)
+                      : fmt::format("result = [t{} for t in {}]\n", example, call);
+}
+
+// The first turn has the primals, and the second the tangents.
+std::string calling_jvp(const Program& program, size_t turn, std::span<const std::string> inputs, bool returns_bare) {
+  const std::string own = fmt::format("[{}]", joined(inputs));
+  std::string tangents = turn == 0 ? "other_turn" : own;
+  if (has_setting(program, setting::kTangents)) tangents = fmt::format("[t.contiguous() for t in {}]", tangents);
+  const char* part = turn == 0 ? "primal" : "tangent";
+  return fmt::format("with forward_ad.dual_level():\n    result = f(*map(forward_ad.make_dual, {}, {}))\n{}",
+                     turn == 0 ? own : "other_turn", tangents,
+                     returns_bare ? fmt::format("    result = forward_ad.unpack_dual(result).{}\n", part)
+                     : program.returned.empty()
+                         ? ""
+                         : fmt::format("    result = [forward_ad.unpack_dual(t).{} for t in result]\n", part));
+}
+
+// The device runs nothing until a tensor comes back.
+std::string calling_on_device(const std::string& device, const Program& program, std::span<const std::string> inputs,
+                              bool returns_bare) {
+  const bool writes =
+      std::ranges::any_of(program.calls, [](const Call& call) { return call.op->written_param().has_value(); });
+  const std::string moved = joined(inputs, fmt::format(".to(\"{}\")", device));
+  const std::string call = writes ? "f(*moved)" : fmt::format("f({})", moved);
+  const std::string result = returns_bare ? fmt::format("result = {}.cpu()\n", call)
+                                          : fmt::format("result = [t.cpu() for t in {} or []]\n", call);
+  return writes ? fmt::format("moved = [{}]\n{}for own, there in zip([{}], moved):\n    own.copy_(there.cpu())\n",
+                              moved, result, joined(inputs))
+                : result;
+}
+
 }  // namespace
 
 std::optional<std::string> call_source(const Call& call, const Names& names, ScriptForm form) {
@@ -29,35 +90,64 @@ std::optional<std::string> call_source(const Call& call, const Names& names, Scr
   return std::regex_replace(called, std::regex(R"(^torch\.Tensor\.(\w+)\((\w+)(, |(?=\))))"), "$2.$1(");
 }
 
-std::optional<TargetSource> function_on(const Target& target, const Program& program,
-                                        std::span<const std::string> inputs) {
-  const std::string& name = target.name;
-  const std::string given = fmt::format("{}", fmt::join(inputs, ", "));
-  const std::string settings = python_settings(program, target.settings);
-  if (name == "functionalize") return {{fmt::format("torch.func.functionalize(f)({})", given)}};
-  if (name == "inductor") return {{fmt::format("torch.compile(f{})({})", settings, given)}};
-  if (name == "inductor-dynamic") return {{fmt::format("torch.compile(f, dynamic=True)({})", given)}};
-  if (name == "aot-eager" || name.starts_with("compile:"))
-    return {{fmt::format("torch.compile(f, backend=\"{}\")({})", target.argument, given)}};
-  if (name == "export")
-    return {{.code = fmt::format("torch.export.export(module, ({0},)).run_decompositions().module()({0})", given),
-             .before = "module = type(\"M\", (torch.nn.Module,), {\"forward\": staticmethod(f)})()\n"}};
-  if (name == "vmap" && settings.empty() &&
-      (program.returns_bare() || program.calls.back().op->returns == Returns::Tensor))
-    return {{fmt::format("torch.vmap(f)({}[None])[0]", fmt::join(inputs, "[None], "))}};
-  if (name != "lazy" && name != "xla") return std::nullopt;
-  // The device runs nothing until a result comes back.
-  TargetSource source{
-      program.returns_bare() ? fmt::format("f({}).cpu()", given) : fmt::format("[t.cpu() for t in f({})]", given),
-      name == "xla" ? "import torch_xla\n" : "import torch._lazy.ts_backend\n",
-      name == "xla" ? "" : "torch._lazy.ts_backend.init()\n"};
-  for (const std::string& input : inputs) source.before += fmt::format("{0} = {0}.to(\"{1}\")\n", input, name);
-  return source;
+std::string recipe_for_script(Host host, bool trains) {
+  const Target& target = host.target;
+  std::string recipe =
+      host.is_libtorch && target.name == "functionalize" ? recipe_named("functional_tensors") : recipe_of(target);
+  if (host.is_libtorch && !target.is_named_by_user()) recipe = recipe_named("cpp_meta_kernels") + "\n\n" + recipe;
+  if (trains) recipe += fmt::format("\n\n{}\n\n{}", recipe_named("layouts"), recipe_named("training"));
+  return as_part_of_script(recipe);
 }
 
-TargetSource block_on(const Target& target, ScriptForm form) {
-  if (target.name == "eager" || target.name == "decomp") return {};
-  if (target.name != "fake") return {fmt::format("with torch.device(\"{}\"):", target.argument)};
+std::string recipe_for_script(std::string_view name) { return as_part_of_script(recipe_named(name)); }
+
+std::optional<TargetSource> wrapper_on(const Target& target, const Task& task, ScriptForm form) {
+  const std::string& name = target.name;
+  const std::string settings = python_settings(task.turns.front().program, target.settings);
+  if (form == ScriptForm::Full) return {{fmt::format("prepare(f{}{})", task.marked ? ", marked=True" : "", settings)}};
+  // Without fullgraph, a compiler that fails to trace the function falls back to eager.
+  const char* whole = form == ScriptForm::Aten ? ", fullgraph=True" : "";
+  const char* fixed = task.turns.size() > 1 && task.leaves.empty() ? ", dynamic=False" : "";
+  if (name == "functionalize") return {{"torch.func.functionalize(f)"}};
+  if (name == "inductor") return {{fmt::format("torch.compile(f{}{}{})", settings, whole, fixed)}};
+  if (name == "inductor-dynamic")
+    return {{fmt::format("torch.compile(f{}{})", task.marked ? "" : ", dynamic=True", whole)}};
+  if (name == "aot-eager" || name.starts_with("compile:"))
+    return {{fmt::format("torch.compile(f, backend=\"{}\"{}{})", target.argument, whole, fixed)}};
+  if (name == "export")
+    return {
+        {.code = "module", .before = "module = type(\"M\", (torch.nn.Module,), {\"forward\": staticmethod(f)})()\n"}};
+  if (name == "vmap") return {{"f"}};
+  if (name == "jvp") return {{"f", "from torch.autograd import forward_ad\n"}};
+  if (name == "xla") return {{"f", "import torch_xla\n"}};
+  if (name == "lazy") return {{"f", "import torch._lazy.ts_backend\n", "torch._lazy.ts_backend.init()\n"}};
+  return std::nullopt;
+}
+
+std::string calling_on(const Target& target, const Task& task, size_t turn, const std::string& function,
+                       std::span<const std::string> inputs, bool returns_bare) {
+  const Program& program = task.turns[turn].program;
+  const std::string given = joined(inputs);
+  if (target.name == "vmap") return calling_vmap(program, inputs, returns_bare);
+  if (target.name == "jvp") return calling_jvp(program, turn, inputs, returns_bare);
+  if (target.name == "lazy" || target.name == "xla")
+    return calling_on_device(target.name, program, inputs, returns_bare);
+  if (target.name == "export")
+    return fmt::format("result = torch.export.export(module, ({0},)).run_decompositions().module()({0})\n", given);
+  std::string text;
+  for (const std::string& input : task.marked ? inputs : std::span<const std::string>{})
+    text += fmt::format("torch._dynamo.mark_dynamic({0}, [d for d, n in enumerate({0}.shape) if n > 1])\n", input);
+  return text + fmt::format("result = {}({})\n", function, given);
+}
+
+TargetSource block_on(Host host, ScriptForm form) {
+  const Target& target = host.target;
+  if (form == ScriptForm::Full || target.name == "eager" || target.name == "decomp") return {};
+  if (target.name != "fake") {
+    const bool needs_cpp_kernels = host.is_libtorch && target.name == "meta" && form == ScriptForm::Aten;
+    return {fmt::format("with torch.device(\"{}\"):", target.argument), "",
+            needs_cpp_kernels ? recipe_for_script("cpp_meta_kernels") : ""};
+  }
   const std::string imports = "from torch._subclasses import FakeTensorMode\n";
   if (form != ScriptForm::Aten) return {"with FakeTensorMode():", imports};
   return {"with FakeTensorMode(), enable_python_dispatcher():",

@@ -1,13 +1,17 @@
-// How a person makes a call in Python, in eager and on each target.
+// How a script makes a call in Python, in eager and on each target.
 #pragma once
 
 #include "harness/cases/printer.h"
+#include "harness/target/runner.h"
 #include "harness/target/targets.h"
 
 namespace stridefuzz {
 
-// `torch.gelu`, `torch.nn.functional.gelu` and `torch.ops.aten.gelu.default`, in the order in which they are tried.
-enum class ScriptForm : uint8_t { Public, Functional, Aten };
+// In the order in which they are tried. The short forms spell an op as `torch.gelu`, `torch.nn.functional.gelu` and
+// `torch.ops.aten.gelu.default`. The full one runs it as the worker does, with the target's recipe.
+enum class ScriptForm : uint8_t { Public, Functional, Aten, Full };
+
+inline constexpr std::string_view kScriptFormNames[] = {"public", "functional", "aten", "full"};
 
 // Nothing for an op that can have no public name.
 std::optional<std::string> call_source(const Call& call, const Names& names, ScriptForm form);
@@ -18,12 +22,28 @@ struct TargetSource {
   std::string before;  // statements
 };
 
-// "torch.compile(f)(x)", for a target that takes a function. Nothing if that takes more than a line or two.
-std::optional<TargetSource> function_on(const Target& target, const Program& program,
-                                        std::span<const std::string> inputs);
+// The target, in the host in which the finding showed.
+struct Host {
+  const Target& target;
+  bool is_libtorch = false;
+};
+
+// All that the full form needs to run the program there.
+std::string recipe_for_script(Host host, bool trains);
+
+// One of python/stridefuzz/recipes, as a part of a script.
+std::string recipe_for_script(std::string_view name);
+
+// "torch.compile(f)", for a target that takes a function. Nothing if that takes more than a line or two.
+std::optional<TargetSource> wrapper_on(const Target& target, const Task& task, ScriptForm form);
+
+// The statements that call such a function on the inputs in this turn, and leave what it returns in `result`. For a
+// transform, `other_turn` is the list of the inputs that another turn has.
+std::string calling_on(const Target& target, const Task& task, size_t turn, const std::string& function,
+                       std::span<const std::string> inputs, bool returns_bare);
 
 // "with FakeTensorMode():", for a target that takes calls one by one. Its code is empty if they need no block.
-TargetSource block_on(const Target& target, ScriptForm form);
+TargetSource block_on(Host host, ScriptForm form);
 
 // "torch._refs.roll"
 std::optional<TargetSource> decomposition_of(const Op& op, ScriptForm form);

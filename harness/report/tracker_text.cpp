@@ -5,7 +5,7 @@
 
 #include "harness/cases/usage.h"
 #include "harness/report/escaping.h"
-#include "harness/report/python_script.h"
+#include "harness/report/reproducer.h"
 
 namespace stridefuzz {
 namespace {

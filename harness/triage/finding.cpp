@@ -129,6 +129,7 @@ const Witness* FindingList::add_witness(size_t position, const Diagnosis& diagno
   labels.batch = fmt::format("{}", fmt::join(diagnosis.batch, " "));
   labels.signature = to_text(diagnosis.signature);
   labels.observed = diagnosis.divergence.detail;
+  labels.about = to_text(diagnosis.divergence.about());
   if (diagnosis.rate.is_intermittent()) labels.rate = to_text(diagnosis.rate);
   if (finding.of_baseline) {
     labels.against.clear();

@@ -1,0 +1,35 @@
+// The assertions of a reproducer, in Python. Each checks one aspect, against the reference or against another run.
+#pragma once
+
+#include <span>
+
+#include "harness/oracle/about.h"
+#include "harness/oracle/kind.h"
+#include "reference/program/interpreter.h"
+
+namespace stridefuzz {
+
+struct Check {
+  Kind kind;
+  Aspect aspect;
+};
+
+// An expression of the script, and the tensor that it should give.
+struct Named {
+  std::string name;
+  Tensor tensor;
+};
+
+// That the subjects are as the reference has them. `others` are what they may share a storage with. Empty if the
+// reference cannot say.
+std::string assert_as_reference(Check check, std::span<const Named> subjects, std::span<const Named> others,
+                                const Memory& memory);
+
+// That `seen` is like `right`. For elements both may be lists, and `options` are those of assert_close.
+std::string assert_alike(Check check, const std::string& seen, const std::string& right, std::string_view options);
+
+std::string assert_inside_storage(const std::string& name);
+
+std::string assert_apart(const std::string& name, std::span<const std::string> others);
+
+}  // namespace stridefuzz
