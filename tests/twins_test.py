@@ -29,10 +29,6 @@ UNRULY_OPS = """import os, torch
 def noise(x: torch.Tensor) -> torch.Tensor:
     return torch.rand(x.numel() + int(not x.is_contiguous()))[-x.numel():].clone() if x.numel() else torch.empty(0)
 
-@torch.library.custom_op("unruly::unset", mutates_args=())
-def unset(x: torch.Tensor) -> torch.Tensor:
-    return torch.empty(x.shape) if x.is_contiguous() else torch.zeros(x.shape)
-
 @torch.library.custom_op("unruly::dies_when_invalid", mutates_args=())
 def dies_when_invalid(x: torch.Tensor) -> torch.Tensor:
     return os.abort() if x.dim() == 3 else x.clone()
@@ -89,11 +85,11 @@ class CustomOpsTest(CommandCase):
         for script, message in [("1 / 0", "ZeroDivisionError"), ("pass", "calls no op")]:
             self.assertIn(message, self.stridefuzz(*campaign, "--samples", self.write("bad.py", script), code=2)[1])
 
-    def test_random_and_uninitialised_values_and_deaths_of_invalid_calls_are_counted_not_found(self):
+    def test_random_values_and_deaths_of_invalid_calls_are_counted_not_found(self):
         library = self.write("unruly.py", UNRULY_OPS)
         self.stridefuzz("fuzz", "--load", library, "--ops", "unruly::*", "--runs", 300, "--seed", 1)
         (target,) = self.summary()["targets"]
-        for word, counts in [("random", "excused"), ("uninitialised", "excused"), ("crashes", "skips")]:
+        for word, counts in [("random", "excused"), ("crashes", "skips")]:
             self.assertTrue(any(word in reason for reason in target[counts]), word)
         self.assertGreater(target["ops"]["unruly::dies_when_invalid"]["valid"], 0)
 

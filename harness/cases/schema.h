@@ -18,6 +18,8 @@ struct OpListing {
 
 // The tag that --only-layouts gives to every op.
 inline constexpr std::string_view kOnlyLayouts = "only_layouts";
+// Another of ours: the op may refuse any layout, but what it accepts must be right.
+inline constexpr std::string_view kMayRefuse = "may_refuse";
 
 struct Schema : OpListing {
   std::string unknown_type;           // of an argument or a result that a case cannot hold

@@ -98,7 +98,8 @@ void keep_as_tensors(const c10::IValue& value, Tensors& tensors) {
   if (value.isList()) {
     for (const c10::IValue& item : value.toListRef()) keep_as_tensors(item, tensors);
   } else if (value.isScalar()) {
-    tensors.push_back(at::scalar_tensor(value.toScalar(), at::kComplexDouble));
+    tensors.push_back(
+        at::scalar_tensor(value.toScalar(), value.isInt() || value.isBool() ? at::kLong : at::kComplexDouble));
   } else if (!value.isTensor() || !value.toTensor().defined()) {
     tensors.push_back(at::empty({0}, at::kByte));
   } else {

@@ -48,6 +48,7 @@ class LoadedLibtorch final : public Libtorch {
 #if TORCH_VERSION_MAJOR > 2 || TORCH_VERSION_MINOR >= 8
                {at::Tag::maybe_aliasing_or_mutating, "\tmaybe_aliasing_or_mutating"},
                {at::Tag::needs_contiguous_strides, "\tneeds_contiguous_strides"},
+               {at::Tag::needs_exact_strides, "\tneeds_exact_strides"},
 #endif
            }) {
         if (handle->hasTag(tag)) listing_ += word;

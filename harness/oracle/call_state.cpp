@@ -1,44 +1,11 @@
 #include "harness/oracle/call_state.h"
 
-#include <bit>
 #include <cstring>
 
 #include "reference/model/cursor.h"
 #include "reference/model/dense_strides.h"
 
 namespace stridefuzz {
-namespace {
-
-template <typename T>
-T word_at(const uint8_t* bytes) {
-  T word;
-  std::memcpy(&word, bytes, sizeof word);
-  return word;
-}
-
-double half_value(uint16_t bits) {
-  const int exponent = bits >> 10 & 0x1f;
-  const int fraction = bits & 0x3ff;
-  double magnitude = std::ldexp(fraction + (exponent > 0 ? 0x400 : 0), std::max(exponent, 1) - 25);
-  if (exponent == 0x1f) magnitude = fraction == 0 ? INFINITY : NAN;
-  return bits >> 15 != 0 ? -magnitude : magnitude;
-}
-
-double real_at(const uint8_t* bytes, DType real) {
-  switch (real) {
-    case DType::Int8: return word_at<int8_t>(bytes);
-    case DType::Int16: return word_at<int16_t>(bytes);
-    case DType::Int32: return word_at<int32_t>(bytes);
-    case DType::Int64: return static_cast<double>(word_at<int64_t>(bytes));
-    case DType::Float16: return half_value(word_at<uint16_t>(bytes));
-    case DType::BFloat16: return std::bit_cast<float>(uint32_t{word_at<uint16_t>(bytes)} << 16);
-    case DType::Float32: return word_at<float>(bytes);
-    case DType::Float64: return word_at<double>(bytes);
-    default: return *bytes;
-  }
-}
-
-}  // namespace
 
 bool CallState::is_inside(const View& view) const {
   return is_inside_storage({view, view.dtype, false, false, 0, {0, storages[view.storage].nbytes}});
@@ -55,26 +22,27 @@ std::vector<uint8_t> CallState::packed(const View& view) const {
   return elements;
 }
 
-std::vector<std::complex<double>> CallState::values(const View& view) const {
-  const std::vector<uint8_t> elements = packed(view);
-  const DType real = part_dtype(view.dtype);
-  std::vector<std::complex<double>> numbers;
-  for (size_t at = 0; at < elements.size(); at += itemsize(view.dtype)) {
-    const double im = is_complex(view.dtype) ? real_at(&elements[at + itemsize(real)], real) : 0;
-    const std::complex<double> number(real_at(&elements[at], real), view.conj ? -im : im);
-    numbers.push_back(view.neg ? -number : number);
+Values CallState::values(const View& view) const {
+  Values shown = values_in(packed(view), view.dtype);
+  for (Element& element : shown.elements) {
+    if (view.conj) element = std::conj(element);
+    if (view.neg) element = -element;
   }
-  return numbers;
+  return shown;
+}
+
+void CallState::unpack(const View& view, std::span<const uint8_t> elements) {
+  const int64_t size = itemsize(view.dtype);
+  Cursor cursor(view);
+  for (size_t at = 0; at < elements.size(); at += size, cursor.next())
+    std::memcpy(&storages[view.storage].data[cursor.cell() * size], &elements[at], size);
 }
 
 void CallState::add_operand(View view, std::span<const uint8_t> elements) {
-  const int64_t size = itemsize(view.dtype);
-  std::vector<uint8_t> data(cells_needed(view) * size);
-  Cursor cursor(view);
-  for (size_t at = 0; at < elements.size(); at += size, cursor.next())
-    std::memcpy(&data[cursor.cell() * size], &elements[at], size);
+  const int64_t nbytes = cells_needed(view) * itemsize(view.dtype);
   view.storage = storages.size();
-  storages.push_back({std::ssize(data), std::move(data)});
+  storages.push_back({nbytes, std::vector<uint8_t>(nbytes)});
+  unpack(view, elements);
   operands.push_back(std::move(view));
 }
 
@@ -140,42 +108,46 @@ CallState with_other_outs(CallState twin) {
   return twin;
 }
 
-CallState nudged(CallState twin, uint64_t seed) {
-  const bool is_random = seed != 0;
-  for (const CallState::View& operand : twin.operands) {
-    std::vector<uint8_t>& data = twin.storages[operand.storage].data;
-    const DType real = part_dtype(operand.dtype);
-    for (size_t at = 0; at < data.size() && category(real) == Category::Floating; at += itemsize(real)) {
-      if (const double value = real_at(&data[at], real); value == 0 || !std::isfinite(value)) continue;
-      seed = (seed * 6364136223846793005) + 1442695040888963407;
-      uint64_t bits = 0;
-      std::memcpy(&bits, &data[at], itemsize(real));
-      bits = is_random && seed >> 63 != 0 ? bits - 1 : bits + 1;
-      std::memcpy(&data[at], &bits, itemsize(real));
-    }
-  }
-  return twin;
+bool reads_floats(const CallState& before) {
+  return std::ranges::any_of(before.operands, [](const CallState::View& operand) {
+    return !operand.is_out() && category(operand.dtype) >= Category::Floating;
+  });
 }
 
-std::optional<CallState> in_float64(const CallState& before) {
-  CallState wide;
-  bool any = false;
+CallState varied(const CallState& before, const Variation& variation) {
+  if (!variation.changes_operands()) return before;
+  const bool varies_integers = !reads_floats(before);
+  int64_t terms = 0;
+  for (const CallState::View& operand : before.operands) terms = std::max(terms, operand.numel());
+  CallState state;
   for (CallState::View operand : before.operands) {
     CallState::Bytes storage = before.storages[operand.storage];
-    if (const DType real = part_dtype(operand.dtype); category(real) == Category::Floating && real != DType::Float64) {
-      std::vector<double> numbers(storage.data.size() / itemsize(real));
-      for (size_t i = 0; i < numbers.size(); ++i) numbers[i] = real_at(&storage.data[i * itemsize(real)], real);
-      const auto* first = reinterpret_cast<const uint8_t*>(numbers.data());
-      storage.data.assign(first, first + (numbers.size() * sizeof(double)));
+    const bool is_integer = category(operand.dtype) == Category::Integer;
+    if (category(operand.dtype) >= Category::Floating || (is_integer && varies_integers)) {
+      Values cells = values_in(storage.data, operand.dtype);
+      if (is_integer) cells.dtype = DType::Float64;
+      cells = varied(std::move(cells), variation, state.operands.size(), terms);
+      operand.dtype = cells.dtype;
+      storage.data = bytes_of(cells);
       storage.nbytes = std::ssize(storage.data);
-      operand.dtype = is_complex(operand.dtype) ? DType::Complex128 : DType::Float64;
-      any = any || !operand.is_out();
     }
-    operand.storage = wide.storages.size();
-    wide.storages.push_back(std::move(storage));
-    wide.operands.push_back(std::move(operand));
+    operand.storage = state.storages.size();
+    state.storages.push_back(std::move(storage));
+    state.operands.push_back(std::move(operand));
   }
-  return any ? std::optional(std::move(wide)) : std::nullopt;
+  return state;
+}
+
+CallState with_plain_values(CallState before) {
+  for (size_t i = 0; i < before.operands.size(); ++i) {
+    const CallState::View& operand = before.operands[i];
+    const bool is_reinterpreted = std::ranges::any_of(before.operands, [&](const CallState::View& other) {
+      return other.storage == operand.storage && part_dtype(other.dtype) != part_dtype(operand.dtype);
+    });
+    if (category(operand.dtype) >= Category::Floating && !operand.is_out() && !is_reinterpreted)
+      before.unpack(operand, bytes_of(plain_values(values_in(before.packed(operand), operand.dtype), i)));
+  }
+  return before;
 }
 
 }  // namespace stridefuzz

@@ -1,9 +1,8 @@
 // The operands of one call, and after it the results too. It owns its bytes, so that calls can be laid side by side.
 #pragma once
 
-#include <complex>
-
 #include "harness/oracle/snapshot.h"
+#include "harness/oracle/variation.h"
 #include "reference/program/interpreter.h"
 
 namespace stridefuzz {
@@ -40,7 +39,8 @@ struct CallState {
   // The bytes of each element, in row-major order.
   std::vector<uint8_t> packed(const View& view) const;
   // With NaN and the infinities, which the reference's own numbers leave out.
-  std::vector<std::complex<double>> values(const View& view) const;
+  Values values(const View& view) const;
+  void unpack(const View& view, std::span<const uint8_t> elements);
   // In a storage of its own, whose other cells hold zeros.
   void add_operand(View view, std::span<const uint8_t> elements);
 };
@@ -54,13 +54,18 @@ bool has_undefined_operand(const Call& call, const Interpreter& reference);
 // The plain twin: each operand is a fresh contiguous copy.
 CallState plain_twin(const CallState& before);
 
-// For experiments on a plain twin: with other bytes behind every operand that is read; with other bytes in every `out`;
-// and with every floating number moved by one ulp, away from zero if `seed` is 0 and otherwise at random.
+// For experiments on a plain twin: with other bytes behind every operand that is read, and in every `out`.
 CallState padded(CallState twin);
 CallState with_other_outs(CallState twin);
-CallState nudged(CallState twin, uint64_t seed);
 
-// The same layouts in float64. Nothing if no operand that is read is narrower than that.
-std::optional<CallState> in_float64(const CallState& before);
+// Whether any operand that is read is floating or complex.
+bool reads_floats(const CallState& before);
+
+// The same layouts, each in a storage of its own. If the call reads no floats, its integers are varied as float64,
+// since it may compute in floats all the same.
+CallState varied(const CallState& before, const Variation& variation);
+
+// The same layouts and storages. Integers stay, since they may be indices or lengths.
+CallState with_plain_values(CallState before);
 
 }  // namespace stridefuzz

@@ -17,12 +17,6 @@ uint64_t digest_of_bytes(std::span<const uint8_t> bytes) {
   return stable_hash({reinterpret_cast<const char*>(bytes.data()), bytes.size()});
 }
 
-std::string value_text(std::complex<double> value, DType dtype) {
-  const int digits = part_dtype(dtype) == DType::Float64 || category(dtype) < Category::Floating ? 17 : 7;
-  return is_complex(dtype) ? fmt::format("{:.{}g}{:+.{}g}j", value.real(), digits, value.imag(), digits)
-                           : fmt::format("{:.{}g}", value.real(), digits);
-}
-
 std::string_view name_of_operand(const View& operand) {
   return operand.param != nullptr ? operand.param->name : "the incoming gradient";
 }
@@ -195,60 +189,29 @@ Divergences compare_effects(const Effects& effects, const Contract& contract) {
   return EffectComparison(effects, contract).run();
 }
 
-double epsilon_of(DType dtype) {
-  switch (part_dtype(dtype)) {
-    case DType::Float16: return 0x1p-10;
-    case DType::BFloat16: return 0x1p-7;
-    case DType::Float32: return 0x1p-23;
-    case DType::Float64: return 0x1p-52;
-    default: return 0;
-  }
+OutputValues values_of_outputs(const Op& op, const CallState& after) {
+  OutputValues values;
+  if (after.refusal || !after.excuse.empty()) return values;
+  for (const View* output : outputs_of(op, after))
+    values.push_back(after.is_inside(*output) ? after.values(*output) : Values{output->dtype});
+  return values;
 }
 
-Distance distance_between(const Op& op, const CallState& right, const CallState& seen, size_t output) {
-  constexpr Distance kIncomparable{INFINITY, 0, 0, false, false};
-  const std::vector<const View*> found = outputs_of(op, seen);
-  const View& wanted = *outputs_of(op, right)[output];
-  if (seen.refusal || !seen.excuse.empty() || output >= found.size() || found[output]->sizes != wanted.sizes ||
-      found[output]->dtype != wanted.dtype || !seen.is_inside(*found[output]))
-    return kIncomparable;
-  const bool has_same_bits = found[output]->conj == wanted.conj && found[output]->neg == wanted.neg;
-  if (has_same_bits && right.packed(wanted) == seen.packed(*found[output])) return {};
-
-  const std::vector<std::complex<double>> a = right.values(wanted);
-  const std::vector<std::complex<double>> b = seen.values(*found[output]);
-  if (a.size() != b.size()) return kIncomparable;
-  const double epsilon = epsilon_of(wanted.dtype);
-  double coarsest = epsilon;
-  for (const View& operand : right.operands) coarsest = std::max(coarsest, epsilon_of(operand.dtype));
-  Distance distance;
-  for (size_t i = 0; i < a.size(); ++i) {
-    const bool is_finite = std::isfinite(std::abs(a[i]));
-    if (is_finite && epsilon > 0) distance.rounding = std::max(distance.rounding, coarsest * std::abs(a[i]));
-    if (a[i] == b[i]) continue;
-    distance.is_exact = false;
-    // After an overflow, the order of the arithmetic decides between NaN and the infinities.
-    if (!is_finite && !std::isfinite(std::abs(b[i]))) continue;
-    const double apart = std::isfinite(std::abs(a[i] - b[i])) ? std::abs(a[i] - b[i]) : INFINITY;
-    distance.largest = std::max(distance.largest, apart);
-    if (apart != INFINITY && apart <= 2 * epsilon * std::abs(a[i])) continue;
-    if (!distance.matters()) distance.first = static_cast<int64_t>(i);
-    distance.overflows = distance.overflows && !is_finite;
-  }
-  return distance;
+std::string wrong_element_text(const ValueTrial& trial, const ValueVerdict& verdict, ElementAt place,
+                               std::string_view label) {
+  const auto text_in = [&](const OutputValues& outputs) {
+    return to_text(outputs[place.output].elements[place.element], outputs[place.output].dtype);
+  };
+  return fmt::format("element {} of {} is {}; expected {}{}", place.element, label, text_in(trial.seen),
+                     text_in(trial.right), verdict.needed_plain_values ? ", and plain values differ too" : "");
 }
 
-Divergence wrong_values(const Effects& effects, size_t output, const Distance& distance) {
-  const View& wanted = *outputs_of(effects.op, effects.right)[output];
-  const View& found = *outputs_of(effects.op, effects.seen)[output];
+Divergence wrong_values(const Op& op, const CallState& seen, size_t output, std::string detail) {
   return {.kind = Kind::Values,
-          .detail = fmt::format("element {} of {} is {}; expected {}", distance.first,
-                                label_of_output(effects.op, effects.seen, output),
-                                value_text(effects.seen.values(found).at(distance.first), found.dtype),
-                                value_text(effects.right.values(wanted).at(distance.first), wanted.dtype)),
+          .detail = std::move(detail),
           .aspect = Aspect::Elements,
           .site = static_cast<Site>(output),
-          .digest = digest_of_bytes(effects.seen.packed(found))};
+          .digest = digest_of_bytes(seen.packed(*outputs_of(op, seen)[output]))};
 }
 
 }  // namespace stridefuzz

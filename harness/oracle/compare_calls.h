@@ -4,6 +4,7 @@
 
 #include "harness/oracle/call_state.h"
 #include "harness/oracle/compare.h"
+#include "harness/oracle/compare_values.h"
 
 namespace stridefuzz {
 
@@ -23,23 +24,14 @@ struct Effects {
 // All but the values of outputs: refusal, shapes, layouts, aliasing, and the cells that must stay.
 Divergences compare_effects(const Effects& effects, const Contract& contract);
 
-// How far one output's values are from the right ones.
-struct Distance {
-  double largest = 0;
-  double rounding = 0;  // one ulp of the largest right value, in the coarsest dtype of the call
-  int64_t first = -1;   // the first element that is more than two of its own ulps away
-  bool is_exact = true;
-  bool overflows = true;  // every element that matters is not finite in the right one
+// None if the call was refused, or could not be observed.
+OutputValues values_of_outputs(const Op& op, const CallState& after);
 
-  bool matters() const { return first >= 0; }
-};
+// "element 1 of out is nan; expected 2"
+std::string wrong_element_text(const ValueTrial& trial, const ValueVerdict& verdict, ElementAt place,
+                               std::string_view label);
 
-// One ulp of 1. It is 0 for an exact dtype.
-double epsilon_of(DType dtype);
-
-// Infinite if the two differ in shape, or if only one of them is refused.
-Distance distance_between(const Op& op, const CallState& right, const CallState& seen, size_t output);
-
-Divergence wrong_values(const Effects& effects, size_t output, const Distance& distance);
+// `detail` is about an element of this output.
+Divergence wrong_values(const Op& op, const CallState& seen, size_t output, std::string detail);
 
 }  // namespace stridefuzz

@@ -27,7 +27,7 @@ struct CopyToGaps : testing::Test {
     std::memcpy(&seen.storages[storage].data[cell * sizeof value], &value, sizeof value);
   }
   Divergences effects() const { return compare_effects({op, before, right, seen}, {}); }
-  Distance distance() const { return distance_between(op, right, seen, 0); }
+  std::vector<Element> output_in(const CallState& after) const { return values_of_outputs(op, after).at(0).elements; }
 
   Program program = parse_case(
                         "stridefuzz 1\nschema: lib::copy(Tensor x, *, Tensor(a!) out) -> ()\ns = storage(float32, 2); "
@@ -42,7 +42,7 @@ struct CopyToGaps : testing::Test {
 
 TEST_F(CopyToGaps, AgreesThroughItsLayout) {
   EXPECT_TRUE(effects().empty());
-  EXPECT_TRUE(distance().is_exact);
+  EXPECT_EQ(output_in(seen), output_in(right));
 }
 
 TEST_F(CopyToGaps, AWrittenGapDivergesThoughTheElementsAreRight) {
@@ -63,12 +63,18 @@ TEST_F(CopyToGaps, AnOutOfTheRightSizeKeepsItsStrides) {
   EXPECT_EQ(effects()[0].kind, Kind::Strides);
 }
 
-TEST_F(CopyToGaps, OneUlpDoesNotMatterButNanDoes) {
-  put(1, 2, std::nextafter(2.0F, 3.0F));
-  EXPECT_FALSE(distance().is_exact);
-  EXPECT_FALSE(distance().matters());
-  put(1, 2, NAN);
-  EXPECT_EQ(wrong_values({op, before, right, seen}, 0, distance()).detail, "element 1 of out is nan; expected 2");
+TEST_F(CopyToGaps, PlainValuesLeaveTheOutAndTheLayouts) {
+  const CallState plain = with_plain_values(before);
+  EXPECT_NE(plain.storages[0].data, before.storages[0].data);
+  EXPECT_EQ(plain.storages[1].data, before.storages[1].data);
+  EXPECT_EQ(plain.operands[1].strides, before.operands[1].strides);
+}
+
+TEST_F(CopyToGaps, HasTheSameLayoutsAndValuesInFloat64) {
+  const CallState wide = varied(seen, {.in_float64 = true});
+  EXPECT_EQ(wide.operands[1].dtype, DType::Float64);
+  EXPECT_EQ(wide.operands[1].strides, before.operands[1].strides);
+  EXPECT_EQ(output_in(wide), output_in(right));
 }
 
 }  // namespace

@@ -2,11 +2,16 @@
 #pragma once
 
 #include "harness/oracle/compare.h"
+#include "harness/oracle/compare_values.h"
 
 namespace stridefuzz {
 
-// Each snapshot holds one gradient for each leaf. `nudged` is eager's on inputs that are one ulp away, with another
-// seed: what that moves, such as at a tie or by a random draw, may differ as much. `is_excused` says whether any did.
-Divergences compare_gradients(const Snapshot& right, const Snapshot& nudged, const Snapshot& seen, bool& is_excused);
+// Each snapshot holds one gradient for each leaf. This is all but their values.
+Divergences compare_gradient_layouts(const Snapshot& right, const Snapshot& seen);
+
+// None if the backward pass was refused.
+OutputValues values_of_gradients(const Snapshot& gradients);
+
+Divergences wrong_gradients(const ValueTrial& trial, const ValueVerdict& verdict);
 
 }  // namespace stridefuzz

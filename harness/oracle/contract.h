@@ -20,6 +20,8 @@ struct Contract {
   bool views_by_order = false;
   // Strides are not promised, but the target works them out as eager does, so a call that depends on them is judged.
   bool tracks_strides = false;
+  // It copies an op's operands to the layouts that the op's tags ask for.
+  bool meets_declared_needs = false;
 
   Severity severity(Kind kind) const {
     switch (kind) {

@@ -77,9 +77,9 @@ bool is_about_layout(const Op& op) {
 
 bool has_ties(const CallState& before, const CallState::View& operand) {
   const bool is_index = operand.param->name != "self";
-  std::set<std::pair<double, double>> seen;
+  std::set<std::pair<Real, Real>> seen;
   if (is_index && operand.dtype == DType::Bool) return false;  // a mask names no place twice
-  return std::ranges::any_of(before.values(operand), [&](std::complex<double> value) {
+  return std::ranges::any_of(before.values(operand).elements, [&](Element value) {
     return (is_index && value.real() < 0) || !seen.emplace(value.real(), value.imag()).second;
   });
 }
@@ -90,6 +90,14 @@ const Arg* argument_named(const Call& call, std::string_view name) {
   return param == call.op->params.end() ? nullptr : &call.args[param - call.op->params.begin()];
 }
 
+bool fits_batch_of(const Layout& matrices, const Layout& operand) {
+  const int64_t missing = matrices.dim() - 2 - operand.dim();
+  for (int64_t d = 0; d < operand.dim() && missing >= 0; ++d) {
+    if (operand.sizes[d] != 1 && operand.sizes[d] != matrices.sizes[missing + d]) return false;
+  }
+  return missing >= 0;
+}
+
 // Whether the operand, which the exception names, breaks its precondition.
 bool breaks(const Exception& exception, const Call& call, const CallState& before, const CallState::View& operand) {
   const CallState::View& first = before.operands.front();
@@ -97,6 +105,9 @@ bool breaks(const Exception& exception, const Call& call, const CallState& befor
     return !operand.param->is_out() && (first.dim() < 2 || operand.sizes != Ints{first.sizes[1]});
   if (exception.what == "lines") return std::ranges::count_if(operand.sizes, [](int64_t size) { return size > 1; }) > 1;
   if (exception.what == "matrices") return operand.dim() != 2;
+  if (exception.what == "indices") return category(operand.dtype) != Category::Integer;
+  if (exception.what == "batched") return !fits_batch_of(first, operand);
+  if (exception.what == "disjoint") return before.operands.back().param == nullptr && may_overlap_itself(operand);
   if (exception.what == "alike") {
     return std::ranges::any_of(before.operands, [&](const CallState::View& other) {
       return exception.is_about(other) && other.sizes != operand.sizes;
@@ -108,8 +119,8 @@ bool breaks(const Exception& exception, const Call& call, const CallState& befor
            !std::equal(list->begin(), list->end(), operand.sizes.end() - list->size());
   const auto* limit = std::get_if<int64_t>(arg);
   return exception.what == "below" && limit != nullptr &&
-         std::ranges::any_of(before.values(operand), [&](std::complex<double> value) {
-           return value.real() < 0 || value.real() >= static_cast<double>(*limit);
+         std::ranges::any_of(before.values(operand).elements, [&](Element value) {
+           return value.real() < 0 || value.real() >= static_cast<Real>(*limit);
          });
 }
 
@@ -142,13 +153,26 @@ std::string_view why_invalid(const Call& call, const CallState& before) {
   return {};
 }
 
+bool breaks_declared_needs(const Op& op, const CallState& before) {
+  const Schema& schema = schema_of(op);
+  // Of several such tags, PyTorch heeds the most restrictive.
+  return schema.has_tag("needs_contiguous_strides") && !schema.has_tag("needs_exact_strides") &&
+         std::ranges::any_of(before.operands, [](const CallState::View& operand) {
+           return operand.param != nullptr && !is_contiguous(operand);
+         });
+}
+
 std::string_view why_it_may_refuse(const Op& op, const CallState& before) {
-  if (schema_of(op).has_tag("needs_contiguous_strides")) return "the op is tagged as needing contiguous operands";
+  if (schema_of(op).has_tag(kMayRefuse)) return "the op is declared to refuse some layouts";
   return reason_for(op, "refuses", [&](const Exception& exception) {
     return std::ranges::any_of(before.operands, [&](const CallState::View& operand) {
       return exception.is_about(operand) && !is_contiguous(operand);
     });
   });
+}
+
+bool may_leave_unwritten(const Op& op) {
+  return op.name.find("::") == std::string_view::npos && !reason_for(op, "undefined").empty();
 }
 
 std::string_view why_output_is_free(const Op& op, size_t output) {

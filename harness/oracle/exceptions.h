@@ -15,4 +15,10 @@ std::string_view why_output_is_free(const Op& op, size_t output);
 // Without `output`, of the gradients.
 std::string_view why_values_are_free(const Op& op, std::optional<size_t> output, const CallState& before, int threads);
 
+// By its tags, PyTorch leaves undefined what the op does on these layouts.
+bool breaks_declared_needs(const Op& op, const CallState& before);
+
+// Only an op of ATen can be declared to give undefined values.
+bool may_leave_unwritten(const Op& op);
+
 }  // namespace stridefuzz

@@ -13,6 +13,25 @@ constexpr std::string_view kPlainHelper = R"(def plain(t):
 
 )";
 
+constexpr std::string_view kCloseHelper = R"(def expect_close(seen, right):
+    torch.testing.assert_close(seen, right, equal_nan=True)
+    if right.is_floating_point() or right.is_complex():
+        largest = max(right.abs().nan_to_num(0, 0).flatten().tolist(), default=0)
+        if 0 < largest < 1:  # the usual atol would pass any tiny values
+            torch.testing.assert_close(seen.cdouble() / largest, right.cdouble() / largest, rtol=0.02, atol=0.02, equal_nan=True)
+
+)";
+
+constexpr std::string_view kPoisonHelper = R"(import ctypes
+
+def fill_fresh_memory(byte):
+    """With glibc's M_PERTURB. An element that is left unwritten then differs between two calls."""
+    libc = ctypes.CDLL(None)
+    if hasattr(libc, "mallopt"):
+        libc.mallopt(-6, byte)
+
+fill_fresh_memory(0xBF))";
+
 constexpr std::string_view kCellsHelper = R"(def other_cells(t, is_written):
     """A copy of the storage, with zeros for the elements that may be written."""
     cells = torch.empty(0, dtype=t.dtype, device=t.device).set_(t.untyped_storage()).clone()
@@ -49,7 +68,8 @@ except RuntimeError:
     LEAVES = 1  # only the first operand has a gradient
 for lay_out in (plain, transposed, gapped, expanded):
     right = gradients([plain(t) for t in operands()], lambda t: plain(lay_out(t)))
-    torch.testing.assert_close(gradients(operands(), lay_out), right, equal_nan=True))";
+    for a, b in zip(gradients(operands(), lay_out), right):
+        expect_close(a, b))";
 
 class TwinWriter {
  public:
@@ -76,12 +96,15 @@ class TwinWriter {
     define_operands("operands", {}, program_);
     script_.line("def op({}):\n    return {}\n\n", fmt::join(operands_, ", "), returned({}));
     if (is_eager) script_.line("{}", kPlainHelper);
+    if (target_.style == Style::Gradients || target_.contract.has_memory()) script_.line("{}", kCloseHelper);
     if (target_.style == Style::Gradients) return script_.line("{}", kGradientsHelper);
     if (target_.contract.has_memory()) script_.line("{}", kCellsHelper);
     script_.line("WRITTEN = [{}]", fmt::join(written_, ", "));
+    if (is_eager) script_.line("{}", kPoisonHelper);
     script_.line("torch.manual_seed(1)\nright_operands = {}\nright = tensors_in(op(*right_operands))\n",
                  is_eager ? "[plain(t) for t in operands()]" : "operands()");
     if (is_eager) {
+      script_.line("fill_fresh_memory(0x32)");
       run("operands()", "op(*given)");
     } else if (target_.style == Style::Whole) {
       run_whole();
@@ -162,8 +185,7 @@ class TwinWriter {
     // Reaching outside memory mostly spoils the values too, and that is what a script can see.
     const bool is_about_others =
         script_.is_about(Kind::Shape) || script_.is_about(Kind::Aliasing) || script_.is_about(Kind::Strides);
-    if (contract.has_memory() && !is_about_others)
-      script_.line("    torch.testing.assert_close(a.cpu(), b, equal_nan=True)");
+    if (contract.has_memory() && !is_about_others) script_.line("    expect_close(a.cpu(), b)");
     if (contract.is_exact()) {
       script_.line(
           "for t, old, is_written in zip(given, layouts, WRITTEN):\n    if t.shape == old.shape or not is_written:");

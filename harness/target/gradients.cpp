@@ -107,8 +107,9 @@ std::string_view GradientExecutor::check_by_twin(const Program& program, Monitor
       verdict.excuse = check->right().refusal->message;
       return "the plain twin has no backward pass";
     }
+    const Perform backward = backward_on(*tracking_);
     if (check->excuse().empty())
-      verdict.divergences = check->judge(backward_on(*tracking_)(operands, check->conditions()));
+      verdict.divergences = check->judge(backward(operands, check->conditions()), check->rerun_by(backward, {}));
     if (!check->excuse().empty()) return check->excuse();
     for (Divergence& divergence : verdict.divergences) {
       divergence.position = position;

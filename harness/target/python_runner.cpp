@@ -83,6 +83,7 @@ class PythonRunner final : public Runner {
                {"settings", python_settings(first.program, setup_.target->settings)},
                {"threads", first.program.threads},
                {"leaves", task.leaves},
+               {"seed", task.seed},
                {"incoming", setting_of(first.program, setting::kBackward)},
                {"spelling", setting_of(first.program, setting::kSpelling)},
                {"marked", task.marked},

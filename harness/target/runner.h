@@ -24,8 +24,10 @@ struct Task {
   std::vector<Turn> turns;
   bool marked = false;   // sizes are marked as dynamic
   bool batched = false;  // it may share a graph with other tasks
-  // If it trains: the inputs that get a gradient. The first two turns then run on eager, and each shows the gradients.
+  // If it trains: the inputs that get a gradient. The first turn then runs on eager, and any second one on the
+  // target. Each shows the gradients.
   std::vector<size_t> leaves;
+  uint64_t seed = 1;  // of each turn, if it trains
   bool alone = true;  // no other program runs with it, so it is compiled just as a user's would be
 };
 

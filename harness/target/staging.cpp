@@ -1,6 +1,5 @@
 #include "harness/target/staging.h"
 
-#include <cstring>
 #include <map>
 #include <numeric>
 #include <utility>
@@ -211,22 +210,6 @@ Turn turn_of(Program program, Budget budget) {
   return turn;
 }
 
-// Every float32 and float64 cell but a zero moves by one ulp.
-Turn nudged(Turn turn) {
-  Random random(1);
-  for (Declared& storage : turn.declared) {
-    const DType part = part_dtype(storage.layout.dtype.value());
-    const auto size = static_cast<size_t>(itemsize(part));
-    for (size_t at = 0; category(part) == Category::Floating && at + size <= storage.bytes.size(); at += size) {
-      uint64_t bits = 0;
-      std::memcpy(&bits, &storage.bytes[at], size);
-      if (bits << (65 - (8 * size)) != 0) bits += random.flip() ? 1 : -1;
-      std::memcpy(&storage.bytes[at], &bits, size);
-    }
-  }
-  return turn;
-}
-
 }  // namespace
 
 Staged stage(const Program& program, const Target& target, Budget budget, const std::function<bool(const Op&)>& has) {
@@ -279,7 +262,7 @@ std::vector<Task> tasks_for(const Program& staged, const Target& target, Budget 
   if (!valid) return {std::move(task)};
   if (trains(staged, target)) {
     task.leaves = leaves_of(staged, reference);
-    task.turns = {task.turns[0], nudged(task.turns[0]), task.turns[0]};
+    task.turns = {task.turns[0], task.turns[0]};
     return {std::move(task)};
   }
   const auto as_function = [&](const Program& program) {

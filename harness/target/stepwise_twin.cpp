@@ -82,7 +82,12 @@ StepwiseExecutor::Next StepwiseExecutor::step_by_twin(const Program& program, Mo
   monitor.enters_twin(false);
   has_run = true;
   const CallState seen = state_after(*session_, call, position(), reply, budget);
-  Divergences divergences = check.judge(seen);
+  const Perform again = [&](const CallState& operands, CallConditions conditions) {
+    CallState after = call_on(*session_, call, operands, conditions, budget, reference_.step_count());
+    session_->rewind(reference_.step_count());
+    return after;
+  };
+  Divergences divergences = check.judge(seen, check.rerun_by(again, contract_));
   if (!check.excuse().empty()) return skip(check.excuse());
   if (seen.refusal && !contract_.is_exact()) {
     reusable_count_ = 0;

@@ -187,6 +187,8 @@ Contract contract_for(const Program& program, const Target& target) {
   Contract contract = target.contract;
   if (target.has(setting::kExamples) && setting_of(program, setting::kExamples) == "0")
     contract.values = Severity::Ignored;
+  // Inductor reads those tags. In training, eager has to make the same calls.
+  contract.meets_declared_needs = target.name.starts_with("inductor") && !trains(program, target);
   return contract;
 }
 

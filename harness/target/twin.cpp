@@ -1,5 +1,7 @@
 #include "harness/target/twin.h"
 
+#include <fmt/format.h>
+
 #include "harness/cases/op_table.h"
 #include "harness/oracle/exceptions.h"
 #include "harness/target/unsupported.h"
@@ -10,7 +12,9 @@ namespace {
 
 constexpr std::string_view kOverBudget = "over the memory budget";
 constexpr std::string_view kWritesOverlap = "writes to a tensor that overlaps itself or another operand";
-constexpr uint8_t kOtherFill = 0xff;  // NaN, which shows even where it is multiplied by zero
+// The twin's fresh memory holds other bytes than the call's, so an element that both leave unwritten differs. They are
+// NaN, which shows even where it is multiplied by zero.
+constexpr uint8_t kTwinsFill = 0xff;
 
 class StateReader {
  public:
@@ -56,8 +60,8 @@ class StateReader {
 };
 
 // Gives the operands' places, and points the call at them.
-Refs declare_operands(Session& session, Call& call, const CallState& before, size_t leaves) {
-  session.rewind(0);
+Refs declare_operands(Session& session, Call& call, const CallState& before, size_t leaves, size_t kept) {
+  session.rewind(kept);
   for (const CallState::Bytes& storage : before.storages) {
     Call declaration = storage_call(DType::UInt8, storage.nbytes);
     declaration.args[StorageArg::kResizable] = storage.resizable;
@@ -65,7 +69,7 @@ Refs declare_operands(Session& session, Call& call, const CallState& before, siz
   }
   Refs places;
   for (const CallState::View& operand : before.operands) {
-    Call input = input_call({static_cast<int32_t>(operand.storage), 0}, operand);
+    Call input = input_call({static_cast<int32_t>(kept + operand.storage), 0}, operand);
     input.args[InputArg::kDType] = operand.dtype;
     input.args[InputArg::kConj] = operand.conj;
     input.args[InputArg::kNeg] = operand.neg;
@@ -73,7 +77,7 @@ Refs declare_operands(Session& session, Call& call, const CallState& before, siz
     leaves -= is_leaf ? 1 : 0;
     session.track_gradients(is_leaf);
     session.declare_unobserved(input, {});
-    places.push_back({static_cast<int32_t>(before.storages.size() + places.size()), 0});
+    places.push_back({static_cast<int32_t>(kept + before.storages.size() + places.size()), 0});
   }
   size_t next = 0;
   for_each_operand(call, [&](Ref& ref) { ref = places[next++]; });
@@ -99,6 +103,11 @@ bool reaches_outside(const Op& op, const CallState& after) {
          });
 }
 
+// It is all that most calls need.
+bool have_same_bytes(const CallState& a, const CallState::View& in_a, const CallState& b, const CallState::View& in_b) {
+  return in_a.conj == in_b.conj && in_a.neg == in_b.neg && a.packed(in_a) == b.packed(in_b);
+}
+
 }  // namespace
 
 CallState state_after(Session& session, const Call& call, int32_t position, const Reply& reply, Budget budget) {
@@ -107,19 +116,19 @@ CallState state_after(Session& session, const Call& call, int32_t position, cons
   return std::move(reader).finish(position, reply);
 }
 
-CallState call_on(Session& session, const Call& call, const CallState& before, CallConditions conditions,
-                  Budget budget) {
+CallState call_on(Session& session, const Call& call, const CallState& before, CallConditions conditions, Budget budget,
+                  size_t kept) {
   Call own = call;
-  const Refs places = declare_operands(session, own, before, 0);
+  const Refs places = declare_operands(session, own, before, 0, kept);
   session.set_conditions(conditions);
   const Reply reply = session.run(own);
-  return state_after(session, own, static_cast<int32_t>(before.storages.size() + places.size()), reply, budget);
+  return state_after(session, own, static_cast<int32_t>(kept + before.storages.size() + places.size()), reply, budget);
 }
 
 CallState gradients_on(Session& session, const Call& call, const CallState& before, size_t leaves,
                        CallConditions conditions, Budget budget) {
   Call own = call;
-  const Refs places = declare_operands(session, own, before, leaves);
+  const Refs places = declare_operands(session, own, before, leaves, 0);
   const auto forward = static_cast<int32_t>(before.storages.size() + places.size());
   const auto own_count = static_cast<size_t>(std::ranges::count_if(before.operands, &CallState::View::param));
   const std::span<const Ref> incoming = std::span(places).subspan(own_count);
@@ -137,14 +146,33 @@ CallState gradients_on(Session& session, const Call& call, const CallState& befo
   return std::move(reader).finish(forward + 1, reply);
 }
 
+void count_excuse(const ValueVerdict& verdict, Monitor& monitor) {
+  switch (verdict.excuse) {
+    using enum ValueVerdict::Excuse;
+    case Close: return monitor.excused("values are close, as torch.testing.assert_close has it");
+    case Envelope: return monitor.excused("values are inside their envelope, and plain values agree");
+    case EnvelopeAlone: return monitor.excused("values are inside their envelope, and the call takes no plain values");
+    case Random: return monitor.excused(kRandomValues);
+    case None:
+    case Declared: return;  // it is counted under the reason that is declared
+  }
+}
+
+OnPlainValues outcome_on_plain_values(bool is_compared, const Divergences& divergences) {
+  if (std::ranges::count(divergences, Aspect::Elements, &Divergence::aspect) > 0) return OnPlainValues::Diverges;
+  return is_compared && divergences.empty() ? OnPlainValues::Agrees : OnPlainValues::IsInvalid;
+}
+
 TwinCheck::TwinCheck(const Call& call, CallState before, Perform eager, const Contract& contract, int threads,
-                     Monitor& monitor)
-    : op_(*call.op),
+                     Monitor& monitor, bool has_plain_values)
+    : call_(call),
+      op_(*call.op),
       before_(std::move(before)),
       eager_(std::move(eager)),
       contract_(contract),
       conditions_{.threads = threads},
-      monitor_(monitor) {
+      monitor_(monitor),
+      has_plain_values_(has_plain_values) {
   excuse_ = why_invalid(call, before_);
   if (excuse_.empty() && !contract.is_exact()) excuse_ = why_only_on_eager(op_);
   if (excuse_.empty()) excuse_ = find_right();
@@ -157,12 +185,16 @@ CallState TwinCheck::on_eager(const CallState& operands, CallConditions conditio
   return after;
 }
 
+CallConditions TwinCheck::twins_conditions() const { return {conditions_.seed, kTwinsFill, conditions_.threads}; }
+
 std::string_view TwinCheck::find_right() {
   for (const CallState::View& operand : before_.operands) {
     if (operand.is_written() && overlaps_any(operand, before_)) return kWritesOverlap;
   }
+  const bool breaks_needs = breaks_declared_needs(op_, before_);
+  if (breaks_needs && !contract_.meets_declared_needs) return "the op is tagged as needing contiguous operands";
   plain_ = plain_twin(before_);
-  right_ = twin_ = on_eager(plain_, conditions_);
+  right_ = twin_ = on_eager(plain_, twins_conditions());
   if (!twin_.excuse.empty()) return twin_.excuse;
   if (twin_.refusal) return "the plain twin is refused, so the call is invalid";
   // After a crash it would be too late to ask, so a program that runs by itself asks first.
@@ -178,136 +210,137 @@ std::string_view TwinCheck::find_right() {
         overlaps_any(before_.operands[i], before_))
       return kWritesOverlap;
   }
-  if (contract_.is_exact()) return {};
+  // Eager cannot be asked about such layouts, so the twin gives the values and nothing gives the strides.
+  if (breaks_needs) contract_.strides = Severity::Ignored;
+  if (contract_.is_exact() || breaks_needs) return {};
   right_ = on_eager(before_, conditions_);
   if (!right_.excuse.empty()) return right_.excuse;
   // An op that writes more than its schema says still has a layout to predict.
   const Contract of_eager{.aliasing = contract_.has_memory() ? Severity::Error : Severity::Ignored};
-  const bool agrees = !right_.refusal && compare_with(twin_, right_, of_eager).empty();
+  const Perform again = [this](const CallState& operands, CallConditions own) { return on_eager(operands, own); };
+  const bool agrees = !right_.refusal && compare_with(twin_, right_, of_eager, rerun_by(again, {})).empty();
   return agrees || !excuse_.empty() ? excuse_ : "eager differs from its plain twin, which is eager's to answer for";
 }
 
 // Such a call is invalid, and is accepted only by chance.
 bool TwinCheck::reads_beyond_operands() {
   if (reads_beyond_) return *reads_beyond_;
-  const CallState again = on_eager(padded(plain_), conditions_);
-  bool differs = again.refusal || reaches_outside(op_, again);
-  for (size_t i = 0; i < outputs_of(op_, twin_).size() && !differs; ++i)
-    differs = distance_between(op_, twin_, again, i).matters();
-  return reads_beyond_.emplace(differs);
+  const CallState again = on_eager(padded(plain_), twins_conditions());
+  const auto are_close = [](const Values& a, const Values& b) { return !first_difference(a, b); };
+  return reads_beyond_.emplace(
+      again.refusal || reaches_outside(op_, again) ||
+      !std::ranges::equal(values_of_outputs(op_, again), values_of_outputs(op_, twin_), are_close));
 }
 
-bool TwinCheck::is_uninitialised(size_t output) const {
-  const CallState again = on_eager(with_other_outs(plain_), {conditions_.seed, kOtherFill, conditions_.threads});
-  return distance_between(op_, twin_, again, output).matters();
-}
-
-bool TwinCheck::is_random(size_t output) const {
-  // A few draws often come out alike by chance.
-  const uint64_t seeds = schema_of(op_).has_tag("nondeterministic_seeded") ? 64 : 4;
-  for (uint64_t seed = 1; seed <= seeds; ++seed) {
-    const CallState again = on_eager(plain_, {conditions_.seed + seed, 0, conditions_.threads});
-    if (distance_between(op_, twin_, again, output).matters()) return true;
-  }
-  return false;
-}
-
-bool TwinCheck::is_within_an_ulp(const CallState& plain, const CallState& twin, size_t output,
-                                 const Distance& distance) const {
-  // An ulp of the inputs is lost once; a sum in another order may lose half of one for each element.
-  constexpr double kSteps = 32;
-  double steps = kSteps;
-  for (const CallState::View& operand : plain.operands)
-    steps = std::max(steps, static_cast<double>(operand.numel()) / 2);
-  constexpr uint64_t kDirections = 8;
-  if (distance.largest <= steps * distance.rounding) return true;
-  for (uint64_t direction = 0; direction < 2 * kDirections; ++direction) {
-    // At a jump, such as the sign of a determinant that is 0, the op's own rounding may swallow a single ulp.
-    const int ulps = direction < kDirections ? 1 : 8;
-    CallState near = plain;
-    for (int i = 0; i < ulps; ++i) near = nudged(std::move(near), direction);
-    const double moved = distance_between(op_, twin, on_eager(near, conditions_), output).largest / ulps;
-    if (moved > 0 && distance.largest <= steps * moved) return true;
-    // So near a pole, one order of the arithmetic may hit it.
-    if (distance.largest == INFINITY && distance.rounding > 0 && moved > kSteps * kSteps * distance.rounding)
-      return true;
-  }
-  return false;
-}
-
-// Where terms cancel, as in 1 + erf(x), a result is no more exact than they are, though the inputs hardly move it.
-bool TwinCheck::is_within_the_twins_error(size_t output, const Distance& distance) const {
-  double ulp = 0;
-  for (const CallState::View& operand : plain_.operands) {
-    for (const std::complex<double> value : plain_.values(operand)) {
-      if (!operand.is_out() && std::isfinite(std::abs(value)))
-        ulp = std::max(ulp, epsilon_of(operand.dtype) * std::abs(value));
+// The elements that change with the bytes in fresh memory and in `out`.
+std::vector<ElementAt> TwinCheck::unwritten_in_twin() const {
+  const OutputValues first = values_of_outputs(op_, twin_);
+  const OutputValues again = values_of_outputs(op_, on_eager(with_other_outs(plain_), conditions_));
+  std::vector<ElementAt> unwritten;
+  for (size_t output = 0; output < std::min(first.size(), again.size()); ++output) {
+    const std::vector<Element>& elements = again[output].elements;
+    const Tolerance tolerance = tolerance_for(first[output]);
+    for (size_t i = 0; i < std::min(elements.size(), first[output].elements.size()); ++i) {
+      if (!is_close(elements[i], first[output].elements[i], tolerance)) unwritten.push_back({output, i});
     }
   }
-  const std::optional<CallState> wide = distance.largest <= ulp ? in_float64(plain_) : std::nullopt;
-  if (!wide) return false;
-  const CallState exact = on_eager(*wide, conditions_);
-  if (exact.refusal || !exact.excuse.empty() || reaches_outside(op_, exact) || output >= outputs_of(op_, exact).size())
-    return false;
-  const auto same_to_within = [&](std::complex<double> a, std::complex<double> b) {
-    return std::abs(a - b) * 2 < distance.largest || !std::isfinite(std::abs(a - b));
+  return unwritten;
+}
+
+OutputValues TwinCheck::values_under(const Variation& variation, const Perform& perform, const CallState& operands,
+                                     CallConditions conditions) const {
+  const std::vector<const CallState::View*> outputs = outputs_of(op_, twin_);
+  // From integers alone, an integer is exact.
+  const auto is_exact = [&, from_integers = variation.changes_operands() &&
+                                            !reads_floats(operands)](const CallState::View* output) {
+    return from_integers && category(output->dtype) < Category::Floating;
   };
-  const auto right = exact.values(*outputs_of(op_, exact)[output]);
-  const auto own = twin_.values(*outputs_of(op_, twin_)[output]);
-  return right.size() == own.size() && !std::ranges::equal(right, own, same_to_within);
+  if (std::ranges::all_of(outputs, is_exact) || (variation.on_one_thread && conditions.threads == 1)) return {};
+  conditions.seed += variation.seed;
+  if (variation.on_one_thread) conditions.threads = 1;
+  const CallState after = perform(varied(operands, variation), conditions);
+  OutputValues values = after.has_stray_write ? OutputValues{} : values_of_outputs(op_, after);
+  for (size_t i = 0; i < std::min(values.size(), outputs.size()); ++i) {
+    if (is_exact(outputs[i])) values[i].elements.clear();
+  }
+  return values;
 }
 
-// Nothing if the op does not compute this output in float64.
-std::optional<bool> TwinCheck::agrees_in_float64(size_t output, const Distance& narrow) const {
-  constexpr double kGainInPrecision = 1e6;  // at the least
-  const std::optional<CallState> wide = in_float64(before_);
-  if (!wide) return std::nullopt;
-  const CallState plain = plain_twin(*wide);
-  const CallState twin = on_eager(plain, conditions_);
-  if (twin.refusal || !twin.excuse.empty() || reaches_outside(op_, twin) || output >= outputs_of(op_, twin).size() ||
-      outputs_of(op_, twin)[output]->dtype == outputs_of(op_, twin_)[output]->dtype)
-    return std::nullopt;
-  const Distance distance = distance_between(op_, twin, on_eager(*wide, conditions_), output);
-  return !distance.matters() || (narrow.largest != INFINITY && distance.largest * kGainInPrecision < narrow.largest) ||
-         is_within_an_ulp(plain, twin, output, distance);
+Rerun TwinCheck::rerun_by(const Perform& call, const Contract& contract) const {
+  if (has_plain_values_) return {call};
+  return {call, [this, call, contract] {
+            if (!reads_floats(before_)) return OnPlainValues::IsInvalid;
+            UncountedMonitor uncounted(monitor_);
+            TwinCheck plain(call_, with_plain_values(before_), eager_, contract, conditions_.threads, uncounted,
+                            /*has_plain_values=*/true);
+            if (!plain.excuse().empty()) return OnPlainValues::IsInvalid;
+            const Divergences found = plain.judge(call(plain.before(), conditions_), plain.rerun_by(call, contract));
+            return outcome_on_plain_values(plain.excuse().empty(), found);
+          }};
 }
 
-std::string_view TwinCheck::why_free(size_t output, const Distance& distance, const Contract& contract) {
-  const std::optional<size_t> forward = twin_.are_gradients ? std::nullopt : std::optional(output);
-  if (const std::string_view reason = why_values_are_free(op_, forward, before_, conditions_.threads); !reason.empty())
-    return reason;
-  if (is_uninitialised(output)) return kUninitialisedValues;
-  if (is_random(output)) return kRandomValues;
-  // In a 16-bit dtype, even a short product may overflow on its way.
-  const bool may_overflow = distance.largest == INFINITY && itemsize(outputs_of(op_, twin_)[output]->dtype) == 2;
-  const bool may_underflow = distance.largest < std::numeric_limits<float>::min();
-  if (distance.overflows ||
-      ((may_overflow || may_underflow) && contract.is_exact() && agrees_in_float64(output, distance).value_or(false)))
-    return "values differ only where one order of the arithmetic overflows or underflows";
-  const bool is_rounding = is_within_an_ulp(plain_, twin_, output, distance) &&
-                           (!contract.is_exact() || agrees_in_float64(output, distance).value_or(true));
-  if (is_rounding) return "values differ by no more than a one-ulp change of the inputs explains";
-  const bool cancels = contract.is_exact() && is_within_the_twins_error(output, distance) &&
-                       agrees_in_float64(output, distance).value_or(false);
-  return cancels ? "values differ by no more than the twin's own rounding" : "";
+Divergences TwinCheck::compare_outputs(const CallState& right, const CallState& seen, const Rerun& rerun) const {
+  const std::vector<const CallState::View*> wanted = outputs_of(op_, right);
+  const std::vector<const CallState::View*> found = outputs_of(op_, seen);
+  ValueTrial trial{OutputValues(wanted.size()), OutputValues(wanted.size())};
+  bool is_equal = true;
+  for (size_t i = 0; i < wanted.size(); ++i) {
+    // Sizes differ here only in an output that is free.
+    if (wanted[i]->is_absent() || wanted[i]->sizes != found[i]->sizes ||
+        have_same_bytes(right, *wanted[i], seen, *found[i]))
+      continue;
+    trial.right[i] = right.values(*wanted[i]);
+    trial.seen[i] = seen.values(*found[i]);
+    is_equal = false;
+  }
+  if (is_equal) return {};
+  if (const std::vector<ElementAt> unwritten =
+          may_leave_unwritten(op_) ? unwritten_in_twin() : std::vector<ElementAt>{};
+      !unwritten.empty()) {
+    for (const auto& [output, i] : unwritten) {
+      if (i < trial.right.at(output).elements.size())
+        trial.right[output].elements[i] = trial.seen[output].elements[i] = 0;
+    }
+    monitor_.excused(kUninitialisedValues);
+  }
+  for (size_t i = 0; i < wanted.size(); ++i) {
+    const std::optional<size_t> forward = twin_.are_gradients ? std::nullopt : std::optional(i);
+    const std::string_view reason = first_difference(trial.seen[i], trial.right[i])
+                                        ? why_values_are_free(op_, forward, before_, conditions_.threads)
+                                        : "";
+    trial.is_free.push_back(!reason.empty());
+    if (!reason.empty()) monitor_.excused(reason);
+  }
+  const Perform twin = [this](const CallState& operands, CallConditions own) { return on_eager(operands, own); };
+  trial.twin = [&](const Variation& variation) { return values_under(variation, twin, plain_, twins_conditions()); };
+  if (rerun.call)
+    trial.call = [&](const Variation& variation) { return values_under(variation, rerun.call, before_, conditions_); };
+  trial.on_plain_values = rerun.on_plain_values;
+
+  const ValueVerdict verdict = compare_values(trial);
+  count_excuse(verdict, monitor_);
+  const std::vector<ElementAt> unwritten = verdict.wrong.empty() ? std::vector<ElementAt>{} : unwritten_in_twin();
+  Divergences divergences;
+  for (const ElementAt place : verdict.wrong) {
+    const std::string label = label_of_output(op_, seen, place.output);
+    divergences.push_back(wrong_values(
+        op_, seen, place.output,
+        std::ranges::count(unwritten, place) > 0
+            ? fmt::format("element {} of {} is left unwritten on contiguous operands", place.element, label)
+            : wrong_element_text(trial, verdict, place, label)));
+  }
+  return divergences;
 }
 
-Divergences TwinCheck::compare_with(const CallState& right, const CallState& seen, const Contract& contract) {
-  const Effects effects{op_, before_, right, seen};
-  Divergences found = compare_effects(effects, contract);
+Divergences TwinCheck::compare_with(const CallState& right, const CallState& seen, const Contract& contract,
+                                    const Rerun& rerun) {
+  Divergences found = compare_effects({op_, before_, right, seen}, contract);
   const auto spoils_values = [](const Divergence& each) {
     return each.kind == Kind::Refuses || each.kind == Kind::Shape || each.aspect == Aspect::Bounds;
   };
-  const std::vector<const CallState::View*> outputs = outputs_of(op_, right);
-  const bool has_values = contract.has_memory() && std::ranges::none_of(found, spoils_values);
-  for (size_t i = 0; i < outputs.size() && has_values; ++i) {
-    const Distance distance = outputs[i]->is_absent() ? Distance{} : distance_between(op_, right, seen, i);
-    if (distance.is_exact) continue;
-    const std::string_view reason =
-        distance.matters() ? why_free(i, distance, contract) : "values differ by at most two ulps";
-    if (reason.empty()) found.push_back(wrong_values(effects, i, distance));
-    if (!reason.empty()) monitor_.excused(reason);
-  }
+  // A call that has written outside its memory is not made again.
+  if (contract.has_memory() && std::ranges::none_of(found, spoils_values))
+    std::ranges::move(compare_outputs(right, seen, seen.has_stray_write ? Rerun{} : rerun), std::back_inserter(found));
   if (!found.empty() && reads_beyond_operands()) {
     excuse_ = kTwinIsUnsafe;
     found.clear();
@@ -316,12 +349,12 @@ Divergences TwinCheck::compare_with(const CallState& right, const CallState& see
   return found;
 }
 
-Divergences TwinCheck::judge(const CallState& seen) {
+Divergences TwinCheck::judge(const CallState& seen, const Rerun& rerun) {
   excuse_ = seen.excuse;
   if (seen.refusal && excuse_.empty()) excuse_ = seen.refusal->declared;
   if (seen.refusal && excuse_.empty())
     excuse_ = contract_.is_exact() ? why_it_may_refuse(op_, before_) : unsupported_reason(*seen.refusal);
-  return excuse_.empty() ? compare_with(right_, seen, contract_) : Divergences{};
+  return excuse_.empty() ? compare_with(right_, seen, contract_, rerun) : Divergences{};
 }
 
 bool TwinCheck::is_its_own_twin() const {

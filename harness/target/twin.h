@@ -13,20 +13,45 @@ inline constexpr std::string_view kRefusesTwin = "the target refuses the plain t
 // Makes one call afresh on these operands.
 using Perform = std::function<CallState(const CallState& before, CallConditions)>;
 
-// Each declares the operands in a session that holds nothing else. The second also runs the backward pass: the
-// operands beyond the call's own are the incoming gradients, and the first `leaves` floating ones require a gradient.
-CallState call_on(Session& session, const Call& call, const CallState& before, CallConditions conditions,
-                  Budget budget);
+// Each declares the operands in a session, which forgets all its calls but the first `kept`. The second also runs the
+// backward pass: the operands beyond the call's own are the incoming gradients, and the first `leaves` floating ones
+// require a gradient.
+CallState call_on(Session& session, const Call& call, const CallState& before, CallConditions conditions, Budget budget,
+                  size_t kept = 0);
 CallState gradients_on(Session& session, const Call& call, const CallState& before, size_t leaves,
                        CallConditions conditions, Budget budget);
 
 // Right after the session has run the call as its step `position`.
 CallState state_after(Session& session, const Call& call, int32_t position, const Reply& reply, Budget budget);
 
+// Tells the monitor why values are right that are not equal, if there are any.
+void count_excuse(const ValueVerdict& verdict, Monitor& monitor);
+
+// For a run on plain values, which is part of another call's check and is not counted.
+class UncountedMonitor final : public Monitor {
+ public:
+  explicit UncountedMonitor(Monitor& outer) : outer_(outer) {}
+  void enters_twin(bool enters) override { outer_.enters_twin(enters); }
+  bool is_in_batch() const override { return outer_.is_in_batch(); }
+
+ private:
+  Monitor& outer_;
+};
+
+OnPlainValues outcome_on_plain_values(bool is_compared, const Divergences& divergences);
+
+// How the side that is judged runs again, when its values are not close to the right ones.
+struct Rerun {
+  Perform call;  // null if that would cost a compile
+  // Judges the same layouts on plain values. Null if these are plain values.
+  std::function<OnPlainValues()> on_plain_values;
+};
+
 class TwinCheck {
  public:
   // `eager` makes the twin's calls. It runs the twin now, and for a contract other than eager's the real call too.
-  TwinCheck(const Call& call, CallState before, Perform eager, const Contract& contract, int threads, Monitor& monitor);
+  TwinCheck(const Call& call, CallState before, Perform eager, const Contract& contract, int threads, Monitor& monitor,
+            bool has_plain_values = false);
 
   // Why the call is skipped, if it is.
   std::string_view excuse() const { return excuse_; }
@@ -40,27 +65,30 @@ class TwinCheck {
   // Gives the verdict the outputs' shapes, or the words in which the twin was refused.
   void describe(Verdict& verdict) const;
 
-  // Differences that an experiment shows to be no bug are left out, and told to the monitor. It may find an excuse.
-  Divergences judge(const CallState& seen);
+  // Values that are right though not equal are told to the monitor. It may find an excuse to skip the call.
+  Divergences judge(const CallState& seen, const Rerun& rerun);
+  // For a side on which `call` makes the call on any operands.
+  Rerun rerun_by(const Perform& call, const Contract& contract) const;
 
  private:
   CallState on_eager(const CallState& operands, CallConditions conditions) const;
   std::string_view find_right();
-  Divergences compare_with(const CallState& right, const CallState& seen, const Contract& contract);
+  Divergences compare_with(const CallState& right, const CallState& seen, const Contract& contract, const Rerun& rerun);
+  Divergences compare_outputs(const CallState& right, const CallState& seen, const Rerun& rerun) const;
+  OutputValues values_under(const Variation& variation, const Perform& perform, const CallState& operands,
+                            CallConditions conditions) const;
   bool reads_beyond_operands();
-  bool is_uninitialised(size_t output) const;
-  std::string_view why_free(size_t output, const Distance& distance, const Contract& contract);
-  bool is_random(size_t output) const;
-  bool is_within_an_ulp(const CallState& plain, const CallState& twin, size_t output, const Distance& distance) const;
-  bool is_within_the_twins_error(size_t output, const Distance& distance) const;
-  std::optional<bool> agrees_in_float64(size_t output, const Distance& narrow) const;
+  std::vector<ElementAt> unwritten_in_twin() const;
+  CallConditions twins_conditions() const;
 
+  Call call_;
   const Op& op_;
   CallState before_;
   Perform eager_;
   Contract contract_;
   CallConditions conditions_;
   Monitor& monitor_;
+  bool has_plain_values_;
   CallState plain_;  // the twin's operands
   CallState twin_;
   CallState right_;

@@ -142,6 +142,38 @@ CallState state_at_end(const Program& program, const CallState& before, const Sn
   return after;
 }
 
+// Each floating input gets them, if it has its storage's dtype.
+Program with_plain_values(Program program, Budget budget) {
+  Interpreter reference(budget);
+  CallState inputs;
+  std::map<int32_t, size_t> storages;  // by the positions of their declarations
+  for (int32_t i = 0; std::cmp_less(i, program.calls.size()); ++i) {
+    const Call& call = program.calls[i];
+    reference.step(call);
+    if (!call.op->is_declaration()) continue;
+    const Tensor& made = *reference.find({i, 0});
+    if (call.op == &storage_op()) {
+      storages[i] = inputs.storages.size();
+      inputs.storages.push_back({made.storage->nbytes, made.storage->bytes});
+    }
+    // A storage is an empty operand, which tells its dtype.
+    const int32_t over = call.op == &storage_op() ? i : std::get<Ref>(call.args[InputArg::kStorage]).call;
+    inputs.operands.push_back(
+        {over == i ? Layout{{0}, {1}} : made.layout(), made.dtype, false, false, storages.at(over)});
+  }
+  const CallState plain = with_plain_values(inputs);
+  for (const auto& [position, storage] : storages) {
+    if (plain.storages[storage].data == inputs.storages[storage].data) continue;
+    Call& declaration = program.calls[position];
+    const DType dtype = std::get<DType>(declaration.args[StorageArg::kDType]);
+    Scalars cells;
+    for (const Element cell : values_in(plain.storages[storage].data, dtype).elements)
+      cells.push_back(as_scalar({static_cast<double>(cell.real()), static_cast<double>(cell.imag())}, dtype));
+    declaration.args[StorageArg::kValues] = std::move(cells);
+  }
+  return program;
+}
+
 }  // namespace
 
 Divergences WholeExecutor::compare_turn(const Program& program, int64_t number, Snapshot& observed,
@@ -246,7 +278,7 @@ bool WholeExecutor::refuses_the_twin(const Program& program) {
 }
 
 Verdict WholeExecutor::judge_by_twin(const Staged& staged, TwinCheck& check, std::span<const Task> tasks,
-                                     std::span<std::vector<Snapshot>> snapshots, Monitor& monitor) {
+                                     std::span<std::vector<Snapshot>> snapshots, const Rerun& rerun, Monitor& monitor) {
   Verdict verdict;
   std::string_view excuse;
   for (size_t t = 0; t < tasks.size() && !verdict.diverges() && (t == 0 || verdict.compared_last_call); ++t) {
@@ -255,7 +287,7 @@ Verdict WholeExecutor::judge_by_twin(const Staged& staged, TwinCheck& check, std
     // Any further turns are examples with the same values.
     for (size_t turn = 0; turn < snapshots[t].size() && !verdict.diverges(); ++turn)
       verdict.divergences =
-          check.judge(state_at_end(tasks[t].turns[turn].program, check.before(), snapshots[t][turn], budget_));
+          check.judge(state_at_end(tasks[t].turns[turn].program, check.before(), snapshots[t][turn], budget_), rerun);
     excuse = check.excuse();
     if (excuse.empty() && observed.refusal && refuses_the_twin(staged.program)) excuse = kRefusesTwin;
     if (!excuse.empty()) verdict.divergences.clear();
@@ -271,25 +303,62 @@ Verdict WholeExecutor::judge_by_twin(const Staged& staged, TwinCheck& check, std
   return verdict;
 }
 
-Verdict WholeExecutor::judge_training(const Staged& staged, std::span<const Snapshot> turns, Monitor& monitor) {
-  Verdict verdict;
-  std::string_view excuse = turns.size() < 3 ? "eager has no backward pass for the program" : "";
-  if (excuse.empty() && turns[2].refusal) excuse = unsupported_reason(*turns[2].refusal);
-  if (excuse.empty() && turns[2].refusal && has_unruled_op(staged.program) && refuses_the_twin(staged.program))
+OutputValues WholeExecutor::eager_gradients(Task task, const Variation& variation) {
+  Turn& turn = task.turns.front();
+  // A function has its dtypes written into it.
+  if (variation.in_float64 || (variation.on_one_thread && std::exchange(turn.program.threads, 1) == 1)) return {};
+  int64_t terms = 0;
+  for (const Declared& declared : turn.declared)
+    terms = std::max(terms, declared.is_input ? declared.layout.numel() : 0);
+  for (size_t i = 0; i < turn.declared.size(); ++i) {
+    Declared& storage = turn.declared[i];
+    if (Values cells = values_in(storage.bytes, storage.layout.dtype.value()); cells.is_floating())
+      storage.bytes = bytes_of(varied(std::move(cells), variation, i, terms));
+  }
+  task.turns.resize(1);
+  task.seed += variation.seed;
+  return values_of_gradients(runner_->run({&task, 1}).front().front());
+}
+
+Verdict WholeExecutor::judge_training(const Staged& staged, const Task& task, std::span<const Snapshot> turns,
+                                      const Rerun& rerun, Monitor& monitor) {
+  std::string_view excuse = turns.size() < 2 ? "eager has no backward pass for the program" : "";
+  if (excuse.empty() && turns[1].refusal) excuse = unsupported_reason(*turns[1].refusal);
+  if (excuse.empty() && turns[1].refusal && has_unruled_op(staged.program) && refuses_the_twin(staged.program))
     excuse = kRefusesTwin;
   if (!excuse.empty()) {
     monitor.skip_rest(staged.program, 0, excuse);
-    return verdict;
+    return {};
   }
-  bool is_excused = false;
-  verdict = {compare_gradients(turns[0], turns[1], turns[2], is_excused), true, turns[2].graph};
+  Verdict verdict{compare_gradient_layouts(turns[0], turns[1]), true, turns[1].graph};
+  if (!verdict.diverges()) {
+    const ValueTrial trial{.right = values_of_gradients(turns[0]),
+                           .seen = values_of_gradients(turns[1]),
+                           .twin = [&](const Variation& variation) { return eager_gradients(task, variation); },
+                           .on_plain_values = rerun.on_plain_values};
+    const ValueVerdict of_values = compare_values(trial);
+    count_excuse(of_values, monitor);
+    verdict.divergences = wrong_gradients(trial, of_values);
+  }
   for (Divergence& divergence : verdict.divergences) divergence.position = staged.last_position;
-  if (is_excused) monitor.excused("gradients differ by no more than a one-ulp change of the inputs explains");
   count_as_compared(staged.program, budget_, monitor);
   return verdict;
 }
 
+OnPlainValues WholeExecutor::check_on_plain_values(const Program& program, Monitor& monitor) {
+  const Program plain = with_plain_values(program, budget_);
+  if (plain == program) return OnPlainValues::IsInvalid;
+  UncountedMonitor uncounted(monitor);
+  const Verdict verdict = check_programs({&plain, 1}, uncounted, /*has_plain_values=*/true).front();
+  return outcome_on_plain_values(verdict.compared_last_call, verdict.divergences);
+}
+
 std::vector<Verdict> WholeExecutor::check_all(std::span<const Program> programs, Monitor& monitor) {
+  return check_programs(programs, monitor, /*has_plain_values=*/false);
+}
+
+std::vector<Verdict> WholeExecutor::check_programs(std::span<const Program> programs, Monitor& monitor,
+                                                   bool has_plain_values) {
   std::vector<Staged> staged;
   std::vector<std::optional<TwinCheck>> twins(programs.size());
   std::vector<Verdict> verdicts(programs.size());
@@ -319,11 +388,19 @@ std::vector<Verdict> WholeExecutor::check_all(std::span<const Program> programs,
     const std::span<const Task> own = std::span(tasks).subspan(first_tasks[i], count);
     const std::span<std::vector<Snapshot>> shown = std::span(snapshots).subspan(first_tasks[i], count);
     std::optional<TwinCheck>& twin = twins[i];
+    // It costs a compile, so all turns share one.
+    std::optional<OnPlainValues> plain;
+    Rerun rerun{.on_plain_values = [&] {
+      if (!plain) plain = check_on_plain_values(staged[i].program, monitor);
+      return *plain;
+    }};
+    if (has_plain_values) rerun = {};
     if (trains(staged[i].program, target_)) {
-      verdicts[i] = judge_training(staged[i], shown.front(), monitor);
+      verdicts[i] = judge_training(staged[i], own.front(), shown.front(), rerun, monitor);
       if (twin) twin->describe(verdicts[i]);
     } else {
-      verdicts[i] = twin ? judge_by_twin(staged[i], *twin, own, shown, monitor) : judge(staged[i], own, shown, monitor);
+      verdicts[i] =
+          twin ? judge_by_twin(staged[i], *twin, own, shown, rerun, monitor) : judge(staged[i], own, shown, monitor);
     }
     if (staged[i].last_position + 1 != programs[i].calls.size()) verdicts[i].compared_last_call = false;
     // Of several programs in a graph, none can be told to have reached its lines.

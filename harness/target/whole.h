@@ -16,13 +16,17 @@ class WholeExecutor final : public Executor {
   std::vector<Verdict> check_all(std::span<const Program> programs, Monitor& monitor) override;
 
  private:
+  std::vector<Verdict> check_programs(std::span<const Program> programs, Monitor& monitor, bool has_plain_values);
+  OnPlainValues check_on_plain_values(const Program& program, Monitor& monitor);
+  OutputValues eager_gradients(Task task, const Variation& variation);
   Verdict judge(const Staged& staged, std::span<const Task> tasks, std::span<std::vector<Snapshot>> snapshots,
                 Monitor& monitor);
-  Verdict judge_training(const Staged& staged, std::span<const Snapshot> turns, Monitor& monitor);
+  Verdict judge_training(const Staged& staged, const Task& task, std::span<const Snapshot> turns, const Rerun& rerun,
+                         Monitor& monitor);
   std::string_view start_twin(const Program& program, Monitor& monitor, std::optional<TwinCheck>& check);
   bool refuses_the_twin(const Program& program);
   Verdict judge_by_twin(const Staged& staged, TwinCheck& check, std::span<const Task> tasks,
-                        std::span<std::vector<Snapshot>> snapshots, Monitor& monitor);
+                        std::span<std::vector<Snapshot>> snapshots, const Rerun& rerun, Monitor& monitor);
   Divergences compare_turn(const Program& program, int64_t number, Snapshot& observed, std::string_view& excuse) const;
 
   std::unique_ptr<Runner> runner_;

@@ -14,7 +14,7 @@ def tensors_in(result: Any) -> "list[torch.Tensor]":
     if result is None:
         return [torch.empty(0, dtype=torch.uint8)]
     if not isinstance(result, torch.Tensor):
-        return [torch.tensor(result, dtype=torch.complex128)]
+        return [torch.tensor(result, dtype=torch.int64 if isinstance(result, int) else torch.complex128)]
     if result.is_nested or result.dim() > 64:
         raise NotImplementedError("nested tensors, and so many dims, are not modelled")
     result = result.dequantize() if result.is_quantized else result

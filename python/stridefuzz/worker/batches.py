@@ -85,8 +85,8 @@ class Group:
         return prepared
 
     def train(self, job: Job, prepared: Callable[..., Any]) -> None:
-        for turn, (function, seed) in enumerate([(self.function, 1), (self.function, 2), (prepared, 1)]):
-            torch.default_generator.manual_seed(seed)
+        for turn, function in enumerate([self.function, prepared][: len(job.spec["turns"])]):
+            torch.default_generator.manual_seed(job.spec["seed"])
             inputs = job.make_inputs(turn, self.recipe)[1]
             found = gradients(function, inputs, job.spec["leaves"], job.spec["incoming"], must_track=turn == 0)
             job.observe(found, self.recipe)

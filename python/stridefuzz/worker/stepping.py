@@ -12,7 +12,7 @@ from stridefuzz.worker.refusals import describe_error
 from stridefuzz.worker.tensors import bytes_of, describe, fill_fresh_memory, storage_of, tensor_over
 
 MEMORY_FORMATS = [torch.contiguous_format, torch.preserve_format, torch.channels_last, torch.channels_last_3d]
-USUAL_FILL = 0x32
+USUAL_FILL = 0xCD
 
 
 class Stepper:

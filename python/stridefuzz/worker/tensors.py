@@ -15,7 +15,8 @@ LIBC = ctypes.CDLL(None)
 
 def fill_fresh_memory(byte: int) -> None:
     """A result that reads memory which nobody wrote then differs from what it is with another byte."""
-    LIBC.mallopt(M_PERTURB, byte)
+    # glibc fills with the complement of the lowest byte, and takes 0 for off.
+    LIBC.mallopt(M_PERTURB, 0x100 | (byte ^ 0xFF))
 
 
 def storage_of(data: memoryview, resizable: bool) -> torch.UntypedStorage:
