@@ -85,12 +85,12 @@ class CustomOpsTest(CommandCase):
         for script, message in [("1 / 0", "ZeroDivisionError"), ("pass", "calls no op")]:
             self.assertIn(message, self.stridefuzz(*campaign, "--samples", self.write("bad.py", script), code=2)[1])
 
-    def test_random_values_and_deaths_of_invalid_calls_are_counted_not_found(self):
+    def test_random_values_are_counted_and_a_death_on_some_sizes_is_found(self):
         library = self.write("unruly.py", UNRULY_OPS)
-        self.stridefuzz("fuzz", "--load", library, "--ops", "unruly::*", "--runs", 300, "--seed", 1)
+        self.stridefuzz("fuzz", "--load", library, "--ops", "unruly::*", "--runs", 300, "--seed", 1, code=1)
         (target,) = self.summary()["targets"]
-        for word, counts in [("random", "excused"), ("crashes", "skips")]:
-            self.assertTrue(any(word in reason for reason in target[counts]), word)
+        self.assertTrue(any("random" in reason for reason in target["excused"]))
+        self.assertEqual({(f["op"], f["kind"]) for f in self.findings("new")}, {("unruly::dies_when_invalid", "crash")})
         self.assertGreater(target["ops"]["unruly::dies_when_invalid"]["valid"], 0)
 
     @slow

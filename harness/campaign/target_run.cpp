@@ -161,6 +161,16 @@ void TargetRun::review_findings() {
   }
 }
 
+// A case of an earlier release does not say so, and could have only the full script.
+void TargetRun::note_what_it_is_about(const Case& given, const Hit& hit) {
+  Finding* finding = given.labels.about.empty() ? findings_->find(given.labels.finding) : nullptr;
+  for (Witness& witness : finding != nullptr ? std::span(finding->witnesses) : std::span<Witness>()) {
+    const auto own = std::ranges::find(hit.divergences, witness.signature.kind, &Divergence::kind);
+    if (witness.saved.program == given.program)
+      witness.saved.labels.about = to_text((own != hit.divergences.end() ? *own : hit.worst()).about());
+  }
+}
+
 std::vector<Verdict> TargetRun::run_case(const Case& given, Tally& counted) {
   return sandboxes_->run_and_count(programs_of(given), counted, runs_for(given.labels));
 }
@@ -185,14 +195,7 @@ std::optional<TargetRun::Judgement> TargetRun::triage_case(const Case& given, st
           triage_->examine(hit, Triage::Effort::Prove, company_of(i, programs, verdicts, *setup_.target));
       const Judgement judgement{outcome.result == Triage::Result::Filed ? &findings_->all()[outcome.finding] : nullptr,
                                 hit.worst(), std::move(outcome.reduced)};
-      // A case of an earlier release does not say what it is about.
-      for (Witness& witness : judgement.finding != nullptr ? std::span(findings_->all()[outcome.finding].witnesses)
-                                                           : std::span<Witness>()) {
-        Labels& labels = witness.saved.labels;
-        if (labels.about.empty() && witness.saved.program == given.program &&
-            witness.signature.kind == hit.worst().kind)
-          labels.about = to_text(hit.worst().about());
-      }
+      note_what_it_is_about(given, hit);
       if (!gravest || gravity(judgement) < gravity(*gravest)) std::tie(gravest, its_hit) = std::pair(judgement, hit);
     }
   }

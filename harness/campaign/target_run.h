@@ -56,6 +56,7 @@ class TargetRun {
   Baseline start(const Target& target, Budget budget, bool is_python_given);
   void load();
   void write_up_new_findings();
+  void note_what_it_is_about(const Case& given, const Hit& hit);
   std::vector<Verdict> run_case(const Case& given, Tally& counted);
   std::optional<Judgement> triage_case(const Case& given, std::span<const Verdict> verdicts, bool always_minimize);
 

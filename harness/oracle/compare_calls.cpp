@@ -21,6 +21,13 @@ std::string_view name_of_operand(const View& operand) {
   return operand.param != nullptr ? operand.param->name : "the incoming gradient";
 }
 
+Subject subject_of_output(const Op& op, const CallState& after, size_t output) {
+  const View* view = outputs_of(op, after)[output];
+  const Param* param = view->is_written() ? view->param : after.are_gradients ? after.operands[output].param : nullptr;
+  return param != nullptr ? Subject{.operand = std::string(param->name)}
+                          : Subject{static_cast<int32_t>(view - after.results.data())};
+}
+
 class EffectComparison {
  public:
   EffectComparison(const Effects& effects, const Contract& contract)
@@ -46,8 +53,8 @@ class EffectComparison {
   void report(Kind kind, Aspect aspect, Site site, std::string detail, std::optional<uint64_t> digest = std::nullopt) {
     if (!contract_.compares(kind)) return;
     const uint64_t shown = digest.value_or(stable_hash(detail));
-    found_.push_back(
-        {0, kind, std::move(detail), false, seen_.refusal ? seen_.refusal->origin : "", aspect, site, shown});
+    found_.push_back({0, kind, std::move(detail), false, seen_.refusal ? seen_.refusal->origin : "", aspect, site,
+                      shown, false, subject_});
   }
 
   void check_outputs() {
@@ -56,6 +63,7 @@ class EffectComparison {
     for (size_t i = 0; i < wanted.size(); ++i) {
       // A result that eager leaves out is one that nobody reads.
       if (!contract_.is_exact() && wanted[i]->is_absent()) continue;
+      subject_ = subject_of_output(op_, seen_, i);
       const auto differs = [&](Kind kind, Aspect aspect, const std::string& has, const std::string& expected) {
         report(kind, aspect, static_cast<Site>(i),
                fmt::format("{} has {}; expected {}", label_of_output(op_, seen_, i), has, expected));
@@ -100,6 +108,7 @@ class EffectComparison {
     const bool is_free = schema.has_tag("composite") || schema.has_tag("maybe_aliasing_or_mutating") ||
                          schema.returns_written || result.is_empty() || seen_.are_gradients;
     if (is_free) return;
+    subject_ = {static_cast<int32_t>(index)};
     const auto shares = [&](std::string_view other) {
       report(Kind::Aliasing, Aspect::Storage, static_cast<Site>(index),
              fmt::format("result {} lies in the storage of {}, which the schema does not declare", index, other));
@@ -137,6 +146,7 @@ class EffectComparison {
     const std::vector<uint8_t>& old_bytes = before_.storages[storage].data;
     const std::vector<uint8_t>& new_bytes = seen_.storages[after.storage].data;
     const auto site = static_cast<Site>(storage);
+    subject_ = {.operand = first->param != nullptr ? std::string(first->param->name) : ""};
     if (!first->is_written() && static_cast<const Layout&>(*first) != after) {
       return report(Kind::Aliasing, Aspect::Layout, site,
                     fmt::format("{} is given {}, though the schema declares it read-only", name_of_operand(*first),
@@ -163,6 +173,7 @@ class EffectComparison {
   const CallState& right_;
   const CallState& seen_;
   const Contract& contract_;
+  Subject subject_;  // the tensor that is being checked
   Divergences found_;
 };
 
@@ -211,7 +222,8 @@ Divergence wrong_values(const Op& op, const CallState& seen, size_t output, std:
           .detail = std::move(detail),
           .aspect = Aspect::Elements,
           .site = static_cast<Site>(output),
-          .digest = digest_of_bytes(seen.packed(*outputs_of(op, seen)[output]))};
+          .digest = digest_of_bytes(seen.packed(*outputs_of(op, seen)[output])),
+          .subject = subject_of_output(op, seen, output)};
 }
 
 }  // namespace stridefuzz

@@ -94,18 +94,19 @@ std::string assert_as_reference(Check check, std::span<const Named> subjects, st
   return fmt::format("seen = [{}]\nassert seen == [{}], seen\n", fmt::join(seen, ", "), fmt::join(right, ", "));
 }
 
-std::string assert_alike(Check check, const std::string& seen, const std::string& right, std::string_view options) {
+std::string assert_alike(Check check, const std::string& seen, const std::string& right, ScriptForm form) {
   if (check.aspect == Aspect::Count) return fmt::format("assert len({0}) == len({1}), len({0})\n", seen, right);
   if (check.aspect == Aspect::Elements || check.kind < Kind::Shape || check.kind == Kind::Refuses)
-    return fmt::format("torch.testing.assert_close({}, {}{})\n", seen, right, options);
+    return fmt::format("{}assert_close({}, {}{})\n", form == ScriptForm::Full ? "" : "torch.testing.", seen, right,
+                       form == ScriptForm::Aten ? ", equal_nan=True, check_device=False" : "");
   return fmt::format("assert {0}{2} == {1}{2}, ({0}{2}, {1}{2})\n", seen, right, property_of(check));
 }
 
 std::string assert_inside_storage(const std::string& name) {
   return fmt::format(
       "last = {0}.storage_offset() + sum((n - 1) * s for n, s in zip({0}.shape, {0}.stride()))\n"
-      "assert 0 in {0}.shape or {0}.data_ptr() and 0 <= last * {0}.element_size() < {0}.untyped_storage().nbytes(), "
-      "last\n",
+      "is_inside = min({0}.shape, default=1) > 0 and 0 <= last * {0}.element_size() < {0}.untyped_storage().nbytes()\n"
+      "assert 0 in {0}.shape or is_inside and {0}.data_ptr(), last\n",
       name);
 }
 

@@ -5,7 +5,7 @@
 
 #include "harness/oracle/about.h"
 #include "harness/oracle/kind.h"
-#include "reference/program/interpreter.h"
+#include "harness/report/target_source.h"
 
 namespace stridefuzz {
 
@@ -25,8 +25,8 @@ struct Named {
 std::string assert_as_reference(Check check, std::span<const Named> subjects, std::span<const Named> others,
                                 const Memory& memory);
 
-// That `seen` is like `right`. For elements both may be lists, and `options` are those of assert_close.
-std::string assert_alike(Check check, const std::string& seen, const std::string& right, std::string_view options);
+// That `seen` is like `right`. In a short form, both may be lists if their elements are checked.
+std::string assert_alike(Check check, const std::string& seen, const std::string& right, ScriptForm form);
 
 std::string assert_inside_storage(const std::string& name);
 

@@ -78,7 +78,7 @@ void ProgramSource::declare_storage(Ref ref) {
   }
   std::string cells = cells_source(program_.calls[ref.call], made, reference_.memory(), needs_.exact_values);
   // Memory that comes through DLPack cannot be resized.
-  if (!made.storage->resizable) cells = "torch.from_dlpack(" + cells + ")";
+  if (!made.storage->resizable && needs_.fixed_storages) cells = "torch.from_dlpack(" + cells + ")";
   if (spelling_.defines("\ndef place(")) {
     statements_ += fmt::format("placed = place({}.untyped_storage())\n", cells);
     cells = fmt::format("torch.empty(0, dtype=torch.{}, device=placed.device).set_(placed)", name_of(made.dtype));
@@ -104,7 +104,12 @@ std::string ProgramSource::as_views(const Tensor& input, Ref storage) const {
   std::string text = cells_.at(storage);
   if (input.dtype != over.dtype) text += fmt::format(".view(torch.{})", name_of(input.dtype));
   if (chain.parent.size() != 1) text += fmt::format(".view({})", parent);
-  return text + chain.views;
+  // A call that resizes the input must not resize the tensor that stands for its storage.
+  const auto may_resize = [](const Call& call) {
+    return call.op->family == Family::InPlaceLayout || call.op->find(Role::Out);
+  };
+  text += chain.views;
+  return text == names_.at(storage) && std::ranges::any_of(program_.calls, may_resize) ? text + ".detach()" : text;
 }
 
 void ProgramSource::declare_input(Ref ref) {

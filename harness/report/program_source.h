@@ -21,6 +21,7 @@ class ProgramSource {
     bool any_values = false;     // nothing depends on them
     bool storages = false;       // each gets a name
     bool margins = false;        // cells behind each storage, in which a write beyond it shows
+    bool fixed_storages = true;  // one that cannot be resized is made so
     bool plain_inputs = false;   // contiguous copies take their place
     bool earlier_calls = false;  // are made among the declarations
   };

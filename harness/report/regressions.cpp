@@ -58,12 +58,13 @@ fs::path free_place(const fs::path& folder, const std::string& id) {
 }
 
 fs::path place_for(const fs::path& folder, const Labels& labels) {
-  for (int number = 1;; ++number) {
-    const fs::path path = folder / case_name(labels.finding, number);
-    if (!is_taken(path) && !is_taken(script_beside(path))) return path;
-    const std::string line = fmt::format("\nsignature: {}\n", labels.signature);
-    if (fs::is_regular_file(path) && normalize_text(read_file(path)).find(line) != std::string::npos) return path;
+  const std::string line = fmt::format("\nsignature: {}\n", labels.signature);
+  for (const fs::path& path : cases_in_order(folder)) {
+    if (path.filename().string().starts_with(labels.finding + ".") &&
+        normalize_text(read_file(path)).find(line) != std::string::npos)
+      return path;
   }
+  return free_place(folder, labels.finding);
 }
 
 fs::path shipped_findings() {

@@ -21,7 +21,7 @@ std::string comment(std::string text) {
 std::string body_of(const Case& reproduced, ScriptForm form, bool is_control) try {
   const Labels& labels = reproduced.labels;
   const Op* last = reproduced.program.calls.empty() ? nullptr : reproduced.program.calls.back().op;
-  Request request{
+  ScriptRequest request{
       {target_named(labels.target.empty() ? "eager" : labels.target), labels.host == "libtorch"}, form, is_control};
   if (!labels.signature.empty()) request.kind = parse_signature(labels.signature, last).kind;
   request.about = parse_about(labels.about);

@@ -66,6 +66,21 @@ std::string calling_jvp(const Program& program, size_t turn, std::span<const std
                          : fmt::format("    result = [forward_ad.unpack_dual(t).{} for t in result]\n", part));
 }
 
+// As libtorch does it, which is not always what torch.func.functionalize does.
+std::string calling_functionalized(std::span<const std::string> inputs, bool returns_bare) {
+  return fmt::format(R"(wrapped = [torch._to_functional_tensor(t) for t in [{0}]]
+torch._enable_functionalization(reapply_views=True)
+result = f(*wrapped)
+torch._disable_functionalization()
+unwrap = lambda t: torch._sync(t) or torch._from_functional_tensor(t)
+result = {1}
+for own, now in zip([{0}], map(unwrap, wrapped)):
+    if now is not own:
+        own.copy_(now)
+)",
+                     joined(inputs), returns_bare ? "unwrap(result)" : "[unwrap(t) for t in result or []]");
+}
+
 // The device runs nothing until a tensor comes back.
 std::string calling_on_device(const std::string& device, const Program& program, std::span<const std::string> inputs,
                               bool returns_bare) {
@@ -124,10 +139,13 @@ std::optional<TargetSource> wrapper_on(const Target& target, const Task& task, S
   return std::nullopt;
 }
 
-std::string calling_on(const Target& target, const Task& task, size_t turn, const std::string& function,
+std::string calling_on(Host host, ScriptForm form, const Task& task, size_t turn, const std::string& function,
                        std::span<const std::string> inputs, bool returns_bare) {
+  const Target& target = host.target;
   const Program& program = task.turns[turn].program;
   const std::string given = joined(inputs);
+  if (target.name == "functionalize" && host.is_libtorch && form == ScriptForm::Aten)
+    return calling_functionalized(inputs, returns_bare);
   if (target.name == "vmap") return calling_vmap(program, inputs, returns_bare);
   if (target.name == "jvp") return calling_jvp(program, turn, inputs, returns_bare);
   if (target.name == "lazy" || target.name == "xla")

@@ -39,7 +39,7 @@ std::optional<TargetSource> wrapper_on(const Target& target, const Task& task, S
 
 // The statements that call such a function on the inputs in this turn, and leave what it returns in `result`. For a
 // transform, `other_turn` is the list of the inputs that another turn has.
-std::string calling_on(const Target& target, const Task& task, size_t turn, const std::string& function,
+std::string calling_on(Host host, ScriptForm form, const Task& task, size_t turn, const std::string& function,
                        std::span<const std::string> inputs, bool returns_bare);
 
 // "with FakeTensorMode():", for a target that takes calls one by one. Its code is empty if they need no block.

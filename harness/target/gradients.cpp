@@ -113,6 +113,7 @@ std::string_view GradientExecutor::check_by_twin(const Program& program, Monitor
     if (!check->excuse().empty()) return check->excuse();
     for (Divergence& divergence : verdict.divergences) {
       divergence.position = position;
+      divergence.subject.incoming = incoming.name;
       divergence.detail.insert(0, fmt::format("for an incoming gradient that is {}, ", incoming.name));
     }
     if (verdict.diverges()) break;

@@ -206,6 +206,7 @@ Verdict WholeExecutor::judge(const Staged& staged, std::span<const Task> tasks,
       verdict.graph = snapshots[t][turn].graph;
       for (Divergence& divergence : compare_turn(program, number + turn, snapshots[t][turn], own_excuse)) {
         divergence.position = staged.last_position;
+        divergence.subject.turn = static_cast<int32_t>(number + turn);
         divergence.detail.insert(0, circumstances(tasks[t], turn, target_));
         verdict.divergences.push_back(std::move(divergence));
       }
@@ -295,6 +296,7 @@ Verdict WholeExecutor::judge_by_twin(const Staged& staged, TwinCheck& check, std
     verdict.compared_last_call = verdict.compared_last_call || excuse.empty();
     for (Divergence& divergence : verdict.divergences) {
       divergence.position = staged.last_position;
+      divergence.subject.turn = static_cast<int32_t>(t * tasks[0].turns.size());
       divergence.detail.insert(0, tasks[t].marked ? "with mark_dynamic, " : "");
     }
   }
