@@ -40,6 +40,8 @@ WRONG = {
     "beside_a_huge_one": ("lambda x: (x * 14).exp(), lambda r, x: r.where(x > 1, 1)", "float32", WHOLE),
     "tiny": ("lambda x: x * 1e-20, lambda r, x: r.flip(1)", "float32", WHOLE),
     "low_bit": ("lambda x: x + 2**60, lambda r, x: r & ~1", "int64", WHOLE),
+    "low_bit_of_uint64": ("lambda x: (-x).view(torch.uint64), lambda r, x: (-x & ~1).view(r.dtype)", "int64", WHOLE),
+    "float8_in_memory_order": ("torch.clone, lambda r, x: in_memory_order(x).clone()", "float8_e5m2", WHOLE),
     "index_at_ties": ("lambda x: x.argmax(1), lambda r, x: (r + 1) % 3", "float32", [2] * 6),
     "only_in_float32": ("lambda x: x + (x.dtype == torch.float32), lambda r, x: x + 0", "float32", WHOLE),
     "unwritten_tail": ("tail_unwritten, lambda r, x: x.clone()", "float32", WHOLE),
@@ -75,6 +77,30 @@ class ComparisonTest(CommandCase):
     def test_a_right_result_agrees_and_its_excuse_is_counted(self):
         counts = self.replay(RIGHT, 0)
         self.assertEqual((counts["calls"], sum(counts["excused"].values())), (len(RIGHT), len(RIGHT)))
+
+    def test_a_dtype_is_never_hidden(self):
+        pairs = [("uint16", "uint32"), ("float8_e4m3fn", "float8_e4m3fnuz"), ("complex32", "complex64")]
+        self.replay(
+            {a: (f"lambda x: x.to(torch.{a}), lambda r, x: x.to(torch.{b})", "float32", WHOLE) for a, b in pairs}, 1
+        )
+        self.assertEqual([finding["kind"] for finding in self.findings("new")], ["shape"] * len(pairs))
+
+    def test_dtypes_without_rules_hold_the_numbers_that_pytorch_reads(self):
+        # Each kernel is wrong unless it gets these numbers.
+        values = [0, 1, 2, 7, 112, 224]
+        given = f"torch.tensor({values}).view(3, 2).t()"
+        kernel = f"lambda x: torch.ones(()) > 0, lambda r, x: (x.to(torch.cfloat) == {given}).all()"
+        dtypes = ["uint16", "uint32", "uint64", "complex32"]
+        dtypes += [f"float8_{name}" for name in ("e4m3fn", "e5m2", "e4m3fnuz", "e5m2fnuz")]
+        counts = self.replay({dtype: (kernel, dtype, values) for dtype in dtypes}, 0)
+        self.assertEqual((counts["calls"], counts.get("excused", {})), (len(dtypes), {}))
+
+    def test_atens_ops_are_judged_on_such_dtypes_unless_they_have_a_rule(self):
+        for dtype in ("uint32", "float8_e4m3fn", "float8_e5m2fnuz"):
+            self.case(f"cases/{dtype}", TRANSPOSED.format(dtype, WHOLE) + "t(x); ne.Tensor(x, x)")
+        self.stridefuzz("replay", "cases")
+        (counts,) = self.summary()["targets"]
+        self.assertEqual((counts["calls"], counts["skips"]), (3, {"no rule models this dtype": 3}))
 
     def test_a_product_may_underflow_in_only_one_order(self):
         storage = f"s = storage(float16, 128, values={[0.625] * 128})"

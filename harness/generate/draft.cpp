@@ -136,7 +136,7 @@ Operand Draft::subject(const Wants& wants) {
       return *found;
   }
   Ints sizes = random_sizes(random_, wanted.min_rank, wanted.max_rank);
-  DType chosen = plain_ || random_.percent(55) ? DType::Float32 : static_cast<DType>(random_.pick(kDTypeCount));
+  DType chosen = plain_ || random_.percent(55) ? DType::Float32 : static_cast<DType>(random_.pick(kRuledDTypeCount));
   if (wanted.complex) chosen = random_.flip() ? DType::Complex64 : DType::Complex128;
   if (wanted.pairs) {
     chosen = random_.flip() ? DType::Float32 : DType::Float64;
@@ -147,7 +147,7 @@ Operand Draft::subject(const Wants& wants) {
 
 Operand Draft::partner(const Ints& sizes, DType dtype, const Operand* beside, bool exact_dtype) {
   if (!exact_dtype && !plain_ && random_.percent(beside != nullptr ? 14 : 45))
-    dtype = static_cast<DType>(random_.pick(kDTypeCount));
+    dtype = static_cast<DType>(random_.pick(kRuledDTypeCount));
   if (random_.percent(35)) {
     if (auto found = existing([&](const Tensor& t) { return t.sizes == sizes && t.dtype == dtype; })) return *found;
   }
@@ -165,7 +165,9 @@ Operand Draft::integers(const Ints& sizes, const Ints& values) {
 
 Ints Draft::sizes(int64_t min_rank, bool /*of_subject*/) { return random_sizes(random_, min_rank, kMaxRank); }
 
-DType Draft::dtype(DType usual) { return random_.percent(20) ? usual : static_cast<DType>(random_.pick(kDTypeCount)); }
+DType Draft::dtype(DType usual) {
+  return random_.percent(20) ? usual : static_cast<DType>(random_.pick(kRuledDTypeCount));
+}
 
 Scalar Draft::value(DType of) {
   if (random_.percent(2)) return Scalar::of_int(random_.one_of<int64_t>({300, -300, 70000, int64_t{1} << 40}));

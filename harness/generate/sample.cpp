@@ -8,22 +8,25 @@
 #include "reference/model/access.h"
 #include "reference/model/cursor.h"
 #include "reference/model/dense_strides.h"
+#include "reference/model/small_float.h"
 #include "reference/program/interpreter.h"
 
 namespace stridefuzz {
 namespace {
 
-// The nearest value that the dtype holds exactly. Eight bits serve every floating dtype, and keep cases short.
+// The nearest value that the dtype holds exactly. Eight bits serve every dtype but float8, and keep cases short.
 Number held_by(DType dtype, Number value) {
   if (const Number exact = cast(value, dtype); exact.defined) return exact;
   const auto short_part = [&](double part) {
     int exponent = 0;
     const double fraction = std::frexp(part, &exponent);
-    const Number rounded = cast({std::ldexp(std::round(fraction * 256), exponent - 8)}, part_dtype(dtype));
+    const int bits = is_float8(dtype) ? format_of(dtype).fraction_bits + 1 : 8;
+    const Number rounded =
+        cast({std::ldexp(std::round(std::ldexp(fraction, bits)), exponent - bits)}, part_dtype(dtype));
     return rounded.defined ? rounded.re : 1;
   };
   if (category(dtype) >= Category::Floating) value = {short_part(value.re), short_part(value.im)};
-  if (dtype == DType::UInt8) value.re = std::abs(value.re);
+  if (is_unsigned(dtype)) value.re = std::abs(value.re);
   return cast(value, dtype).defined ? cast(value, dtype) : Number{1};
 }
 
@@ -38,7 +41,8 @@ Number element_of(const SampleTensor& tensor, int64_t index) {
 
 // An integer may be an index, so a gap holds another of the tensor's own.
 Number gap_value(const SampleTensor& tensor, int64_t cell) {
-  if (category(tensor.dtype) >= Category::Floating) return {static_cast<double>(70 + (cell % 9))};
+  if (category(tensor.dtype) >= Category::Floating)
+    return held_by(tensor.dtype, {static_cast<double>(70 + (cell % 9))});
   if (tensor.dtype == DType::Bool) return {static_cast<double>(cell / 2 % 2)};
   return cell % 3 == 1 ? Number{0} : element_of(tensor, ((cell * 5) + 1) % std::ssize(tensor.values));
 }

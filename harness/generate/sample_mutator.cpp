@@ -195,7 +195,7 @@ Sample SampleMutator::vary(Sample sample, const Entry& entry) {
     const DType from = sample.tensors[random_.flip() ? 0 : random_.pick(std::ssize(sample.tensors))].dtype;
     const DType floating = random_.one_of({DType::Float32, DType::Float64, DType::Float16, DType::BFloat16});
     return with_dtype(std::move(sample), from,
-                      random_.flip() ? floating : static_cast<DType>(random_.pick(kDTypeCount)));
+                      random_.flip() ? floating : static_cast<DType>(random_.pick(kRuledDTypeCount)));
   }
   if (way == 3 && type_of(arg) > ArgType::Refs) {
     const Arg& other = entry.valid[random_.pick(std::ssize(entry.valid))].call.args[param];

@@ -45,7 +45,7 @@ class SchemaDrawer {
       case Role::Reals:
       case Role::Flags: return numbers(param.role, schema_of(*sample_.call.op).list_lengths[position]);
       case Role::Flag: return random_.flip();
-      case Role::DType: return random_.flip() ? dtype_ : static_cast<DType>(random_.pick(kDTypeCount));
+      case Role::DType: return random_.flip() ? dtype_ : static_cast<DType>(random_.pick(kRuledDTypeCount));
       case Role::MemoryFormat: return static_cast<MemoryFormat>(random_.pick(std::ssize(kMemoryFormatNames)));
       case Role::Text:
         return std::string(random_.one_of({"sum", "mean", "none", "amax", "prod", "floor", "linear", "same", ""}));

@@ -118,7 +118,7 @@ Operand ScopeSupply::subject(const Wants& wants) {
   Layout layout = subject_layout(sizes);
   if (paired) layout.append_dim(2, 1);
   DType dtype = wants.complex ? DType::Complex64 : DType::Float32;
-  if (block_.theme == Block::DTypes) dtype = static_cast<DType>(choices_.pick(kDTypeCount));
+  if (block_.theme == Block::DTypes) dtype = static_cast<DType>(choices_.pick(kRuledDTypeCount));
   // Refusals cost ten times as much as views, and hardly depend on strides.
   if (!tries_invalid_arguments(layout, block_) || (block_.theme == Block::DTypes && dtype != DType::Int16))
     choices_.stay_valid();
@@ -142,7 +142,7 @@ Layout ScopeSupply::partner_layout(const Ints& sizes) {
 Operand ScopeSupply::partner(const Ints& sizes, DType dtype, const Operand* beside, bool exact_dtype) {
   // Every pair of dtypes; a third operand follows what the first two give.
   if (!exact_dtype && block_.theme == Block::DTypes && used_ <= 2)
-    dtype = static_cast<DType>(choices_.pick(kDTypeCount));
+    dtype = static_cast<DType>(choices_.pick(kRuledDTypeCount));
   const bool may_share = beside != nullptr && beside->tensor.dtype == dtype && level_.partners > 0 &&
                          op_.written_param() && block_.theme == Block::Strided;
   if (!may_share || !choices_.flip()) return declare(partner_layout(sizes), dtype, 0);
@@ -176,7 +176,7 @@ Ints ScopeSupply::sizes(int64_t /*min_rank*/, bool of_subject) {
 }
 
 DType ScopeSupply::dtype(DType usual) {
-  if (block_.theme == Block::DTypes) return static_cast<DType>(choices_.pick(kDTypeCount));
+  if (block_.theme == Block::DTypes) return static_cast<DType>(choices_.pick(kRuledDTypeCount));
   return choices_.one_of({usual, DType::Int16, DType::Float64});
 }
 

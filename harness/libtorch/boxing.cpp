@@ -44,10 +44,9 @@ c10::IValue box(const Value& value, const c10::TypePtr& formal, c10::Device devi
 }
 
 bool is_modelled(c10::ScalarType type) {
-  constexpr c10::ScalarType kModelled[] = {c10::kBool,  c10::kByte,   c10::kChar,         c10::kShort,
-                                           c10::kInt,   c10::kLong,   c10::kHalf,         c10::kBFloat16,
-                                           c10::kFloat, c10::kDouble, c10::kComplexFloat, c10::kComplexDouble};
-  return std::find(std::begin(kModelled), std::end(kModelled), type) != std::end(kModelled);
+  // By their numbers, since older releases lack the names from Float8_e5m2 to UInt64.
+  const int number = static_cast<int>(type);
+  return type <= c10::kBool || type == c10::kBFloat16 || (number >= 23 && number <= 29);
 }
 
 }  // namespace
@@ -109,8 +108,7 @@ void keep_as_tensors(const c10::IValue& value, Tensors& tensors) {
     if (made.is_quantized()) made = made.dequantize();
     if (made.layout() != c10::kStrided) made = made.to_dense();
     if (made._is_zerotensor()) made = made.clone();
-    tensors.push_back(is_modelled(made.scalar_type()) ? made
-                                                      : made.to(made.is_complex() ? at::kComplexFloat : at::kDouble));
+    tensors.push_back(is_modelled(made.scalar_type()) ? made : made.to(at::kDouble));
   }
 }
 

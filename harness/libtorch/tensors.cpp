@@ -16,6 +16,7 @@ c10::Storage cpu_storage(List<uint8_t> bytes, bool resizable) {
 
 at::Tensor tensor_over(const c10::Storage& storage, const Tensor& layout) {
   const auto type = static_cast<c10::ScalarType>(layout.scalar_type);
+  TORCH_CHECK_NOT_IMPLEMENTED(type < c10::ScalarType::Undefined, "this release lacks the dtype");
   at::Tensor tensor;
   if (storage.device().is_cpu()) {
     // Built by hand, so that a fault in a kernel cannot spoil the inputs that are meant to show it.

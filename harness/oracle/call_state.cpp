@@ -6,6 +6,12 @@
 #include "reference/model/dense_strides.h"
 
 namespace stridefuzz {
+namespace {
+
+// One ulp of a float8 is no change that must not matter. Like integers, such numbers are exact data.
+bool is_rounded(DType dtype) { return category(dtype) >= Category::Floating && !is_float8(dtype); }
+
+}  // namespace
 
 bool CallState::is_inside(const View& view) const {
   return is_inside_storage({view, view.dtype, false, false, 0, {0, storages[view.storage].nbytes}});
@@ -109,23 +115,21 @@ CallState with_other_outs(CallState twin) {
 }
 
 bool reads_floats(const CallState& before) {
-  return std::ranges::any_of(before.operands, [](const CallState::View& operand) {
-    return !operand.is_out() && category(operand.dtype) >= Category::Floating;
-  });
+  return std::ranges::any_of(
+      before.operands, [](const CallState::View& operand) { return !operand.is_out() && is_rounded(operand.dtype); });
 }
 
 CallState varied(const CallState& before, const Variation& variation) {
   if (!variation.changes_operands()) return before;
-  const bool varies_integers = !reads_floats(before);
+  const bool varies_all = !reads_floats(before);
   int64_t terms = 0;
   for (const CallState::View& operand : before.operands) terms = std::max(terms, operand.numel());
   CallState state;
   for (CallState::View operand : before.operands) {
     CallState::Bytes storage = before.storages[operand.storage];
-    const bool is_integer = category(operand.dtype) == Category::Integer;
-    if (category(operand.dtype) >= Category::Floating || (is_integer && varies_integers)) {
+    if (is_rounded(operand.dtype) || (varies_all && operand.dtype != DType::Bool)) {
       Values cells = values_in(storage.data, operand.dtype);
-      if (is_integer) cells.dtype = DType::Float64;
+      if (!is_rounded(operand.dtype)) cells.dtype = DType::Float64;
       cells = varied(std::move(cells), variation, state.operands.size(), terms);
       operand.dtype = cells.dtype;
       storage.data = bytes_of(cells);
@@ -144,7 +148,7 @@ CallState with_plain_values(CallState before) {
     const bool is_reinterpreted = std::ranges::any_of(before.operands, [&](const CallState::View& other) {
       return other.storage == operand.storage && part_dtype(other.dtype) != part_dtype(operand.dtype);
     });
-    if (category(operand.dtype) >= Category::Floating && !operand.is_out() && !is_reinterpreted)
+    if (is_rounded(operand.dtype) && !operand.is_out() && !is_reinterpreted)
       before.unpack(operand, bytes_of(plain_values(values_in(before.packed(operand), operand.dtype), i)));
   }
   return before;

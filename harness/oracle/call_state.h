@@ -58,11 +58,11 @@ CallState plain_twin(const CallState& before);
 CallState padded(CallState twin);
 CallState with_other_outs(CallState twin);
 
-// Whether any operand that is read is floating or complex.
+// Whether any operand that is read is complex, or a float of 16 bits or more.
 bool reads_floats(const CallState& before);
 
-// The same layouts, each in a storage of its own. If the call reads no floats, its integers are varied as float64,
-// since it may compute in floats all the same.
+// The same layouts, each in a storage of its own. If the call reads no such floats, its integers and float8s are varied
+// as float64, since it may compute in floats all the same.
 CallState varied(const CallState& before, const Variation& variation);
 
 // The same layouts and storages. Integers stay, since they may be indices or lengths.

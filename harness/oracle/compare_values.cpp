@@ -88,7 +88,8 @@ class ValueComparison {
     if (trial_.call) repeat_in_float64();
     // An element that is mostly noise is beside a pole, which another order of the arithmetic may hit exactly.
     std::erase_if(suspects_, [&](const Suspect& suspect) {
-      return is_infinite(seen_at(suspect.place)) && !is_infinite(right_at(suspect.place)) &&
+      const Element seen = seen_at(suspect.place);
+      return (trial_.on_plain_values ? !is_finite(seen) : is_infinite(seen)) && !is_infinite(right_at(suspect.place)) &&
              suspect.of_rounding.is_noisy();
     });
   }

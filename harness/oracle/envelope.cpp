@@ -7,7 +7,7 @@ namespace stridefuzz {
 namespace {
 
 // The widths that are added on each side. One ulp of a 16-bit float is coarse already.
-Real widening_in(DType dtype) { return category(dtype) == Category::Floating && itemsize(dtype) == 2 ? 2 : 4; }
+Real widening_in(DType dtype) { return category(dtype) == Category::Floating && itemsize(dtype) <= 2 ? 2 : 4; }
 
 // Beside a pole, another order of the arithmetic may give a value this many times smaller than any nudge does.
 constexpr Real kReachOfAPole = 16;

@@ -2,26 +2,13 @@
 
 #include <fmt/format.h>
 
-#include <bit>
 #include <cmath>
 #include <cstring>
 
+#include "reference/model/small_float.h"
+
 namespace stridefuzz {
 namespace {
-
-struct FloatFormat {
-  int fraction_bits;
-  int least_exponent;  // of a normal number; the greatest is 1 minus this
-};
-
-FloatFormat format_of(DType dtype) {
-  switch (part_dtype(dtype)) {
-    case DType::Float16: return {10, -14};
-    case DType::BFloat16: return {7, -126};
-    case DType::Float32: return {23, -126};
-    default: return {52, -1022};
-  }
-}
 
 template <typename T>
 T word_at(const uint8_t* bytes) {
@@ -35,43 +22,28 @@ void put_word(uint8_t* bytes, T word) {
   std::memcpy(bytes, &word, sizeof word);
 }
 
-double half_value(uint16_t bits) {
-  const int exponent = bits >> 10 & 0x1f;
-  const int fraction = bits & 0x3ff;
-  double magnitude = std::ldexp(fraction + (exponent > 0 ? 0x400 : 0), std::max(exponent, 1) - 25);
-  if (exponent == 0x1f) magnitude = fraction == 0 ? INFINITY : NAN;
-  return bits >> 15 != 0 ? -magnitude : magnitude;
-}
-
-// Of a number that float16 holds.
-uint16_t half_bits(float value) {
-  const float magnitude = std::abs(value);
-  uint32_t bits = std::isnan(value) ? 0x7e00 : 0x7c00;
-  if (std::isfinite(value)) bits = (std::bit_cast<uint32_t>(magnitude) >> 13) - ((127 - 15) << 10);
-  if (magnitude < 0x1p-14F) bits = static_cast<uint32_t>(magnitude * 0x1p24F);
-  return static_cast<uint16_t>(bits | (std::signbit(value) ? 0x8000 : 0));
-}
-
 Real real_at(const uint8_t* bytes, DType real) {
   switch (real) {
     case DType::Int8: return word_at<int8_t>(bytes);
     case DType::Int16: return word_at<int16_t>(bytes);
     case DType::Int32: return word_at<int32_t>(bytes);
     case DType::Int64: return word_at<int64_t>(bytes);
-    case DType::Float16: return half_value(word_at<uint16_t>(bytes));
-    case DType::BFloat16: return std::bit_cast<float>(uint32_t{word_at<uint16_t>(bytes)} << 16);
+    case DType::UInt16: return word_at<uint16_t>(bytes);
+    case DType::UInt32: return word_at<uint32_t>(bytes);
+    case DType::UInt64: return word_at<uint64_t>(bytes);
+    case DType::Float16:
+    case DType::BFloat16: return small_float_value(word_at<uint16_t>(bytes), real);
     case DType::Float32: return word_at<float>(bytes);
     case DType::Float64: return word_at<double>(bytes);
-    default: return *bytes;
+    default: return is_float8(real) ? small_float_value(*bytes, real) : *bytes;
   }
 }
 
 void put_real(uint8_t* bytes, Real value, DType real) {
   if (real == DType::Float64) return put_word(bytes, static_cast<double>(value));
   if (real == DType::Float32) return put_word(bytes, static_cast<float>(value));
-  const auto single = static_cast<float>(rounded(value, real));
-  put_word(bytes,
-           real == DType::Float16 ? half_bits(single) : static_cast<uint16_t>(std::bit_cast<uint32_t>(single) >> 16));
+  const uint32_t bits = small_float_bits(static_cast<double>(rounded(value, real)), real);
+  std::memcpy(bytes, &bits, itemsize(real));
 }
 
 bool is_nan(Element element) { return std::isnan(element.real()) || std::isnan(element.imag()); }
@@ -111,7 +83,7 @@ Real rounded(Real value, DType dtype) {
   if (!std::isfinite(value)) return value;
   const Real ulp = ulp_of(value, dtype);
   const Real nearest = std::rint(value / ulp) * ulp;
-  return std::abs(nearest) < std::ldexp(2.0L, 1 - format_of(dtype).least_exponent) ? nearest : nearest * INFINITY;
+  return std::abs(nearest) <= format_of(dtype).largest ? nearest : nearest * INFINITY;
 }
 
 bool is_finite(Element element) { return std::isfinite(element.real()) && std::isfinite(element.imag()); }
@@ -149,10 +121,11 @@ Tolerance tolerance_of(DType dtype) {
 Tolerance tolerance_for(const Values& right) {
   Tolerance tolerance = tolerance_of(right.dtype);
   const Real largest = largest_finite(right);
-  if (largest == 0 || largest >= 1) return tolerance;
+  if (tolerance.atol == 0 || largest == 0 || largest >= 1) return tolerance;
   // Subnormal numbers have lost digits, and but for float16's a kernel may flush them to zero.
-  const Real subnormal = right.dtype == DType::Float16 ? 16 * ulp_of(0, right.dtype)
-                                                       : std::ldexp(1.0L, format_of(right.dtype).least_exponent);
+  const Real subnormal = part_dtype(right.dtype) == DType::Float16
+                             ? 16 * ulp_of(0, right.dtype)
+                             : std::ldexp(1.0L, format_of(right.dtype).least_exponent);
   tolerance.atol = std::max(tolerance.atol * largest, subnormal);
   return tolerance;
 }

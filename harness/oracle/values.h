@@ -45,7 +45,7 @@ struct Tolerance {
   Real atol = 0;
 };
 
-// That of torch.testing.assert_close. It is 0 for integers and bools.
+// That of torch.testing.assert_close. It is 0 for integers, bools and float8.
 Tolerance tolerance_of(DType dtype);
 // The same, but atol shrinks with a tensor whose elements are all below 1. Otherwise any tiny values would be close.
 Tolerance tolerance_for(const Values& right);

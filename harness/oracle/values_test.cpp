@@ -46,10 +46,12 @@ TEST(Values, TinyValuesAreNotAllClose) {
   EXPECT_TRUE(are_close(DType::Float16, {0}, {0x1p-24}));
 }
 
-TEST(Values, Every16BitFloatComesBackAsItWas) {
-  for (const DType dtype : {DType::Float16, DType::BFloat16}) {
-    for (int word = 0; word < 0x10000; ++word) {
-      const std::vector<uint8_t> bytes{static_cast<uint8_t>(word), static_cast<uint8_t>(word >> 8)};
+TEST(Values, EverySmallFloatComesBackAsItWas) {
+  for (const DType dtype : {DType::Float16, DType::BFloat16, DType::Float8E4M3FN, DType::Float8E5M2,
+                            DType::Float8E4M3FNUZ, DType::Float8E5M2FNUZ}) {
+    for (int word = 0; word < 1 << (8 * itemsize(dtype)); ++word) {
+      std::vector<uint8_t> bytes{static_cast<uint8_t>(word), static_cast<uint8_t>(word >> 8)};
+      bytes.resize(itemsize(dtype));
       const Values values = values_in(bytes, dtype);
       if (!std::isnan(values.elements[0].real())) ASSERT_EQ(bytes_of(values), bytes);
     }

@@ -57,8 +57,26 @@ bool has_values(const at::Tensor& tensor, const Values& expected) {
 }
 )";
 
-constexpr std::string_view kDTypeNames[] = {"Bool", "Byte",     "Char",  "Short",  "Int",          "Long",
-                                            "Half", "BFloat16", "Float", "Double", "ComplexFloat", "ComplexDouble"};
+constexpr std::string_view kDTypeNames[] = {"Bool",
+                                            "Byte",
+                                            "Char",
+                                            "Short",
+                                            "Int",
+                                            "Long",
+                                            "Half",
+                                            "BFloat16",
+                                            "Float",
+                                            "Double",
+                                            "ComplexFloat",
+                                            "ComplexDouble",
+                                            "UInt16",
+                                            "UInt32",
+                                            "UInt64",
+                                            "Float8_e4m3fn",
+                                            "Float8_e5m2",
+                                            "Float8_e4m3fnuz",
+                                            "Float8_e5m2fnuz",
+                                            "ComplexHalf"};
 constexpr std::string_view kFormatNames[] = {"Contiguous", "Preserve", "ChannelsLast", "ChannelsLast3d"};
 constexpr std::string_view kErrorNames[] = {"Error",     "IndexError",          "ValueError",
                                             "TypeError", "NotImplementedError", "Error"};

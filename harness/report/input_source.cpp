@@ -21,7 +21,7 @@ std::string formula_for(const Tensor& made, int64_t cells) {
     return fmt::format("torch.tensor([bin(i).count(\"1\") % 2 == 0 for i in range({}, {})])", first + index,
                        first + index + cells);
   std::string text = fmt::format("(torch.arange({}, {}) % {} + 1)", first, first + cells, default_period(made.dtype));
-  if (index % 2 == 1 && made.dtype != DType::UInt8)
+  if (index % 2 == 1 && !is_unsigned(made.dtype))
     text = fmt::format("({} * (1 - torch.arange({}) % 2 * 2))", text, cells);
   if (is_complex(made.dtype)) text = fmt::format("({}.double() * (1 + 1j) + 100j)", text);
   return fmt::format("{}.to(torch.{})", text, name_of(made.dtype));

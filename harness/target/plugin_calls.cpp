@@ -11,7 +11,8 @@ using plugin::list_of;
 using ValueType = plugin::Value::Type;
 
 // By DType. libtorch's numbers are part of its saved files, so they never change. Memory formats have the same in both.
-constexpr std::array<int, kDTypeCount> kScalarTypes{11, 0, 1, 2, 3, 4, 5, 15, 6, 7, 9, 10};
+constexpr std::array<int, kDTypeCount> kScalarTypes{11, 0,  1,  2,  3,  4,  5,  15, 6,  7,
+                                                    9,  10, 27, 28, 29, 24, 23, 26, 25, 8};
 
 int scalar_type_of(DType dtype) { return kScalarTypes[static_cast<size_t>(dtype)]; }
 

@@ -20,7 +20,7 @@ constexpr std::string_view kTypeNames[] = {"none",    "tensor", "tensors", "int"
 
 Json table_json() {
   Json table;
-  for (const DTypeInfo& dtype : kDTypes) table["dtypes"].push_back(dtype.name);
+  for (const DTypeInfo& dtype : std::span(kDTypes).first(kRuledDTypeCount)) table["dtypes"].push_back(dtype.name);
   for (const Op* op : all_callable_ops()) {
     Json params = Json::array();
     for (const Param& param : op->params) {

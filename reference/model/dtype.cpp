@@ -8,6 +8,7 @@
 namespace stridefuzz {
 
 DType part_dtype(DType dtype) {
+  if (dtype == DType::Complex32) return DType::Float16;
   if (dtype == DType::Complex64) return DType::Float32;
   return dtype == DType::Complex128 ? DType::Float64 : dtype;
 }

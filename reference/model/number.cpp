@@ -6,6 +6,7 @@
 #include <cstring>
 
 #include "reference/model/refusal.h"
+#include "reference/model/small_float.h"
 
 namespace stridefuzz {
 namespace {
@@ -32,7 +33,9 @@ Range range_of(DType real) {
                                       {-0x1.fep127, 0x1.fep127},
                                       {-FLT_MAX, FLT_MAX},
                                       {-DBL_MAX, DBL_MAX}};
-  return kRanges[static_cast<size_t>(real)];
+  if (is_ruled(real)) return kRanges[static_cast<size_t>(real)];
+  if (is_float8(real)) return {-format_of(real).largest, format_of(real).largest};
+  return {0, std::ldexp(1.0, static_cast<int>(8 * itemsize(real))) - 1};
 }
 
 // Subnormals are left out, since some processors flush them to zero.
@@ -43,6 +46,7 @@ Range range_of(DType real) {
     const uint64_t lost_bits = (uint64_t{1} << (53 - precision)) - 1;
     return std::abs(value) >= smallest && (std::bit_cast<uint64_t>(value) & lost_bits) == 0;
   };
+  if (!is_ruled(real)) return holds(format_of(real).fraction_bits + 1, std::ldexp(1.0, format_of(real).least_exponent));
   if (real == DType::Float16) return holds(11, 0x1p-14);
   if (real == DType::BFloat16) return holds(8, FLT_MIN);
   return real == DType::Float32 ? holds(24, FLT_MIN) : holds(53, DBL_MIN);
@@ -60,8 +64,7 @@ uint64_t bits_of(double value, DType real) {
   const auto single = std::bit_cast<uint32_t>(static_cast<float>(value));
   if (real == DType::Float32) return single;
   if (real == DType::BFloat16) return single >> 16;
-  const uint32_t sign = (single >> 16) & 0x8000;
-  return value == 0 ? sign : sign | (((single & 0x7fffffff) >> 13) - ((127 - 15) << 10));
+  return small_float_bits(value, real);
 }
 
 // NaN for bits that are no ordinary number of the dtype.
@@ -76,14 +79,13 @@ double value_of(uint64_t bits, DType real) {
       const auto value = static_cast<double>(static_cast<int64_t>(bits));
       return std::abs(value) < kExactIntegers ? value : NAN;
     }
-    case DType::Float16: {
-      const uint64_t magnitude = bits & 0x7fff;
-      const uint64_t single = ((bits & 0x8000) << 16) | (magnitude == 0 ? 0 : (magnitude + ((127 - 15) << 10)) << 13);
-      return std::bit_cast<float>(static_cast<uint32_t>(single));
-    }
+    case DType::UInt16:
+    case DType::UInt32:
+    case DType::UInt64: return static_cast<double>(bits) < kExactIntegers ? static_cast<double>(bits) : NAN;
     case DType::BFloat16: return std::bit_cast<float>(static_cast<uint32_t>(bits << 16));
     case DType::Float32: return std::bit_cast<float>(static_cast<uint32_t>(bits));
-    default: return std::bit_cast<double>(bits);
+    case DType::Float64: return std::bit_cast<double>(bits);
+    default: return small_float_value(static_cast<uint32_t>(bits), real);
   }
 }
 

@@ -13,7 +13,7 @@ Number default_value(DType dtype, int64_t storage, int64_t cell) {
   if (dtype == DType::Bool) return {__builtin_parityll(position + storage) == 0 ? 1.0 : 0.0};
   const int64_t period = default_period(dtype);
   auto value = static_cast<double>((position < period ? position : position % period) + 1);
-  if (storage % 2 == 1 && cell % 2 == 1 && dtype != DType::UInt8) value = -value;
+  if (storage % 2 == 1 && cell % 2 == 1 && !is_unsigned(dtype)) value = -value;
   return {value, is_complex(dtype) ? value + 100 : 0};
 }
 

@@ -32,8 +32,13 @@ const Outcome& Interpreter::step(const Call& call) {
 }
 
 bool Interpreter::bind(const Call& call, Invocation& invocation, Outcome& outcome) {
+  const auto meet = [&](DType dtype) {
+    if (!is_ruled(dtype) && call.op->has_rule() && !call.op->is_declaration())
+      outcome.reason = "no rule models this dtype";
+  };
   for (size_t p = 0; p < call.args.size(); ++p) {
     const Param& param = call.op->params[p];
+    if (const auto* dtype = std::get_if<DType>(&call.args[p])) meet(*dtype);
     if (!can_be_passed(call.args[p])) outcome.reason = "a list entry is below -2^62";
     for_each_ref(call.args[p], [&](Ref ref) {
       Tensor* tensor = find(ref);
@@ -42,6 +47,7 @@ bool Interpreter::bind(const Call& call, Invocation& invocation, Outcome& outcom
         return;
       }
       if (has_overflowed(*tensor)) outcome.reason = "needs a layout that does not fit in 64 bits";
+      meet(tensor->dtype);
       outcome.dangling |= param.role != Role::Storage && !tensor->fits_storage();
       if (p < kMaxParams) invocation.tensors[p] = tensor;
       if (type_of(param.role) == ArgType::Refs) invocation.list.push_back(tensor);

@@ -44,6 +44,8 @@ struct InputArg {
 inline constexpr int64_t kCellsBetweenStorages = 16;
 
 inline int64_t default_period(DType dtype) {
+  if (is_float8(dtype)) return 7;
+  if (dtype == DType::Complex32) return 251;
   if (itemsize(dtype) == 2) return dtype == DType::BFloat16 ? 251 : 2039;
   return itemsize(dtype) == 1 ? 127 : int64_t{1} << 24;
 }

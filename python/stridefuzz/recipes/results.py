@@ -1,11 +1,25 @@
-"""The results of an op that has no rule, each as a strided tensor of a common dtype."""
+"""The results of an op that has no rule, each as a strided tensor of a dtype that a case can hold."""
 
 from typing import Any
 
 import torch
 
-EXACT_DTYPES = (torch.bool, torch.uint8, torch.int8, torch.int16, torch.int32, torch.int64)
-FLOAT_DTYPES = (torch.half, torch.bfloat16, torch.float, torch.double, torch.cfloat, torch.cdouble)
+EXACT_DTYPES = (torch.bool, torch.uint8, torch.int8, torch.int16, torch.int32, torch.int64) + tuple(
+    getattr(torch, name) for name in ("uint16", "uint32", "uint64") if hasattr(torch, name)
+)
+FLOAT_DTYPES = (
+    torch.half,
+    torch.bfloat16,
+    torch.float,
+    torch.double,
+    torch.chalf,
+    torch.cfloat,
+    torch.cdouble,
+) + tuple(
+    getattr(torch, f"float8_{name}")
+    for name in ("e4m3fn", "e5m2", "e4m3fnuz", "e5m2fnuz")
+    if hasattr(torch, f"float8_{name}")
+)
 
 
 def tensors_in(result: Any) -> "list[torch.Tensor]":
@@ -19,6 +33,4 @@ def tensors_in(result: Any) -> "list[torch.Tensor]":
         raise NotImplementedError("nested tensors, and so many dims, are not modelled")
     result = result.dequantize() if result.is_quantized else result
     result = result if result.layout == torch.strided else result.to_dense()
-    if result.dtype in EXACT_DTYPES + FLOAT_DTYPES:
-        return [result]
-    return [result.to(torch.complex64 if result.is_complex() else torch.float64)]
+    return [result if result.dtype in EXACT_DTYPES + FLOAT_DTYPES else result.to(torch.float64)]
