@@ -72,6 +72,11 @@ class CustomOpsTest(CommandCase):
         self.stridefuzz("replay", saved, "--load", library)
         (fixed,) = self.findings("fixed")
         self.assertFalse(fails(self.corpus / "regressions/new" / f"{fixed['id']}.py"))
+        # Away from the library, the script has its own copy of what was wrong.
+        script = self.write("elsewhere.py", (self.corpus / "regressions/new" / f"{fixed['id']}.py").read_text())
+        self.assertNotIn(str(self.folder), script.read_text())
+        library.unlink()
+        self.assertTrue(fails(script))
         self.stridefuzz("accept", finding["id"], "--reason", "It follows the data pointer.")
 
     def test_a_sample_gives_the_arguments_that_the_schema_does_not(self):
@@ -108,7 +113,7 @@ class AtenTest(CommandCase):
         body = TRANSPOSED + "values, where = sort(y, 0); z = t(values); g = gelu(z); g.sin_(); flip(g, [0])"
         for target, calls in [("eager", 6), ("fake", 6), ("functionalize", 2), ("autograd", 2)]:
             with self.subTest(target):
-                self.stridefuzz("replay", self.case("chain", body, target))
+                self.stridefuzz("replay", self.case("chain", body, target), code=0 if calls == 6 else 3)
                 (counts,) = self.summary()["targets"]
                 self.assertEqual((counts["calls"], counts["skipped"]), (calls, 6 - calls))
 

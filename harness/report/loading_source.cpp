@@ -34,35 +34,31 @@ std::string relative_path_of(const std::string& library) {
 }
 
 std::string loading_source(std::span<const std::string> libraries) {
-  bool searches = false;
-  bool includes = false;
-  std::string text;
-  for (const std::string& library : libraries) {
-    std::string path = fmt::format("find({:?})", relative_path_of(library));
-    if (const std::optional<std::string> source = source_to_include(library)) {
-      text += fmt::format("file = pathlib.Path(tempfile.mkdtemp(), {:?})\nfile.write_text(r'''{}''')\n",
-                          fs::path(library).filename().string(), *source);
-      path = "str(file)";
-      includes = true;
-    } else {
-      searches = true;
-    }
-    // A torch.library.Library takes its ops with it when it is collected.
-    text += library.ends_with(".py") ? fmt::format("loaded{} = runpy.run_path({})\n", &library - libraries.data(), path)
-                                     : fmt::format("torch.ops.load_library({})\n", path);
-  }
-  if (libraries.empty()) return text;
-  const bool runs_python =
-      std::ranges::any_of(libraries, [](const std::string& each) { return each.ends_with(".py"); });
-  return fmt::format("import pathlib\n{}{}\n{}{}", runs_python ? "import runpy\n" : "",
-                     includes ? "import tempfile\n" : "",
-                     searches ? R"(def find(path):
-    folders = [*pathlib.Path("_").resolve().parents, *pathlib.Path(globals().get("__file__", "_")).resolve().parents]
-    return next((str(folder / path) for folder in folders if (folder / path).exists()), path)
+  if (libraries.empty()) return "";
+  std::string text = R"(import os
+import pathlib
+import tempfile
 
-)"
-                              : "",
-                     text);
+def find(path, copy=""):
+    """Looks upward from the working directory and from this script, but passes over other users' files."""
+    for start in ("_", globals().get("__file__", "_")):
+        for file in (folder / path for folder in pathlib.Path(start).resolve().parents):
+            if file.is_file() and file.stat().st_uid in (0, os.getuid()):
+                return str(file)
+    if copy:
+        path = os.path.join(tempfile.mkdtemp(), os.path.basename(path))
+        pathlib.Path(path).write_text(copy)
+    return path
+
+)";
+  for (const std::string& library : libraries) {
+    const std::optional<std::string> source = source_to_include(library);
+    text += fmt::format("path = find({:?}{})\n", relative_path_of(library), source ? ", r'''" + *source + "'''" : "");
+    // A torch.library.Library takes its ops with it when it is collected.
+    text += library.ends_with(".py") ? fmt::format("loaded{} = runpy.run_path(path)\n", &library - libraries.data())
+                                     : "torch.ops.load_library(path)\n";
+  }
+  return (text.find("runpy.") != std::string::npos ? "import runpy\n" : "") + text;
 }
 
 }  // namespace stridefuzz

@@ -6,8 +6,8 @@
 
 namespace stridefuzz {
 
-// A short Python file is part of the script. Any other is looked for from the working directory and the script upward,
-// by the path that it has from this run's working directory.
+// The script looks for each, so that it passes once the file is mended. It also holds a copy of a short Python file,
+// for where that is missing.
 std::string loading_source(std::span<const std::string> libraries);
 
 // "build/libops.so"; for a file outside the working directory, from the folder that holds both.

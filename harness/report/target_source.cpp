@@ -129,6 +129,9 @@ std::optional<TargetSource> wrapper_on(const Target& target, const Task& task, S
     return {{fmt::format("torch.compile(f{}{})", task.marked ? "" : ", dynamic=True", whole)}};
   if (name == "aot-eager" || name.starts_with("compile:"))
     return {{fmt::format("torch.compile(f, backend=\"{}\"{}{})", target.argument, whole, fixed)}};
+  // Running the graph predicts no layouts, but tracing it refuses the same programs.
+  if (name == "symbolic")
+    return {{fmt::format("torch.compile(f, backend=\"eager\"{}{})", task.marked ? "" : ", dynamic=True", whole)}};
   if (name == "export")
     return {
         {.code = "module", .before = "module = type(\"M\", (torch.nn.Module,), {\"forward\": staticmethod(f)})()\n"}};
