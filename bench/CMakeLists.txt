@@ -1,6 +1,9 @@
 add_executable(bare_libtorch bare_libtorch.cpp)
 target_link_libraries(bare_libtorch PRIVATE stridefuzz_campaign)
 
+add_executable(spoilt_results spoilt_results.cpp)
+target_link_libraries(spoilt_results PRIVATE stridefuzz_campaign)
+
 add_executable(write_inputs write_inputs.cpp)
 target_link_libraries(write_inputs PRIVATE stridefuzz_generate)
 

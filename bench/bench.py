@@ -1,4 +1,4 @@
-"""The benchmarks: ./run bench speed|verdicts|twins|strength|hunts|flood|batching|corpus|memory."""
+"""The benchmarks: ./run bench speed|verdicts|twins|oracle|strength|hunts|flood|batching|corpus|memory."""
 
 import argparse
 
@@ -6,6 +6,7 @@ import batching
 import flood
 import growth
 import hunts
+import oracle
 import speed
 import strength
 import twins
@@ -33,6 +34,11 @@ def main() -> int:
     )
     unruled.add_argument("parts", nargs="*", metavar="PART", choices=twins.PARTS, help="all by default")
     unruled.add_argument("--seed", type=int, default=1)
+    values = benchmarks.add_parser("oracle", help="faults planted in results, and false alarms on correct kernels")
+    values.add_argument("parts", nargs="*", metavar="PART", choices=oracle.PARTS, help="all by default")
+    values.add_argument("--only", nargs="+", default=[], help="names of correct kernels")
+    values.add_argument("--seed", type=int, default=1, help="the first")
+    values.add_argument("--seeds", type=int, default=20, help="for each correct kernel")
     faults = benchmarks.add_parser("strength", help="finding the planted faults")
     faults.add_argument("only", nargs="*", metavar="FAULT", help="all by default")
     faults.add_argument("--seed", type=int, default=1)
@@ -57,6 +63,8 @@ def main() -> int:
         return 0 if verdicts.main(options) else 1
     if options.benchmark == "twins":
         return 0 if twins.main(options) else 1
+    if options.benchmark == "oracle":
+        return 0 if oracle.main(options) else 1
     if options.benchmark == "strength":
         return 0 if strength.main(options) else 1
     if options.benchmark == "hunts":

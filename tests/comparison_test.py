@@ -102,6 +102,14 @@ class ComparisonTest(CommandCase):
         (counts,) = self.summary()["targets"]
         self.assertEqual((counts["calls"], counts["skips"]), (3, {"no rule models this dtype": 3}))
 
+    def test_any_of_many_equal_elements_may_be_the_largest(self):
+        source = OPS + "define('last', lambda x: x.argmax(), lambda r, x: 299 - x.flip(0).argmax())\n"
+        case = self.case(
+            "tied", f"s = storage(bfloat16, 600, values={[3] * 600}); x = input(s, [300], [2]); two::last(x)"
+        )
+        self.stridefuzz("replay", case, "--load", self.write("ops.py", source))
+        self.assertEqual(sum(self.summary()["targets"][0]["excused"].values()), 1)
+
     def test_a_product_may_underflow_in_only_one_order(self):
         storage = f"s = storage(float16, 128, values={[0.625] * 128})"
         case = self.case("product", f"{storage}; x = input(s, [64], [2]); prod.dim_int(x, 0)")

@@ -114,6 +114,12 @@ CallState with_other_outs(CallState twin) {
   return twin;
 }
 
+int64_t most_elements(const CallState& before) {
+  int64_t most = 0;
+  for (const CallState::View& operand : before.operands) most = std::max(most, operand.numel());
+  return most;
+}
+
 bool reads_floats(const CallState& before) {
   return std::ranges::any_of(
       before.operands, [](const CallState::View& operand) { return !operand.is_out() && is_rounded(operand.dtype); });
@@ -122,8 +128,7 @@ bool reads_floats(const CallState& before) {
 CallState varied(const CallState& before, const Variation& variation) {
   if (!variation.changes_operands()) return before;
   const bool varies_all = !reads_floats(before);
-  int64_t terms = 0;
-  for (const CallState::View& operand : before.operands) terms = std::max(terms, operand.numel());
+  const int64_t terms = most_elements(before);
   CallState state;
   for (CallState::View operand : before.operands) {
     CallState::Bytes storage = before.storages[operand.storage];

@@ -58,6 +58,9 @@ CallState plain_twin(const CallState& before);
 CallState padded(CallState twin);
 CallState with_other_outs(CallState twin);
 
+// Of any operand.
+int64_t most_elements(const CallState& before);
+
 // Whether any operand that is read is complex, or a float of 16 bits or more.
 bool reads_floats(const CallState& before);
 

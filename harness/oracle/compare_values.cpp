@@ -12,7 +12,7 @@ using Excuse = ValueVerdict::Excuse;
 
 // Draws of one kind end after this many in a row have cleared no suspect. Each draw is made with both signs.
 constexpr int kIdleNudges = 10;
-constexpr int kIdleSteps = 6;
+constexpr int kIdleSteps = 14;
 constexpr uint64_t kNudgesInFloat64 = 2;
 
 // Seeds that tell whether a call is random. A few draws often come out alike by chance.
@@ -159,6 +159,12 @@ class ValueComparison {
     vary_precision();
     // A zero is exact, and 1/0 or log(0) has one right value. Only an index may depend on how zeros tie.
     nudge(Move::NudgeWithZeros, [&](const Suspect& each) { return category(dtype_of(each)) == Category::Integer; });
+    // A few draws do not pick each of many equal elements, so an index that moves at all may be any index.
+    std::erase_if(suspects_, [&](const Suspect& each) {
+      const Real seen = seen_at(each.place).real();
+      return category(dtype_of(each)) == Category::Integer && each.of_rounding.width() > 0 && seen >= 0 &&
+             seen < trial_.most_elements;
+    });
     measure_noise(Move::Step, [&](const Suspect& each) { return is_floating(each); });
     measure_noise(Move::LongStep,
                   [&](const Suspect& each) { return is_floating(each) && each.of_rounding.width() == 0; });

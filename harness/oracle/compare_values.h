@@ -26,6 +26,7 @@ struct ValueTrial {
   std::function<OnPlainValues()> on_plain_values;
   // Outputs whose envelope is declared to hold any value, as for the order of ties.
   std::vector<bool> is_free;
+  int64_t most_elements = 0;  // of an operand, which bounds an index
 };
 
 struct ElementAt {

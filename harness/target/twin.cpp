@@ -316,6 +316,7 @@ Divergences TwinCheck::compare_outputs(const CallState& right, const CallState& 
   if (rerun.call)
     trial.call = [&](const Variation& variation) { return values_under(variation, rerun.call, before_, conditions_); };
   trial.on_plain_values = rerun.on_plain_values;
+  trial.most_elements = most_elements(before_);
 
   const ValueVerdict verdict = compare_values(trial);
   count_excuse(verdict, monitor_);
