@@ -145,7 +145,7 @@ class DeclaredNeedsTest(CommandCase):
 
     def test_only_needs_contiguous_strides_makes_other_layouts_invalid(self):
         strided = TRANSPOSED.format("float32", WHOLE)
-        counts = self.replay("torch.Tag.needs_contiguous_strides", strided + "y = contiguous(x); two::op(y); ", 0)
+        counts = self.replay("torch.Tag.needs_contiguous_strides", strided + "y = contiguous(x); two::op(y); ", 3)
         self.assertEqual(counts["skips"], {"the op is tagged as needing contiguous operands": 1})
         self.replay("torch.Tag.needs_contiguous_strides, torch.Tag.needs_exact_strides", strided, 1)
 
