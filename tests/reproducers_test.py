@@ -3,6 +3,7 @@
 import os
 import runpy
 
+import torch._dynamo
 import torch.distributed.tensor  # noqa: F401 (imported once here, so that each forked script starts at once)
 from command_case import SHIPPED, CommandCase, slow
 
@@ -21,6 +22,22 @@ def fails(script):
     code = os.waitstatus_to_exitcode(os.waitpid(child, 0)[1])
     assert code != 2, f"{script} is broken"
     return code != 0
+
+
+MATRIX = (
+    "s = storage(float32, 8); x = input(s, [2, 3], [1, 2], 1); t = storage(float32, 12); o = input(t, [2, 3], [6, 2]); "
+)
+SOUND = {
+    "view": "y = t(x); flip(y, [0])",
+    "write": "add_(o, x)",
+    "split": "split(x, 1)",
+    "refused": "select(x, 5, 0); expect refused",
+    "twin": "y = t(x); cumsum(y, 0)",
+    "results": "sort(x, 0)",
+    "in-place": "sin_(o)",
+}
+# What a finding on a sound case may claim, and the form of its script. Each must pass.
+CLAIMS = [("values", "", "full"), ("values", "elements result=0", "aten"), ("values", "cells operand=self", "aten")]
 
 
 class ReproducersTest(CommandCase):
@@ -43,3 +60,33 @@ class ReproducersTest(CommandCase):
             self.write(f"cases/{seed.name}", f"{seed.read_text()}finding: {seed.stem}\nsignature: alias values\n")
         self.stridefuzz("replay", "cases")
         self.assertEqual([fails(self.out / fixed["python"]) for fixed in self.findings("fixed")], [False] * len(seeds))
+
+    def check_sound_cases(self, programs_by_target):
+        for target, names in programs_by_target.items():
+            for name in names.split():
+                for number, (kind, about, form) in enumerate(CLAIMS):
+                    kind, about = ("shape", about and "layout") if target in ("fake", "meta") else (kind, about)
+                    labels = f"finding: {target}-{name}-{number}; signature: * {kind}; about: {about}; script: {form}; "
+                    self.case(f"cases/{target}-{name}-{number}", labels + MATRIX + SOUND[name], target)
+        self.stridefuzz("replay", "cases", "--known", "none")
+        fixed = self.findings("fixed")
+        self.assertEqual(len(fixed), len(list(self.folder.glob("cases/*"))))
+        self.assertEqual([finding["id"] for finding in fixed if fails(self.out / finding["python"])], [])
+
+    def test_every_form_passes_where_there_is_no_bug(self):
+        every = " ".join(SOUND)
+        self.check_sound_cases(
+            {
+                **dict.fromkeys(["eager", "fake", "functionalize"], every),
+                "meta": "write split refused",
+                "decomp": "write twin",
+                "vmap": "view write twin results",
+                "jvp": "view write",
+                "autograd": "split twin results",
+            }
+        )
+
+    @slow
+    def test_every_form_passes_under_a_compiler_too(self):
+        targets = ["aot-eager", "export", "symbolic", "lazy", "inductor-dynamic"]
+        self.check_sound_cases(dict.fromkeys(targets, "view split twin results"))

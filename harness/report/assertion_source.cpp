@@ -95,6 +95,7 @@ std::string assert_as_reference(Check check, std::span<const Named> subjects, st
 }
 
 std::string assert_alike(Check check, const std::string& seen, const std::string& right, ScriptForm form) {
+  if (check.aspect == Aspect::Bounds) return assert_inside_storage(seen);
   if (check.aspect == Aspect::Count) return fmt::format("assert len({0}) == len({1}), len({0})\n", seen, right);
   if (check.aspect == Aspect::Elements || check.kind < Kind::Shape || check.kind == Kind::Refuses)
     return fmt::format("{}assert_close({}, {}{})\n", form == ScriptForm::Full ? "" : "torch.testing.", seen, right,

@@ -32,13 +32,15 @@ class GradientScript : ScriptRun {
 
  private:
   void assert_gradients(const std::string& leaves, const std::string& right, std::string_view layout) {
+    // Both passes go through the earlier calls.
+    const char* retains = !is_whole() && count_op_calls(program_) > 1 ? ", retain_graph=True" : "";
     line("g = (1 + torch.arange(result.numel()) * 7 % 11).to(result.dtype).view(result.shape)");
     for (const auto& [name, statement] : kIncomingLayouts) {
       if (name == layout) text_ += statement;
     }
-    line("right = torch.autograd.grad({}, {}, g.contiguous(), allow_unused=True)", right, leaves);
-    line("torch.testing.assert_close(torch.autograd.grad(result, {}, g{}, allow_unused=True), right{})", leaves,
-         request_.is_control ? ".contiguous()" : "", request_.form >= ScriptForm::Aten ? ", equal_nan=True" : "");
+    line("right = torch.autograd.grad({}, {}, g.contiguous(), allow_unused=True{})", right, leaves, retains);
+    line("torch.testing.assert_close(torch.autograd.grad(result, {}, g{}, allow_unused=True{}), right{})", leaves,
+         request_.is_control ? ".contiguous()" : "", retains, request_.form >= ScriptForm::Aten ? ", equal_nan=True" : "");
   }
 
   // Not every operand can have a gradient, so the later forms ask only for the one that diverges, or the first.
@@ -59,9 +61,11 @@ class GradientScript : ScriptRun {
   void differentiate_with_twin() {
     ProgramSource::Needs in_eager = needs(false);
     in_eager.plain_inputs = request_.is_control;
+    in_eager.earlier_calls = false;
     const ProgramSource source(program_, in_eager);
     text_ += source.statements();
     require_gradients(source, request_.form < ScriptForm::Aten || (request_.kind && about_.subject.operand.empty()));
+    text_ += source.earlier_calls();
     Names plain;
     for (const auto& [ref, param] : operands()) plain[ref] = plain_copy(source, ref, false);
     const char* first = op().returns == Returns::Tensor ? "" : "[0]";

@@ -166,8 +166,13 @@ void ScriptRun::run_on_target(const std::string& before_the_call, const Assert& 
     // As in the worker, each task has a function of its own.
     if (is_full() || turn < task.turns.size()) {
       if (is_full() || !has_unruled_op(program_)) define_function();
+      const size_t start = text_.size();
       run_task(task, is_full() ? task.turns.size() - 1 : turn, before_the_call, then);
       if (!is_full()) return;
+      // A size that is marked as dynamic may have to be fixed, which is no bug.
+      if (task.marked)
+        text_ = fmt::format("{}try:\n{}except torch.fx.experimental.symbolic_shapes.ConstraintViolationError:\n    pass\n",
+                            text_.substr(0, start), indented(text_.substr(start)));
     }
     turn -= task.turns.size();
   }

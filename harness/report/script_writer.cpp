@@ -169,55 +169,59 @@ class ResultScript : ScriptRun {
     }
   }
 
-  void assert_like_right(Check check, const ProgramSource& source, bool is_bare) {
-    const Subject& subject = about_.subject;
-    const bool is_listed = is_full() || !is_bare;
-    const std::string index = is_listed && subject.result >= 0 ? fmt::format("[{}]", subject.result) : "";
-    // Only the sizes of a result are known where there are no values.
-    if (!contract_.has_memory() && check.aspect <= Aspect::Refusal) check = {Kind::Shape, Aspect::Layout};
-    std::vector<std::string> read_only;
+  void assert_operands_like_right(Check check, const ProgramSource& source) {
     for (const auto& [ref, param] : operands()) {
+      if (!is_seen(ref) || !is_checked(*param)) continue;
       const std::string& name = source.names().at(ref);
       const Tensor* given = source.reference().find(ref);
-      if (!is_seen(ref)) continue;
-      if (!param->written) read_only.push_back(name);
-      if (!is_checked(*param) || check.aspect == Aspect::Storage || check.aspect == Aspect::Count) continue;
       // The twin says nothing of layouts, but an operand keeps its own.
-      const bool keeps_layout = check.aspect == Aspect::Layout && check.kind != Kind::Shape &&
-                                (!param->written || (target_.name == "eager" && check.kind == request_.kind));
-      if (keeps_layout && given != nullptr && check.kind == request_.kind) {
+      const bool keeps_layout = check.aspect == Aspect::Layout && check.kind == request_.kind &&
+                                check.kind != Kind::Shape && (!param->written || target_.name == "eager");
+      if (keeps_layout && given != nullptr) {
         const std::array<Named, 1> operand{{{name, *given}}};
         for (const Kind kind : {Kind::Shape, Kind::Strides})
           text_ += assert_as_reference({kind, Aspect::Layout}, operand, {}, source.reference().memory());
       } else if (param->written) {
-        text_ += check.aspect == Aspect::Bounds ? assert_inside_storage(name)
-                                                : assert_alike(check, name, "right_" + name, request_.form);
+        text_ += assert_alike(check, name, "right_" + name, request_.form);
       }
     }
-    if (op().returns == Returns::Nothing || (!is_full() && !subject.operand.empty())) return;
-    const bool is_of_all = check.aspect == Aspect::Count ||
-                           (check.kind <= Kind::Values && check.aspect != Aspect::Bounds) ||
-                           check.kind == Kind::Refuses;
-    if (check.aspect == Aspect::Storage) {
-      for (int32_t i = 0; i < subject.result; ++i) read_only.push_back(fmt::format("result[{}]", i));
-      text_ += assert_apart("result" + index, read_only);
-    } else if (is_of_all && !is_full() && index.empty() && contract_.has_memory()) {
-      text_ += assert_alike(check, "result", "right", request_.form);
-    } else if (check.aspect == Aspect::Count) {
+  }
+
+  void assert_results_like_right(Check check, bool is_listed) {
+    // Eager gives an empty tensor of bytes for a result that it leaves out.
+    constexpr std::string_view kEachResult = R"(for a, b in zip(result, right):
+    if b is None or (b.shape, b.dtype) == ((0,), torch.uint8):
+        continue
+)";
+    const int32_t result = is_listed && is_own(check) ? about_.subject.result : -1;
+    const bool takes_lists = check.aspect == Aspect::Count || (!is_full() && check.aspect <= Aspect::Refusal) ||
+                             (!is_full() && check.aspect == Aspect::Elements);
+    if (result >= 0) {
+      text_ += assert_alike(check, fmt::format("result[{}]", result), fmt::format("right[{}]", result), request_.form);
+    } else if (!is_listed || takes_lists) {
       text_ += assert_alike(check, "result", "right", request_.form);
     } else {
-      const bool is_one =
-          !is_listed || (!index.empty() && check.kind == request_.kind && check.aspect == about_.aspect);
-      const std::string seen = is_one ? "result" + index : "a";
-      const std::string assertion = check.aspect == Aspect::Bounds
-                                        ? assert_inside_storage(seen)
-                                        : assert_alike(check, seen, is_one ? "right" + index : "b", request_.form);
-      // Eager gives an empty tensor of bytes for a result that it leaves out.
-      text_ += is_one ? assertion
-                      : "for a, b in zip(result, right):\n    if b is None or (b.shape, b.dtype) == ((0,), "
-                        "torch.uint8):\n        continue\n" +
-                            indented(assertion);
+      text_ += std::string(kEachResult) + indented(assert_alike(check, "a", "b", request_.form));
     }
+  }
+
+  void assert_result_apart(const ProgramSource& source, bool is_listed) {
+    std::vector<std::string> others;
+    for (const auto& [ref, param] : operands()) {
+      if (is_seen(ref) && !param->written) others.push_back(source.names().at(ref));
+    }
+    const int32_t result = std::max(about_.subject.result, 0);
+    for (int32_t i = 0; i < result; ++i) others.push_back(fmt::format("result[{}]", i));
+    text_ += assert_apart(is_listed ? fmt::format("result[{}]", result) : "result", others);
+  }
+
+  void assert_like_right(Check check, const ProgramSource& source, bool is_listed) {
+    if (check.aspect == Aspect::Storage) return assert_result_apart(source, is_listed);
+    // Only the sizes of a result are known where there are no values.
+    if (!contract_.has_memory() && check.aspect <= Aspect::Refusal) check = {Kind::Shape, Aspect::Layout};
+    if (check.aspect != Aspect::Count) assert_operands_like_right(check, source);
+    if (op().returns != Returns::Nothing && (is_full() || about_.subject.operand.empty()))
+      assert_results_like_right(check, is_listed);
   }
 
   // The plain twin says what is right on eager, and eager does on any other target.
@@ -251,7 +255,7 @@ class ResultScript : ScriptRun {
     run_on_target(before_the_call, [&](ProgramSource& seen, const Program& /*program*/, bool is_bare) {
       if (is_full()) line("result, right = tensors_in(result), tensors_in(right)");
       for (const Check check : checks_) {
-        if (check.aspect != Aspect::Cells) assert_like_right(check, seen, is_bare);
+        if (check.aspect != Aspect::Cells) assert_like_right(check, seen, is_full() || !is_bare);
       }
       assert_other_cells_stay(source);
       if (in_eager.margins) text_ += seen.assert_margins();

@@ -13,7 +13,7 @@ def fill_fresh_memory(byte: int) -> None:
 def assert_close(seen: torch.Tensor, right: torch.Tensor) -> None:
     """The usual atol would pass any tiny values."""
     torch.testing.assert_close(seen, right, equal_nan=True, check_device=False)
-    largest = max(right.cdouble().abs().nan_to_num(0, 0).flatten().tolist(), default=0)
+    largest = max(right.to(torch.cdouble).abs().nan_to_num(0, 0).flatten().tolist(), default=0)
     if 0 < largest < 1:
-        scaled = (t.cpu().cdouble() / largest for t in (seen, right))
+        scaled = (t.to("cpu", torch.cdouble) / largest for t in (seen, right))
         torch.testing.assert_close(*scaled, rtol=0.02, atol=0.02, equal_nan=True)
