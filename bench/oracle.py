@@ -38,7 +38,7 @@ def planted_faults(options: argparse.Namespace) -> bool:
 
 
 def check_kernel(name: str, seed: int) -> tuple[Counter[str], str]:
-    """Gives the counts of calls and of excuses, and the false alarm if there is one."""
+    """Gives the counts of calls and of excuses, and why the check failed if it did."""
     sys.path.insert(0, str(Path(__file__).parents[1] / "python"))
     import torch
     from correct_kernels import KERNELS
@@ -51,6 +51,8 @@ def check_kernel(name: str, seed: int) -> tuple[Counter[str], str]:
         summary = stridefuzz.check(kernel, make_arguments(), targets=targets, seed=seed)
     except stridefuzz.Divergence as alarm:
         return Counter(), f"ALARM {name}, seed {seed}: {str(alarm).splitlines()[0]}"
+    except stridefuzz.CannotJudge as error:
+        return Counter(), f"NOT JUDGED {name}, seed {seed}: {error}"
     counts: Counter[str] = Counter()
     for target in summary["targets"]:
         counts.update({"calls compared": target["calls"], **target.get("excused", {})})
@@ -72,7 +74,7 @@ def false_alarms(options: argparse.Namespace) -> bool:
                 print(alarm, flush=True)
     for what, count in total.most_common():
         print(f"{count:>10,}  {what}")
-    print(f"{alarms} false alarms in {len(checks)} checks of {len(names)} kernels")
+    print(f"{alarms} of {len(checks)} checks of {len(names)} correct kernels fail")
     return alarms == 0
 
 
