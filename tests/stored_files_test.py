@@ -26,6 +26,11 @@ class StoredFilesTest(CommandCase):
             for status, folder in (("known", "regressions"), ("new", "regressions/new")):
                 self.assertEqual({finding["id"] for finding in self.findings(status)}, self.ids(corpus / folder))
 
+    def test_wrong_values_that_an_earlier_release_described_otherwise_stay_known(self):
+        stored = Path(__file__).parent / "data/7e28bb5/twins"
+        self.stridefuzz("replay", "--known", stored)
+        self.assertEqual({finding["id"] for finding in self.findings("known")}, self.ids(stored))
+
     def test_a_finding_accepted_in_a_loaded_library_stays_known(self):
         self.plant("select-negative-index-at-offset")
         for stored in self.each_release():

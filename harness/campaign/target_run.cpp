@@ -166,8 +166,10 @@ void TargetRun::note_what_it_is_about(const Case& given, const Hit& hit) {
   Finding* finding = given.labels.about.empty() ? findings_->find(given.labels.finding) : nullptr;
   for (Witness& witness : finding != nullptr ? std::span(finding->witnesses) : std::span<Witness>()) {
     const auto own = std::ranges::find(hit.divergences, witness.signature.kind, &Divergence::kind);
-    if (witness.saved.program == given.program)
-      witness.saved.labels.about = to_text((own != hit.divergences.end() ? *own : hit.worst()).about());
+    if (witness.saved.program != given.program) continue;
+    const Divergence& shown = own != hit.divergences.end() ? *own : hit.worst();
+    witness.saved.labels.about = to_text(shown.about());
+    if (shown.kind == Kind::Values && has_unruled_op(given.program)) witness.saved.labels.observed = shown.detail;
   }
 }
 

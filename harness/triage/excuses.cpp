@@ -40,8 +40,9 @@ bool Triage::still_shows(size_t position) {
   };
   const Kind kind = entry.signature.kind;
   const std::set<std::string> now = observed({.fresh = entry.signature.is_dangerous()});
-  const bool has_numbers =
-      kind == Kind::Values || kind == Kind::Shape || kind == Kind::Strides || kind == Kind::Cosmetic;
+  // Releases that wrote no label `about` named another element of a twin's result, with fewer digits.
+  const bool has_values = kind == Kind::Values && !(labels.about.empty() && has_unruled_op(saved.program));
+  const bool has_numbers = has_values || kind == Kind::Shape || kind == Kind::Strides || kind == Kind::Cosmetic;
   const bool is_same_release =
       labels.seen.empty() ? labels.releases.starts_with(settings_.release) : labels.seen == settings_.release;
   // Memory that nobody wrote holds other numbers every time.

@@ -157,7 +157,7 @@ def check(
 
         def prepare() -> None:
             (folder / "sample").write_text(subject.prepare())
-            listing.only[subject.name] = ["needs_contiguous_strides"] * may_refuse
+            listing.only[subject.name] = ["may_refuse"] * may_refuse
             if "autograd" in chosen:
                 # Where there is an accelerator, PyTorch refuses this in a fork of a process that has run a backward.
                 torch.ones(1, requires_grad=True).sum().backward()

@@ -29,7 +29,7 @@ def require_supported(tensor: torch.Tensor) -> None:
             f"expected dense tensors on the CPU, but found one with layout {tensor.layout} on {tensor.device}"
         )
     if tensor.dtype not in EXACT_DTYPES + FLOAT_DTYPES:
-        raise ValueError(f"expected tensors of the 12 common dtypes, but found one of {tensor.dtype}")
+        raise ValueError(f"a case cannot hold a tensor of {tensor.dtype}")
 
 
 def bits_of(tensor: torch.Tensor) -> list[int]:
