@@ -5,13 +5,13 @@
 
 #include "harness/campaign/run.h"
 #include "harness/campaign/sampled_calls.h"
-#include "harness/cases/op_table.h"
-#include "harness/cases/spelling.h"
 #include "harness/generate/scope.h"
+#include "harness/program/op_table.h"
+#include "harness/program/spelling.h"
 #include "harness/report/regressions.h"
-#include "harness/target/libtorch.h"
-#include "harness/target/sample_recorder.h"
-#include "harness/target/worker.h"
+#include "harness/worker/libtorch.h"
+#include "harness/worker/sample_recorder.h"
+#include "harness/worker/worker.h"
 #include "reference/model/dense_strides.h"
 
 namespace stridefuzz {

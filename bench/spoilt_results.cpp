@@ -6,13 +6,13 @@
 
 #include "harness/campaign/run.h"
 #include "harness/campaign/sampled_calls.h"
-#include "harness/cases/op_table.h"
-#include "harness/cases/spelling.h"
-#include "harness/oracle/exceptions.h"
-#include "harness/target/libtorch.h"
-#include "harness/target/sample_recorder.h"
-#include "harness/target/twin.h"
-#include "harness/target/worker.h"
+#include "harness/oracle/twin.h"
+#include "harness/program/op_table.h"
+#include "harness/program/spelling.h"
+#include "harness/trace/exceptions.h"
+#include "harness/worker/libtorch.h"
+#include "harness/worker/sample_recorder.h"
+#include "harness/worker/worker.h"
 #include "reference/model/dense_strides.h"
 
 namespace stridefuzz {
@@ -136,7 +136,7 @@ void print_outcomes(uint64_t seed, int64_t calls_of_an_op, size_t shard, size_t 
     return op->index % shards != shard || schema_of(*op).has_tag("nondeterministic_seeded") ||
            may_leave_unwritten(*op) || !why_output_is_free(*op, 0).empty();
   });
-  SampleRecorder recorder(default_python());
+  SampleRecorder recorder(Python{default_python()});
   recorder.add_opinfo(libtorch_version(), [](const std::string& /*progress*/) {});
   uint64_t salt = seed << 32;
   for (const auto& [kind, programs] :

@@ -1,9 +1,9 @@
 // Fills a folder with generated inputs, for the benchmark of large corpora. Usage: write_inputs FOLDER COUNT
 #include <fmt/format.h>
 
-#include "harness/cases/encoding.h"
 #include "harness/generate/mutator.h"
 #include "harness/os/files.h"
+#include "harness/program/encoding.h"
 
 using namespace stridefuzz;
 

@@ -10,7 +10,7 @@ add_fuzzer(fuzz_laws stridefuzz_generate)
 # The parser's own branches guide this one, so it is compiled once more.
 add_fuzzer(fuzz_parser fmt::fmt stridefuzz_guiding_reference)
 foreach(part binding lexer literal op_table parser printer schema spelling usage)
-  target_sources(fuzz_parser PRIVATE ../harness/cases/${part}.cpp)
+  target_sources(fuzz_parser PRIVATE ../harness/program/${part}.cpp)
 endforeach()
 target_compile_options(fuzz_parser PRIVATE -fsanitize=fuzzer-no-link)
 stridefuzz_unite(fuzz_parser)

@@ -1,9 +1,9 @@
 // Fuzzes the reference against its own laws. Needs no libtorch.
 #include <fmt/format.h>
 
-#include "harness/cases/printer.h"
 #include "harness/generate/fuzz_callbacks.h"
 #include "harness/generate/sample.h"
+#include "harness/program/printer.h"
 #include "reference/laws/laws.h"
 
 using namespace stridefuzz;

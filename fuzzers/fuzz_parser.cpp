@@ -1,6 +1,6 @@
 // Fuzzes the case reader with raw bytes: it may only reject them, or give a case that prints and reads back the same.
-#include "harness/cases/parser.h"
-#include "harness/cases/printer.h"
+#include "harness/program/parser.h"
+#include "harness/program/printer.h"
 
 using namespace stridefuzz;
 

@@ -2,9 +2,9 @@
 // Usage: sweep_laws quick|full [SHARD SHARDS]
 #include <fmt/format.h>
 
-#include "harness/cases/printer.h"
 #include "harness/generate/mutator.h"
 #include "harness/generate/scope.h"
+#include "harness/program/printer.h"
 #include "reference/laws/laws.h"
 
 using namespace stridefuzz;

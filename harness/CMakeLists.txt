@@ -30,24 +30,25 @@ endif()
 # Statically, so that a wheel brings no further library into the user's process.
 find_library(CAPSTONE_LIBRARY libcapstone.a REQUIRED)
 add_folder(os LIBRARIES ${CAPSTONE_LIBRARY})
-add_folder(cases USES os)
+add_folder(program USES os)
 # An executable with the property GUIDED gets the reference whose branches guide libFuzzer.
-target_link_libraries(stridefuzz_cases
+target_link_libraries(stridefuzz_program
                       INTERFACE $<LINK_ONLY:$<IF:$<BOOL:$<TARGET_PROPERTY:GUIDED>>,stridefuzz_guiding_reference,stridefuzz::reference>>)
-add_folder(generate USES cases)
-add_folder(oracle USES cases)
-add_folder(target USES generate oracle LIBRARIES nlohmann_json::nlohmann_json ${CMAKE_DL_LIBS})
-add_folder(minimize USES target)
-add_folder(triage USES minimize)
-target_compile_definitions(stridefuzz_target PRIVATE STRIDEFUZZ_PYTHON="${Python3_EXECUTABLE}")
+add_folder(generate USES program)
+add_folder(trace USES program)
+add_folder(oracle USES generate trace)
+add_folder(worker USES oracle LIBRARIES nlohmann_json::nlohmann_json ${CMAKE_DL_LIBS})
+add_folder(minimize USES oracle)
+add_folder(findings USES minimize worker)
+target_compile_definitions(stridefuzz_worker PRIVATE STRIDEFUZZ_PYTHON="${Python3_EXECUTABLE}")
 
 stridefuzz_sources(plugin_sources plugin_tests libtorch/*.cpp)
 include(os/embed.cmake)
-file(GLOB_RECURSE embedded CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/python/stridefuzz/*.py oracle/*.txt report/*.txt
-                                             report/page/* libtorch/*.h target/plugin.h)
+file(GLOB_RECURSE embedded CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/python/stridefuzz/*.py trace/*.txt report/*.txt
+                                             report/page/* libtorch/*.h worker/plugin.h)
 embed_files(stridefuzz_os ${embedded} ${plugin_sources})
 
-stridefuzz_test(harness_test SOURCES ${unit_tests} LIBRARIES stridefuzz_triage)
+stridefuzz_test(harness_test SOURCES ${unit_tests} LIBRARIES stridefuzz_findings)
 
 if(NOT STRIDEFUZZ_COMMANDS)
   return()
@@ -76,12 +77,12 @@ if(STRIDEFUZZ_LIBTORCH)
                                                    LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib/stridefuzz)
   stridefuzz_unite(libtorch_plugin)
   install(TARGETS libtorch_plugin DESTINATION lib/stridefuzz COMPONENT tool)
-  stridefuzz_test(libtorch_test SOURCES ${plugin_tests} LIBRARIES stridefuzz_target)
+  stridefuzz_test(libtorch_test SOURCES ${plugin_tests} LIBRARIES stridefuzz_worker)
 endif()
 
 find_package(CLI11 REQUIRED)
 find_package(inja 3.5 REQUIRED)
-add_folder(report USES triage LIBRARIES pantor::inja)
+add_folder(report USES findings LIBRARIES pantor::inja)
 add_folder(campaign USES report)
 target_link_libraries(stridefuzz_report PUBLIC nlohmann_json::nlohmann_json)
 target_compile_definitions(stridefuzz_report PRIVATE STRIDEFUZZ_SOURCE_DIR="${checkout}"

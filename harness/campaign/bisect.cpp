@@ -4,9 +4,9 @@
 
 #include "harness/campaign/release_cache.h"
 #include "harness/campaign/target_run.h"
-#include "harness/cases/case_files.h"
-#include "harness/cases/releases.h"
 #include "harness/os/interrupt.h"
+#include "harness/program/case_files.h"
+#include "harness/program/releases.h"
 #include "harness/report/regressions.h"
 
 namespace stridefuzz {

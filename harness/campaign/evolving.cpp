@@ -6,8 +6,8 @@
 #include <regex>
 #include <thread>
 
-#include "harness/cases/encoding.h"
 #include "harness/os/files.h"
+#include "harness/program/encoding.h"
 
 namespace stridefuzz {
 

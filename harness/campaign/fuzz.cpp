@@ -9,13 +9,13 @@
 #include "harness/campaign/evolving.h"
 #include "harness/campaign/fuzzer_settings.h"
 #include "harness/campaign/supervisor.h"
-#include "harness/cases/case_files.h"
-#include "harness/cases/encoding.h"
-#include "harness/cases/spelling.h"
 #include "harness/generate/fuzz_callbacks.h"
 #include "harness/os/files.h"
+#include "harness/program/case_files.h"
+#include "harness/program/encoding.h"
+#include "harness/program/spelling.h"
 #include "harness/report/regressions.h"
-#include "harness/target/libtorch.h"
+#include "harness/worker/libtorch.h"
 
 namespace stridefuzz {
 namespace {

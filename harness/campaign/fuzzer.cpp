@@ -3,11 +3,11 @@
 #include <fmt/format.h>
 
 #include "harness/campaign/run.h"
-#include "harness/cases/printer.h"
-#include "harness/cases/releases.h"
 #include "harness/generate/editing.h"
+#include "harness/program/printer.h"
+#include "harness/program/releases.h"
 #include "harness/report/regressions.h"
-#include "harness/target/libtorch.h"
+#include "harness/worker/libtorch.h"
 
 namespace stridefuzz {
 namespace {

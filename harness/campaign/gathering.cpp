@@ -5,9 +5,9 @@
 #include <set>
 
 #include "harness/campaign/evolving.h"
-#include "harness/cases/case_files.h"
-#include "harness/cases/encoding.h"
 #include "harness/os/files.h"
+#include "harness/program/case_files.h"
+#include "harness/program/encoding.h"
 #include "harness/report/conformance.h"
 #include "harness/report/regressions.h"
 

@@ -5,8 +5,8 @@
 #include <cmath>
 
 #include "harness/minimize/plainer_ops.h"
-#include "harness/target/libtorch.h"
-#include "harness/target/usage_drawing.h"
+#include "harness/oracle/usage_drawing.h"
+#include "harness/worker/libtorch.h"
 
 namespace stridefuzz {
 namespace {

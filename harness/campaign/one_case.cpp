@@ -4,11 +4,11 @@
 
 #include "harness/campaign/target_run.h"
 #include "harness/campaign/write_up.h"
-#include "harness/cases/case_files.h"
+#include "harness/oracle/staging.h"
+#include "harness/program/case_files.h"
 #include "harness/report/cpp_program.h"
 #include "harness/report/explanation.h"
 #include "harness/report/reproducer.h"
-#include "harness/target/staging.h"
 
 namespace stridefuzz {
 namespace {

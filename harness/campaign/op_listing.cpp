@@ -6,10 +6,10 @@
 #include "harness/campaign/excluded_ops.h"
 #include "harness/campaign/sampled_calls.h"
 #include "harness/campaign/target_run.h"
-#include "harness/oracle/exceptions.h"
 #include "harness/os/interrupt.h"
 #include "harness/report/conformance.h"
-#include "harness/target/libtorch.h"
+#include "harness/trace/exceptions.h"
+#include "harness/worker/libtorch.h"
 
 namespace stridefuzz {
 namespace {

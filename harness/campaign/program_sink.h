@@ -6,12 +6,12 @@
 #include <bitset>
 #include <utility>
 
+#include "harness/findings/signature.h"
 #include "harness/generate/novelty.h"
 #include "harness/os/channel.h"
 #include "harness/os/watchdog.h"
-#include "harness/target/setup.h"
-#include "harness/target/tally.h"
-#include "harness/triage/signature.h"
+#include "harness/worker/setup.h"
+#include "harness/worker/tally.h"
 
 namespace stridefuzz {
 

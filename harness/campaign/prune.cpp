@@ -8,9 +8,9 @@
 
 #include "harness/campaign/evolving.h"
 #include "harness/campaign/fuzzer_settings.h"
-#include "harness/cases/encoding.h"
 #include "harness/os/child.h"
 #include "harness/os/files.h"
+#include "harness/program/encoding.h"
 
 namespace stridefuzz {
 

@@ -5,11 +5,11 @@
 #include <regex>
 #include <thread>
 
-#include "harness/cases/case.h"
 #include "harness/os/files.h"
 #include "harness/os/interrupt.h"
-#include "harness/target/libtorch.h"
-#include "harness/target/worker.h"
+#include "harness/program/case.h"
+#include "harness/worker/libtorch.h"
+#include "harness/worker/worker.h"
 
 namespace stridefuzz {
 namespace {

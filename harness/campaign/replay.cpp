@@ -7,10 +7,10 @@
 #include <utility>
 
 #include "harness/campaign/target_run.h"
-#include "harness/cases/case_files.h"
-#include "harness/cases/expectations.h"
-#include "harness/cases/printer.h"
 #include "harness/os/interrupt.h"
+#include "harness/program/case_files.h"
+#include "harness/program/expectations.h"
+#include "harness/program/printer.h"
 #include "harness/report/regressions.h"
 
 namespace stridefuzz {

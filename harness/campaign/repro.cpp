@@ -6,13 +6,13 @@
 #include <deque>
 
 #include "harness/campaign/target_run.h"
-#include "harness/cases/expectations.h"
-#include "harness/cases/printer.h"
-#include "harness/cases/usage.h"
 #include "harness/os/files.h"
 #include "harness/os/interrupt.h"
 #include "harness/os/watchdog.h"
-#include "harness/target/report_recorder.h"
+#include "harness/program/expectations.h"
+#include "harness/program/printer.h"
+#include "harness/program/usage.h"
+#include "harness/worker/report_recorder.h"
 
 namespace stridefuzz {
 namespace {

@@ -7,13 +7,13 @@
 
 #include <ctime>
 
-#include "harness/cases/spelling.h"
 #include "harness/os/files.h"
 #include "harness/os/interrupt.h"
+#include "harness/program/spelling.h"
 #include "harness/report/regressions.h"
-#include "harness/target/libtorch.h"
-#include "harness/target/wire.h"
-#include "harness/target/worker.h"
+#include "harness/worker/libtorch.h"
+#include "harness/worker/wire.h"
+#include "harness/worker/worker.h"
 
 namespace stridefuzz {
 

@@ -7,8 +7,8 @@
 #include "harness/report/console.h"
 #include "harness/report/summary.h"
 #include "harness/report/verdict.h"
-#include "harness/target/sample_recorder.h"
-#include "harness/target/setup.h"
+#include "harness/worker/sample_recorder.h"
+#include "harness/worker/setup.h"
 
 namespace stridefuzz {
 

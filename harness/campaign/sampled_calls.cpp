@@ -1,8 +1,8 @@
 #include "harness/campaign/sampled_calls.h"
 
 #include "harness/campaign/program_sink.h"
-#include "harness/oracle/exceptions.h"
-#include "harness/target/usage_drawing.h"
+#include "harness/oracle/usage_drawing.h"
+#include "harness/trace/exceptions.h"
 
 namespace stridefuzz {
 namespace {

@@ -2,9 +2,9 @@
 // to start again, and not in libFuzzer's process.
 #pragma once
 
+#include "harness/findings/signature.h"
 #include "harness/generate/sample_mutator.h"
-#include "harness/target/testbed.h"
-#include "harness/triage/signature.h"
+#include "harness/worker/testbed.h"
 
 namespace stridefuzz {
 

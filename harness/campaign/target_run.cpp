@@ -5,14 +5,14 @@
 #include <utility>
 
 #include "harness/campaign/write_up.h"
-#include "harness/cases/printer.h"
-#include "harness/cases/releases.h"
 #include "harness/minimize/plainer_ops.h"
 #include "harness/os/interrupt.h"
+#include "harness/program/printer.h"
+#include "harness/program/releases.h"
 #include "harness/report/regressions.h"
 #include "harness/report/reproducer.h"
-#include "harness/target/libtorch.h"
-#include "harness/target/wire.h"
+#include "harness/worker/libtorch.h"
+#include "harness/worker/wire.h"
 
 namespace stridefuzz {
 namespace {

@@ -2,8 +2,8 @@
 #pragma once
 
 #include "harness/campaign/run.h"
-#include "harness/target/worker.h"
-#include "harness/triage/triage.h"
+#include "harness/findings/triage.h"
+#include "harness/worker/worker.h"
 
 namespace stridefuzz {
 

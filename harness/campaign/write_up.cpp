@@ -4,7 +4,7 @@
 #include <fmt/ranges.h>
 
 #include "harness/report/reproducer.h"
-#include "harness/target/script_runner.h"
+#include "harness/worker/script_runner.h"
 
 namespace stridefuzz {
 namespace {

@@ -1,8 +1,8 @@
 // What a new finding needs before anyone reads it: a script that has been seen to fail, and a cause.
 #pragma once
 
-#include "harness/target/setup.h"
-#include "harness/triage/finding.h"
+#include "harness/findings/finding.h"
+#include "harness/worker/setup.h"
 
 namespace stridefuzz {
 

@@ -3,11 +3,11 @@
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
-#include "harness/cases/parser.h"
-#include "harness/target/libtorch.h"
-#include "harness/target/sandbox.h"
-#include "harness/target/targets.h"
-#include "harness/target/worker.h"
+#include "harness/oracle/targets.h"
+#include "harness/program/parser.h"
+#include "harness/worker/libtorch.h"
+#include "harness/worker/sandbox.h"
+#include "harness/worker/worker.h"
 
 namespace stridefuzz {
 

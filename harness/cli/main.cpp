@@ -18,8 +18,8 @@
 #include "harness/campaign/sweep.h"
 #include "harness/cli/listings.h"
 #include "harness/report/accepting.h"
-#include "harness/target/libtorch.h"
-#include "harness/target/worker.h"
+#include "harness/worker/libtorch.h"
+#include "harness/worker/worker.h"
 
 namespace stridefuzz {
 namespace {

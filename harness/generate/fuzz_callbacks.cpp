@@ -1,8 +1,8 @@
 #include "harness/generate/fuzz_callbacks.h"
 
-#include "harness/cases/encoding.h"
-#include "harness/cases/parser.h"
 #include "harness/generate/editing.h"
+#include "harness/program/encoding.h"
+#include "harness/program/parser.h"
 
 namespace stridefuzz {
 namespace {

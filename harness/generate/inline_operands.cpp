@@ -2,7 +2,7 @@
 
 #include <map>
 
-#include "harness/cases/printer.h"
+#include "harness/program/printer.h"
 #include "reference/model/access.h"
 #include "reference/program/interpreter.h"
 

@@ -1,7 +1,7 @@
 #include "harness/generate/mutator.h"
 
-#include "harness/cases/op_table.h"
 #include "harness/generate/editing.h"
+#include "harness/program/op_table.h"
 
 namespace stridefuzz {
 namespace {

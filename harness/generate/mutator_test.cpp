@@ -4,7 +4,7 @@
 
 #include <set>
 
-#include "harness/cases/printer.h"
+#include "harness/program/printer.h"
 #include "reference/laws/laws.h"
 
 namespace stridefuzz {

@@ -4,10 +4,10 @@
 #include <bit>
 #include <utility>
 
-#include "harness/cases/encoding.h"
 #include "harness/generate/editing.h"
 #include "harness/generate/op_classes.h"
 #include "harness/generate/reach.h"
+#include "harness/program/encoding.h"
 
 namespace stridefuzz {
 namespace {

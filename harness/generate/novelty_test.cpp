@@ -4,7 +4,7 @@
 
 #include <memory>
 
-#include "harness/cases/parser.h"
+#include "harness/program/parser.h"
 
 namespace stridefuzz {
 namespace {

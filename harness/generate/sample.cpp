@@ -3,8 +3,8 @@
 #include <cmath>
 #include <set>
 
-#include "harness/cases/printer.h"
 #include "harness/generate/reshaping.h"
+#include "harness/program/printer.h"
 #include "reference/model/access.h"
 #include "reference/model/cursor.h"
 #include "reference/model/dense_strides.h"

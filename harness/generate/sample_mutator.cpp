@@ -3,10 +3,10 @@
 #include <cmath>
 #include <map>
 
-#include "harness/cases/op_table.h"
 #include "harness/generate/random_layouts.h"
 #include "harness/generate/reshaping.h"
 #include "harness/generate/schema_drawing.h"
+#include "harness/program/op_table.h"
 #include "reference/model/dense_strides.h"
 
 namespace stridefuzz {

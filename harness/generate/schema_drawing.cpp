@@ -1,6 +1,6 @@
 #include "harness/generate/schema_drawing.h"
 
-#include "harness/cases/op_table.h"
+#include "harness/program/op_table.h"
 
 namespace stridefuzz {
 namespace {

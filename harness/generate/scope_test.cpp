@@ -4,7 +4,7 @@
 
 #include <set>
 
-#include "harness/cases/printer.h"
+#include "harness/program/printer.h"
 
 namespace stridefuzz {
 namespace {

@@ -6,7 +6,7 @@
 #include <deque>
 #include <optional>
 
-#include "harness/target/plugin.h"
+#include "harness/worker/plugin.h"
 
 namespace stridefuzz::plugin {
 

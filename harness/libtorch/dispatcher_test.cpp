@@ -5,9 +5,9 @@
 #include <sstream>
 
 #include "harness/campaign/excluded_ops.h"
-#include "harness/target/libtorch.h"
-#include "harness/target/plugin_calls.h"
-#include "harness/target/stepwise.h"
+#include "harness/oracle/stepwise.h"
+#include "harness/worker/libtorch.h"
+#include "harness/worker/plugin_calls.h"
 
 namespace stridefuzz {
 namespace {

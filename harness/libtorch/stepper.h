@@ -1,7 +1,7 @@
 // Runs calls on libtorch's tensors: as they are, functionalized, or lazy.
 #pragma once
 
-#include "harness/target/plugin.h"
+#include "harness/worker/plugin.h"
 
 namespace stridefuzz::plugin {
 

@@ -3,7 +3,7 @@
 
 #include <ATen/core/Tensor.h>
 
-#include "harness/target/plugin.h"
+#include "harness/worker/plugin.h"
 
 namespace stridefuzz::plugin {
 

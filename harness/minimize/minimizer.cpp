@@ -3,7 +3,7 @@
 #include <map>
 #include <unordered_set>
 
-#include "harness/cases/encoding.h"
+#include "harness/program/encoding.h"
 
 namespace stridefuzz {
 namespace {

@@ -2,8 +2,8 @@
 
 #include <gtest/gtest.h>
 
-#include "harness/cases/parser.h"
-#include "harness/cases/printer.h"
+#include "harness/program/parser.h"
+#include "harness/program/printer.h"
 #include "reference/program/interpreter.h"
 
 namespace stridefuzz {

@@ -2,7 +2,7 @@
 // values such as indices decide whether the call is valid.
 #include "harness/generate/sample.h"
 #include "harness/minimize/passes.h"
-#include "harness/oracle/exceptions.h"
+#include "harness/trace/exceptions.h"
 #include "reference/model/dense_strides.h"
 
 namespace stridefuzz {

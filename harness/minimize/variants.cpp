@@ -3,12 +3,12 @@
 #include <bit>
 #include <utility>
 
-#include "harness/cases/usage.h"
 #include "harness/generate/editing.h"
 #include "harness/generate/inline_operands.h"
 #include "harness/generate/reshaping.h"
 #include "harness/minimize/plainer_ops.h"
-#include "harness/target/staging.h"
+#include "harness/oracle/staging.h"
+#include "harness/program/usage.h"
 
 namespace stridefuzz {
 namespace {

@@ -6,7 +6,7 @@
 #include "harness/generate/features.h"
 #include "harness/minimize/neighbours.h"
 #include "harness/minimize/passes.h"
-#include "harness/target/targets.h"
+#include "harness/oracle/targets.h"
 
 namespace stridefuzz {
 

@@ -2,7 +2,7 @@
 
 #include <gtest/gtest.h>
 
-#include "harness/cases/parser.h"
+#include "harness/program/parser.h"
 
 namespace stridefuzz {
 namespace {

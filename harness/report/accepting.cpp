@@ -4,11 +4,11 @@
 
 #include <sstream>
 
-#include "harness/cases/case_files.h"
-#include "harness/cases/lexer.h"
-#include "harness/cases/releases.h"
-#include "harness/cases/spelling.h"
 #include "harness/os/files.h"
+#include "harness/program/case_files.h"
+#include "harness/program/lexer.h"
+#include "harness/program/releases.h"
+#include "harness/program/spelling.h"
 #include "harness/report/regressions.h"
 
 namespace stridefuzz {

@@ -3,7 +3,7 @@
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
-#include "harness/cases/python_spelling.h"
+#include "harness/program/python_spelling.h"
 #include "harness/report/input_source.h"
 #include "reference/model/access.h"
 

@@ -3,9 +3,9 @@
 
 #include <span>
 
-#include "harness/oracle/about.h"
-#include "harness/oracle/kind.h"
 #include "harness/report/target_source.h"
+#include "harness/trace/about.h"
+#include "harness/trace/kind.h"
 
 namespace stridefuzz {
 

@@ -3,7 +3,7 @@
 #include <map>
 #include <set>
 
-#include "harness/cases/spelling.h"
+#include "harness/program/spelling.h"
 
 namespace stridefuzz {
 

@@ -1,8 +1,8 @@
 // The findings of a summary by cause, and by the harm that they do.
 #pragma once
 
-#include "harness/oracle/kind.h"
 #include "harness/report/run_folder.h"
+#include "harness/trace/kind.h"
 
 namespace stridefuzz {
 

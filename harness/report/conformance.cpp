@@ -5,8 +5,8 @@
 #include <map>
 #include <set>
 
-#include "harness/cases/spelling.h"
 #include "harness/generate/mutator.h"
+#include "harness/program/spelling.h"
 
 namespace stridefuzz {
 

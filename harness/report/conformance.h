@@ -1,8 +1,8 @@
 // What all forms of a report show of a summary.
 #pragma once
 
-#include "harness/oracle/kind.h"
 #include "harness/report/run_folder.h"
+#include "harness/trace/kind.h"
 #include "reference/program/op.h"
 
 namespace stridefuzz {

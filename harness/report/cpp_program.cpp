@@ -5,9 +5,9 @@
 
 #include <cmath>
 
-#include "harness/cases/op_table.h"
-#include "harness/cases/python_spelling.h"
 #include "harness/os/embedded.h"
+#include "harness/program/op_table.h"
+#include "harness/program/python_spelling.h"
 #include "harness/report/loading_source.h"
 #include "reference/model/access.h"
 #include "reference/program/interpreter.h"

@@ -1,8 +1,8 @@
 // Writes a case as a C++ program that needs only libtorch, and exits non-zero while the bug is there.
 #pragma once
 
-#include "harness/cases/case.h"
-#include "harness/target/targets.h"
+#include "harness/oracle/targets.h"
+#include "harness/program/case.h"
 
 namespace stridefuzz {
 

@@ -4,7 +4,7 @@
 
 #include <utility>
 
-#include "harness/cases/printer.h"
+#include "harness/program/printer.h"
 #include "harness/report/rules.h"
 #include "reference/model/access.h"
 

@@ -1,9 +1,9 @@
 // A case, call by call and storage by storage: what the reference expects beside what a target shows.
 #pragma once
 
-#include "harness/cases/case.h"
+#include "harness/oracle/executor.h"
+#include "harness/program/case.h"
 #include "harness/report/picture.h"
-#include "harness/target/executor.h"
 
 namespace stridefuzz {
 

@@ -2,9 +2,9 @@
 
 #include <fmt/ranges.h>
 
-#include "harness/cases/usage.h"
 #include "harness/oracle/scatter_add.h"
-#include "harness/target/turns.h"
+#include "harness/oracle/turns.h"
+#include "harness/program/usage.h"
 
 namespace stridefuzz {
 namespace {
@@ -40,7 +40,8 @@ class GradientScript : ScriptRun {
     }
     line("right = torch.autograd.grad({}, {}, g.contiguous(), allow_unused=True{})", right, leaves, retains);
     line("torch.testing.assert_close(torch.autograd.grad(result, {}, g{}, allow_unused=True{}), right{})", leaves,
-         request_.is_control ? ".contiguous()" : "", retains, request_.form >= ScriptForm::Aten ? ", equal_nan=True" : "");
+         request_.is_control ? ".contiguous()" : "", retains,
+         request_.form >= ScriptForm::Aten ? ", equal_nan=True" : "");
   }
 
   // Not every operand can have a gradient, so the later forms ask only for the one that diverges, or the first.

@@ -4,8 +4,8 @@
 
 #include <set>
 
-#include "harness/cases/case_files.h"
 #include "harness/os/files.h"
+#include "harness/program/case_files.h"
 #include "harness/report/causes.h"
 #include "harness/report/conformance.h"
 #include "harness/report/console.h"

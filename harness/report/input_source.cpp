@@ -5,7 +5,7 @@
 
 #include <numeric>
 
-#include "harness/cases/python_spelling.h"
+#include "harness/program/python_spelling.h"
 #include "reference/model/access.h"
 
 namespace stridefuzz {

@@ -5,9 +5,9 @@
 #include <regex>
 #include <sstream>
 
-#include "harness/cases/case.h"
-#include "harness/cases/encoding.h"
 #include "harness/os/files.h"
+#include "harness/program/case.h"
+#include "harness/program/encoding.h"
 #include "harness/report/run_folder.h"
 
 namespace stridefuzz {

@@ -2,7 +2,7 @@
 
 #include <fmt/format.h>
 
-#include "harness/cases/printer.h"
+#include "harness/program/printer.h"
 #include "reference/model/access.h"
 #include "reference/model/cursor.h"
 

@@ -3,8 +3,8 @@
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
-#include "harness/cases/usage.h"
 #include "harness/generate/sample.h"
+#include "harness/program/usage.h"
 #include "harness/report/input_source.h"
 #include "reference/model/dense_strides.h"
 

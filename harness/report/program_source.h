@@ -3,7 +3,7 @@
 
 #include <set>
 
-#include "harness/cases/python_spelling.h"
+#include "harness/program/python_spelling.h"
 #include "harness/report/assertion_source.h"
 #include "harness/report/target_source.h"
 

@@ -2,11 +2,11 @@
 
 #include <fmt/format.h>
 
-#include "harness/cases/case_files.h"
-#include "harness/cases/lexer.h"
-#include "harness/cases/printer.h"
-#include "harness/cases/releases.h"
 #include "harness/os/files.h"
+#include "harness/program/case_files.h"
+#include "harness/program/lexer.h"
+#include "harness/program/printer.h"
+#include "harness/program/releases.h"
 #include "harness/report/reproducer.h"
 
 namespace stridefuzz {

@@ -3,7 +3,7 @@
 
 #include <filesystem>
 
-#include "harness/triage/finding.h"
+#include "harness/findings/finding.h"
 
 namespace stridefuzz {
 

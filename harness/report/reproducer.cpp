@@ -4,10 +4,10 @@
 
 #include <regex>
 
-#include "harness/cases/spelling.h"
+#include "harness/findings/finding.h"
+#include "harness/program/spelling.h"
 #include "harness/report/loading_source.h"
 #include "harness/report/script_writer.h"
-#include "harness/triage/finding.h"
 
 namespace stridefuzz {
 namespace {

@@ -1,7 +1,7 @@
 // Writes a case as a Python script that needs only torch, and exits non-zero while the bug is there.
 #pragma once
 
-#include "harness/cases/case.h"
+#include "harness/program/case.h"
 #include "harness/report/target_source.h"
 
 namespace stridefuzz {

@@ -4,10 +4,10 @@
 
 #include <deque>
 
-#include "harness/cases/op_table.h"
-#include "harness/cases/usage.h"
-#include "harness/target/staging.h"
-#include "harness/target/turns.h"
+#include "harness/oracle/staging.h"
+#include "harness/oracle/turns.h"
+#include "harness/program/op_table.h"
+#include "harness/program/usage.h"
 #include "reference/model/dense_strides.h"
 
 namespace stridefuzz {
@@ -171,8 +171,9 @@ void ScriptRun::run_on_target(const std::string& before_the_call, const Assert& 
       if (!is_full()) return;
       // A size that is marked as dynamic may have to be fixed, which is no bug.
       if (task.marked)
-        text_ = fmt::format("{}try:\n{}except torch.fx.experimental.symbolic_shapes.ConstraintViolationError:\n    pass\n",
-                            text_.substr(0, start), indented(text_.substr(start)));
+        text_ =
+            fmt::format("{}try:\n{}except torch.fx.experimental.symbolic_shapes.ConstraintViolationError:\n    pass\n",
+                        text_.substr(0, start), indented(text_.substr(start)));
     }
     turn -= task.turns.size();
   }

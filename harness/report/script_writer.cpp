@@ -4,10 +4,10 @@
 
 #include <regex>
 
-#include "harness/cases/usage.h"
+#include "harness/oracle/turns.h"
+#include "harness/program/usage.h"
 #include "harness/report/gradient_script.h"
 #include "harness/report/input_source.h"
-#include "harness/target/turns.h"
 #include "reference/model/dense_strides.h"
 
 namespace stridefuzz {

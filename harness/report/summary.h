@@ -4,10 +4,10 @@
 #include <filesystem>
 #include <map>
 
+#include "harness/findings/finding.h"
 #include "harness/report/causes.h"
 #include "harness/report/coverage.h"
-#include "harness/target/tally.h"
-#include "harness/triage/finding.h"
+#include "harness/worker/tally.h"
 
 namespace stridefuzz {
 

@@ -2,7 +2,7 @@
 #include <nlohmann/json.hpp>
 #include <set>
 
-#include "harness/cases/printer.h"
+#include "harness/program/printer.h"
 #include "harness/report/regressions.h"
 #include "harness/report/reproducer.h"
 #include "harness/report/summary.h"

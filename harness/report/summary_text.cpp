@@ -2,7 +2,7 @@
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
-#include "harness/cases/usage.h"
+#include "harness/program/usage.h"
 #include "harness/report/console.h"
 #include "harness/report/summary.h"
 

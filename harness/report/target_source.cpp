@@ -5,8 +5,8 @@
 
 #include <regex>
 
-#include "harness/cases/python_spelling.h"
-#include "harness/cases/usage.h"
+#include "harness/program/python_spelling.h"
+#include "harness/program/usage.h"
 
 namespace stridefuzz {
 namespace {
@@ -47,7 +47,8 @@ std::string calling_vmap(const Program& program, std::span<const std::string> in
       std::ranges::count(dims, "None") == 0 ? "" : fmt::format(", in_dims=({},)", fmt::join(dims, ", "));
   // vmap insists on a result.
   const bool returns = !program.returned.empty() || !program.calls.back().op->has_rule();
-  const std::string call = fmt::format("torch.vmap({}{})({})", returns ? "f" : "lambda *xs: f(*xs) or xs", options, joined(given));
+  const std::string call =
+      fmt::format("torch.vmap({}{})({})", returns ? "f" : "lambda *xs: f(*xs) or xs", options, joined(given));
   const char* example = is_empty ? ".sum(0).to(t.dtype)" : "[0]";
   if (returns_bare && !is_empty) return fmt::format("result = {}[0]\n", call);
   return returns_bare ? fmt::format("t = {}\nresult = t{}\n", call, example)

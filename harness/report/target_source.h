@@ -1,9 +1,9 @@
 // How a script makes a call in Python, in eager and on each target.
 #pragma once
 
-#include "harness/cases/printer.h"
-#include "harness/target/runner.h"
-#include "harness/target/targets.h"
+#include "harness/oracle/runner.h"
+#include "harness/oracle/targets.h"
+#include "harness/program/printer.h"
 
 namespace stridefuzz {
 

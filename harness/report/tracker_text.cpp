@@ -3,7 +3,7 @@
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
-#include "harness/cases/usage.h"
+#include "harness/program/usage.h"
 #include "harness/report/escaping.h"
 #include "harness/report/reproducer.h"
 

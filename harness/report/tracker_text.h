@@ -1,7 +1,7 @@
 // A finding in words, and as Markdown that follows PyTorch's bug template. Nothing is ever posted.
 #pragma once
 
-#include "harness/triage/finding.h"
+#include "harness/findings/finding.h"
 
 namespace stridefuzz {
 

@@ -4,12 +4,12 @@
 
 #include <regex>
 
-#include "harness/cases/op_table.h"
-#include "harness/cases/spelling.h"
+#include "harness/oracle/unsupported.h"
+#include "harness/program/op_table.h"
+#include "harness/program/spelling.h"
 #include "harness/report/causes.h"
 #include "harness/report/console.h"
 #include "harness/report/coverage.h"
-#include "harness/target/unsupported.h"
 
 namespace stridefuzz {
 namespace {

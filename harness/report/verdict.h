@@ -1,8 +1,8 @@
 // How a run ends: whether its work was done, its exit code, and the last line that it prints.
 #pragma once
 
+#include "harness/oracle/targets.h"
 #include "harness/report/run_folder.h"
-#include "harness/target/targets.h"
 
 namespace stridefuzz {
 

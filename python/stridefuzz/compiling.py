@@ -85,7 +85,7 @@ def plugin_in(cache: Path, root: Path, say: Callable[[str], None]) -> Path:
     library = (Path(torch.__file__).parent / "lib/libtorch_cpu.so").resolve(strict=True)
     flags = flags_for(library)
     digest = hashlib.sha256(repr([flags, library.stat().st_size, library.stat().st_mtime_ns]).encode())
-    for source in sorted(root.glob("harness/libtorch/*")) + [root / "harness/target/plugin.h"]:
+    for source in sorted(root.glob("harness/libtorch/*")) + [root / "harness/worker/plugin.h"]:
         digest.update(source.read_bytes())
     key = cache / f"torch-{torch.__version__}-{digest.hexdigest()[:12]}.so"
     if plugin := caches.find(key):

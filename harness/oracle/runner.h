@@ -1,0 +1,45 @@
+// A target that runs a program as one function, and shows only what that returns and its inputs. It never judges.
+#pragma once
+
+#include "harness/oracle/executor.h"
+
+namespace stridefuzz {
+
+// A storage or an input, as it is when the program starts.
+struct Declared {
+  TensorState layout;
+  int storage = 0;        // the position of its storage among the declarations
+  bool is_input = false;  // if not, a storage
+  bool resizable = true;
+  std::vector<uint8_t> bytes;
+};
+
+// One call of the function. All turns of a task differ only in their declarations.
+struct Turn {
+  Program program;
+  std::vector<Declared> declared;
+};
+
+struct Task {
+  std::vector<Turn> turns;
+  bool marked = false;   // sizes are marked as dynamic
+  bool batched = false;  // it may share a graph with other tasks
+  // If it trains: the inputs that get a gradient. The first turn then runs on eager, and any second one on the
+  // target. Each shows the gradients.
+  std::vector<size_t> leaves;
+  uint64_t seed = 1;  // of each turn, if it trains
+  bool alone = true;  // no other program runs with it, so it is compiled just as a user's would be
+};
+
+class Runner {
+ public:
+  virtual ~Runner() = default;
+
+  virtual bool has(const Op& op) = 0;
+
+  // For each task a snapshot of each turn, up to one that is refused. It holds the declarations and then the results,
+  // with the runner's own names for their storages.
+  virtual std::vector<std::vector<Snapshot>> run(std::span<const Task> tasks) = 0;
+};
+
+}  // namespace stridefuzz

@@ -1,0 +1,100 @@
+// The targets, and what each promises.
+#pragma once
+
+#include <algorithm>
+#include <memory>
+#include <span>
+
+#include "harness/generate/mutator.h"
+#include "harness/trace/contract.h"
+
+namespace stridefuzz {
+
+enum class Style : uint8_t {
+  Stepwise,  // observed after every call
+  Gradients,
+  Whole,  // observed through what the program returns, and its inputs
+};
+
+// Which inputs the function has to take out of their flat storage itself, since the target cannot be handed them.
+enum class Rebuilt : uint8_t { None, Sharing, AllButPlain };
+
+// What the further calls of a function are, beside those that a case asks for.
+enum class Turns : uint8_t { None, Shapes, Examples, Tangents };
+
+// What a target can afford. A slow target differs from a fast one by these numbers alone.
+struct Pace {
+  ProgramShape shape{.most_calls = 4, .chained = true};
+  int candidates = 1;             // mutations that are rated for each program that is run
+  size_t batch = 1;               // programs that go to a sandbox together; with 1, the fuzzer's own process runs them
+  int64_t starting_inputs = 0;    // of the corpus that a campaign runs, about; the others are only mutated
+  size_t reviews = 0;             // accepted cases that a campaign replays before it starts
+  int proofs = 1 << 30;           // hits of a known signature that get their own evidence; of later ones, a sample does
+  int minimizing_share = 50;      // tries at minimizing the less urgent findings, for 100 programs
+  int baseline_share = 4;         // one in this many programs that agree runs on the baseline too
+  int64_t sweep_share = 1;        // a sweep makes this many times fewer calls than on eager
+  double patience = 1;            // times --timeout
+  double brief_patience = 1;      // likewise, while a crash or a hang is minimized
+  double write_up_seconds = 0.3;  // that the scripts of a new finding take, about
+
+  // For minimizing.
+  int tries = 1;         // at taking one feature out of a case
+  int polish = 0;        // failed tries at making its numbers smaller
+  int neighbours = 200;  // random variants to look at when no pass gets further
+  size_t width = 1;      // variants that are tried at once, if each gets a graph of its own
+  int probes = 0;        // nearby programs that tell which features a divergence needs
+};
+
+struct Target {
+  std::string name;
+  std::string_view summary;
+  Contract contract;
+  Style style = Style::Stepwise;
+  bool (*takes)(const Op&) = nullptr;
+  bool in_libtorch = false;
+  std::vector<std::string_view> recipes;  // in python/stridefuzz/recipes, one after another
+  std::string argument;                   // what stands for NAME in them
+  std::vector<std::string_view> layers;   // the targets that it is built on, lowest first
+  Pace pace;
+  std::optional<Pace> linked_pace;  // in libtorch, if that differs
+  Rebuilt rebuilt = Rebuilt::None;
+  bool compiles = false;    // with torch.compile
+  bool batches = false;     // many programs in one compile
+  bool leaks = false;       // one program's error can show in the next, so each gets a process of its own
+  bool vectorizes = false;  // it generates and fuses kernels
+  Turns turns = Turns::None;
+  std::vector<std::string_view> settings;  // of a case, that it follows and that a campaign varies
+
+  Severity severity(Kind kind) const { return contract.severity(kind); }
+  bool has(std::string_view setting) const { return std::ranges::count(settings, setting) > 0; }
+  bool is_pattern() const { return name.ends_with(":NAME"); }
+  bool comes_with_torch() const { return !is_pattern() && name != "xla"; }
+  // Its PyTorch has it only if --load brings it, or may.
+  bool is_named_by_user() const { return name.find(':') != std::string::npos; }
+};
+
+// With `device:NAME` and `compile:NAME` as they stand.
+std::span<const Target> all_targets();
+
+// Throws an InputError that suggests a name.
+const Target& target_named(std::string_view name);
+
+// The target run on whole programs, so that its snapshots can be laid beside those of one that takes these turns.
+const Target& as_whole(const Target& target, Turns turns);
+
+// Whether the call's result depends on where its operand's elements lie, not only on what they are.
+bool looks_at_layout(const Op& op);
+
+// The text of one in python/stridefuzz/recipes.
+std::string recipe_named(std::string_view name);
+
+// The Python that makes a program run on the target.
+std::string recipe_of(const Target& target);
+
+// The target's ops among those named; those with a rule if none is. Throws an InputError for an unknown name.
+OpPool op_pool(const Target& target, std::span<const std::string> names);
+
+// Those of the pool that have a rule, or those that have none.
+OpPool with_rule(OpPool pool, bool has_rule);
+
+}  // namespace stridefuzz

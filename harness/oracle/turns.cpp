@@ -1,0 +1,205 @@
+#include "harness/oracle/turns.h"
+
+#include "harness/generate/reshaping.h"
+#include "harness/generate/sample.h"
+#include "harness/program/printer.h"
+#include "harness/program/usage.h"
+#include "reference/model/access.h"
+#include "reference/model/overlap.h"
+
+namespace stridefuzz {
+namespace {
+
+std::vector<Ref> inputs_of(const Program& program) {
+  std::vector<Ref> inputs;
+  for (int32_t i = 0; std::cmp_less(i, program.calls.size()); ++i) {
+    if (program.calls[i].op == &input_op()) inputs.push_back({i, 0});
+  }
+  return inputs;
+}
+
+std::vector<const Storage*> written_storages(const Program& program, const Interpreter& reference) {
+  std::vector<const Storage*> written;
+  for (const Call& call : program.calls) {
+    for (size_t p = 0; p < call.args.size(); ++p) {
+      for_each_ref(call.args[p], [&](Ref ref) {
+        if (call.op->params[p].written && reference.find(ref) != nullptr)
+          written.push_back(reference.find(ref)->storage);
+      });
+    }
+  }
+  return written;
+}
+
+template <typename Holds>
+bool any_tensor(const Program& program, const Interpreter& reference, Holds holds) {
+  for (int32_t i = 0; std::cmp_less(i, program.calls.size()); ++i) {
+    for (int32_t k = 0; k < reference.outcome(i).result_count; ++k) {
+      if (reference.find({i, k}) != nullptr && holds(*reference.find({i, k}), *program.calls[i].op)) return true;
+    }
+  }
+  return false;
+}
+
+bool inputs_share_a_storage(const Program& program) {
+  return std::cmp_not_equal(inputs_of(program).size(), std::ranges::count(program.calls, &storage_op(), &Call::op));
+}
+
+// Whether the op gives a view or a copy depends on strides, and the batch has others than an example.
+bool may_copy(const Op& op) {
+  constexpr std::string_view kNames[] = {"reshape", "reshape_as", "flatten", "ravel", "contiguous", "to"};
+  return std::ranges::count(kNames, op.base_name()) > 0;
+}
+
+std::string_view why_not_trained(const Program& program, const Interpreter& reference) {
+  if (leaves_of(program, reference).empty()) return "no input can require a gradient";
+  const auto is_undefined = [&](const Tensor& tensor, const Op& op) {
+    return op.family == Family::Factory &&
+           std::ranges::any_of(tensor.storage->defined, [](uint8_t bits) { return bits != 0xff; });
+  };
+  return any_tensor(program, reference, is_undefined) ? "a gradient may depend on uninitialised values" : "";
+}
+
+std::string_view why_not_batched(const Program& program, const Interpreter& reference) {
+  const std::string_view in_dims = setting_of(program, setting::kInDims);
+  const bool writes = !written_storages(program, reference).empty();
+  const bool has_fixed = has_fixed_operands(program);
+  if (writes && has_fixed) return kWritesUnbatched;
+  if (writes && std::ranges::any_of(program.calls, [](const Call& call) { return may_copy(*call.op); }))
+    return "writes to what a reshape may or may not have copied";
+  const auto is_made = [&](Ref ref) {
+    return std::ranges::none_of(
+        inputs_of(program), [&](Ref input) { return reference.find(input)->storage == reference.find(ref)->storage; });
+  };
+  for (const Call& call : program.calls) {
+    const bool needs_strides =
+        call.op->name == "view" || call.op->name == "view_as" || call.op->name == "unflatten.int";
+    if (needs_strides && is_made(std::get<Ref>(call.args[0])))
+      return "the result depends on strides that the target does not promise";
+  }
+  const bool has_own_cells = has_fixed || in_dims == "interleaved";
+  return has_own_cells && inputs_share_a_storage(program) ? "such inputs of vmap cannot share a storage" : "";
+}
+
+std::string_view why_not_pushed_forward(const Program& program, const Interpreter& reference) {
+  const auto is_bool = [&](Ref ref) { return reference.find(ref)->dtype == DType::Bool; };
+  const auto has_no_tangent = [](const Tensor& tensor, const Op& op) {
+    return category(tensor.dtype) < Category::Floating && (tensor.dtype != DType::Bool || !op.is_declaration());
+  };
+  // A condition is the same for values and tangents, and must be nothing else.
+  bool uses_a_bool = std::ranges::any_of(program.returned, is_bool);
+  for (const Call& call : program.calls) {
+    if (call.op == &input_op() && type_of(call.args[InputArg::kDType]) == ArgType::DType)
+      return "an input has another dtype than its storage, whose cells are the tangents";
+    for (size_t p = call.op->base_name() == "where" ? 1 : 0; p < call.args.size() && !call.op->is_declaration(); ++p)
+      for_each_ref(call.args[p], [&](Ref ref) { uses_a_bool = uses_a_bool || is_bool(ref); });
+  }
+  if (uses_a_bool || any_tensor(program, reference, has_no_tangent)) return "a tensor has a dtype without tangents";
+  const auto overlaps = [](const Tensor& tensor, const Op& op) {
+    return &op == &input_op() && overlaps_itself(tensor);
+  };
+  const bool shares = inputs_share_a_storage(program) || any_tensor(program, reference, overlaps);
+  return shares && !written_storages(program, reference).empty() ? "inputs that share cells have separate tangents"
+                                                                 : "";
+}
+
+// Other values in the storages that `changes`, so that a mix-up of two turns shows.
+template <typename Changes>
+Program with_rotated_cells(Program program, int64_t by, Budget budget, Changes changes) {
+  Interpreter reference(budget);
+  for (int32_t i = 0; std::cmp_less(i, program.calls.size()); ++i) {
+    Call& call = program.calls[i];
+    reference.step(call);
+    if (call.op != &storage_op() || !changes(Ref{i, 0}, reference.find({i, 0})->dtype)) continue;
+    const Tensor whole = whole_storage(*reference.find({i, 0}));
+    Scalars values;
+    for (const Number value : read_all(reference.memory(), whole)) values.push_back(as_scalar(value, whole.dtype));
+    if (values.size() == 1 && whole.dtype != DType::Bool) values[0] = Scalar::of_int(by + 2);
+    if (values.empty()) continue;
+    std::ranges::rotate(values, values.begin() + (by % std::ssize(values)));
+    call.args[StorageArg::kValues] = std::move(values);
+  }
+  return program;
+}
+
+std::vector<Program> further_examples(const Program& program, Budget budget) {
+  const std::string_view in_dims = setting_of(program, setting::kInDims);
+  const std::vector<Ref> inputs = inputs_of(program);
+  const auto changes = [&](Ref storage, DType /*dtype*/) {
+    // Only the twin's own values are sure to be valid for an op without a rule.
+    if (has_unruled_op(program) || in_dims == "unbatched") return false;
+    if (inputs.empty() || !has_fixed_operands(program)) return true;
+    const Ref fixed = in_dims == "first-unbatched" ? inputs.front() : inputs.back();
+    return program.calls[fixed.call].args[InputArg::kStorage] != Arg(storage);
+  };
+  std::vector<Program> examples;
+  for (int64_t i = 1; i < std::stoi(std::string(setting_of(program, setting::kExamples))); ++i)
+    examples.push_back(with_rotated_cells(program, i, budget, changes));
+  return examples;
+}
+
+}  // namespace
+
+bool has_fixed_operands(const Program& program) {
+  const std::string_view in_dims = setting_of(program, setting::kInDims);
+  return in_dims.ends_with("unbatched") || in_dims == "expanded";
+}
+
+bool trains(const Program& program, const Target& target) {
+  return has_setting(program, setting::kBackward) && target.has(setting::kBackward);
+}
+
+// A leaf cannot be written, so an input that is written is as a module's buffer.
+std::vector<size_t> leaves_of(const Program& program, const Interpreter& reference) {
+  const std::vector<const Storage*> written = written_storages(program, reference);
+  const std::vector<Ref> inputs = inputs_of(program);
+  std::vector<size_t> leaves;
+  for (size_t i = 0; i < inputs.size(); ++i) {
+    const Tensor& input = *reference.find(inputs[i]);
+    if (category(input.dtype) >= Category::Floating && std::ranges::count(written, input.storage) == 0)
+      leaves.push_back(i);
+  }
+  return leaves;
+}
+
+std::string_view why_not_as_set(const Program& program, const Target& target, Budget budget) {
+  if (!trains(program, target) && target.turns < Turns::Examples) return {};
+  Interpreter reference(budget);
+  reference.run(program);
+  if (reference.outcome(program.calls.size() - 1).status != Status::Done) return "the call is invalid";
+  const auto is_narrow = [](const Tensor& tensor, const Op&) {
+    return category(tensor.dtype) == Category::Floating && itemsize(tensor.dtype) == 2;
+  };
+  if (target.turns != Turns::Examples && any_tensor(program, reference, is_narrow))
+    return "derivatives in a 16-bit dtype are rounded at other steps";
+  if (trains(program, target)) return why_not_trained(program, reference);
+  const auto is_huge = [&](const Tensor& tensor, const Op&) {
+    const auto is_beyond = [](int64_t number) { return number >> 30 != 0; };
+    return std::ranges::any_of(tensor.strides, is_beyond) || std::ranges::any_of(tensor.sizes, is_beyond) ||
+           tensor.numel() > budget.elements;
+  };
+  if (any_tensor(program, reference, is_huge)) return "a size or a stride is too large for the transform's own layout";
+  return target.turns == Turns::Examples ? why_not_batched(program, reference)
+                                         : why_not_pushed_forward(program, reference);
+}
+
+Contract contract_for(const Program& program, const Target& target) {
+  Contract contract = target.contract;
+  if (target.has(setting::kExamples) && setting_of(program, setting::kExamples) == "0")
+    contract.values = Severity::Ignored;
+  // Inductor reads those tags. In training, eager has to make the same calls.
+  contract.meets_declared_needs = target.name.starts_with("inductor") && !trains(program, target);
+  return contract;
+}
+
+std::vector<Program> further_turns(const Program& program, const Target& target, Budget budget) {
+  if (target.turns == Turns::Examples) return further_examples(program, budget);
+  if (target.turns == Turns::Tangents)
+    return {with_rotated_cells(program, 1, budget, [](Ref, DType dtype) { return dtype != DType::Bool; })};
+  // Without a rule, nothing tells on which other inputs a call is valid.
+  if (has_unruled_op(program) || trains(program, target)) return {};
+  if (has_setting(program, setting::kAgain)) return on_other_layouts(program, budget);
+  return target.turns == Turns::Shapes ? on_other_shapes(program, budget) : std::vector<Program>{};
+}
+
+}  // namespace stridefuzz

@@ -1,0 +1,48 @@
+#include "harness/trace/envelope.h"
+
+#include <algorithm>
+#include <cmath>
+
+namespace stridefuzz {
+namespace {
+
+// The widths that are added on each side. One ulp of a 16-bit float is coarse already.
+Real widening_in(DType dtype) { return category(dtype) == Category::Floating && itemsize(dtype) <= 2 ? 2 : 4; }
+
+// Beside a pole, another order of the arithmetic may give a value this many times smaller than any nudge does.
+constexpr Real kReachOfAPole = 16;
+
+}  // namespace
+
+void Envelope::add(Element value) {
+  if (!is_finite(value)) return add_apart(value);
+  low_ = {std::min(low_[0], value.real()), std::min(low_[1], value.imag())};
+  high_ = {std::max(high_[0], value.real()), std::max(high_[1], value.imag())};
+  least_magnitude_ = std::min(least_magnitude_, magnitude_of(value));
+}
+
+void Envelope::add_apart(Element value) {
+  if (std::ranges::none_of(apart_, [&](Element other) { return is_close(value, other, {}); })) apart_.push_back(value);
+}
+
+bool Envelope::contains(Element value, Tolerance tolerance) const {
+  if (std::ranges::any_of(apart_, [&](Element other) { return is_close(value, other, tolerance); })) return true;
+  if (!is_finite(value) || !has_finite_values()) return false;
+  // The values on the two sides of a pole do not span the small numbers between them.
+  if (std::ranges::any_of(apart_, is_infinite) && magnitude_of(value) * kReachOfAPole < least_magnitude_) return false;
+  const Real margin = (widening_in(dtype_) * width()) + tolerance.atol + (tolerance.rtol * magnitude_of(value));
+  // The range goes on to an infinity that the element takes.
+  const Real low = std::ranges::count(apart_, Element(-INFINITY)) > 0 ? -INFINITY : low_[0] - margin;
+  const Real high = std::ranges::count(apart_, Element(INFINITY)) > 0 ? INFINITY : high_[0] + margin;
+  return low <= value.real() && value.real() <= high && low_[1] - margin <= value.imag() &&
+         value.imag() <= high_[1] + margin;
+}
+
+Real Envelope::width() const { return has_finite_values() ? std::max(high_[0] - low_[0], high_[1] - low_[1]) : 0; }
+
+bool Envelope::is_noisy() const {
+  const Real nudge = std::max(ulp_of(1, dtype_), ulp_of(1, DType::Float32));
+  return width() > std::sqrt(nudge) * least_magnitude_;
+}
+
+}  // namespace stridefuzz

@@ -1,0 +1,195 @@
+#include "harness/trace/exceptions.h"
+
+#include <set>
+#include <sstream>
+
+#include "harness/os/embedded.h"
+#include "harness/program/op_table.h"
+#include "harness/program/spelling.h"
+
+namespace stridefuzz {
+namespace {
+
+struct Exception {
+  std::string what;
+  std::vector<std::string> subjects;
+  std::string reason;
+  std::vector<std::string> patterns;
+
+  bool is_about(std::string_view subject) const { return std::ranges::find(subjects, subject) != subjects.end(); }
+  bool is_about(const CallState::View& operand) const {
+    return operand.param != nullptr && is_about(operand.param->name);
+  }
+};
+
+std::vector<Exception> read_exceptions() {
+  std::vector<Exception> all;
+  std::istringstream lines{std::string(embedded_file("harness/trace/exceptions.txt"))};
+  for (std::string line; std::getline(lines, line);) {
+    if (line.empty() || line.starts_with('#')) continue;
+    if (!line.starts_with(' ')) {
+      Exception& exception = all.emplace_back(Exception{.reason = line.substr(line.find(':') + 2)});
+      std::istringstream words(line.substr(0, line.find(':')));
+      words >> exception.what;
+      for (std::string word; words >> word;) exception.subjects.push_back(word);
+      continue;
+    }
+    std::istringstream words(line);
+    for (std::string word; words >> word;) all.back().patterns.push_back(word);
+  }
+  return all;
+}
+
+const std::vector<const Exception*>& exceptions_of(const Op& op) {
+  static const std::vector<Exception> all = read_exceptions();
+  static std::vector<std::optional<std::vector<const Exception*>>> by_op(kMaxOps);
+  std::optional<std::vector<const Exception*>>& own = by_op[op.index];
+  if (own) return *own;
+  own.emplace();
+  for (const Exception& exception : all) {
+    if (std::ranges::any_of(exception.patterns, [&](const std::string& pattern) { return is_named(op, pattern); }))
+      own->push_back(&exception);
+  }
+  return *own;
+}
+
+template <typename Applies>
+std::string_view reason_for(const Op& op, std::string_view what, Applies applies) {
+  for (const Exception* exception : exceptions_of(op)) {
+    if (exception->what == what && applies(*exception)) return exception->reason;
+  }
+  return {};
+}
+
+std::string_view reason_for(const Op& op, std::string_view what) {
+  return reason_for(op, what, [](const Exception&) { return true; });
+}
+
+bool is_about_layout(const Op& op) {
+  const Schema& schema = schema_of(op);
+  const auto takes = [&](std::string_view name) {
+    return std::ranges::find(op.params, name, &Param::name) != op.params.end();
+  };
+  // A convolution has a stride too, but no size beside it.
+  return schema.is_view || schema.has_tag("view_copy") || schema.has_tag("inplace_view") || takes("storage_offset") ||
+         (takes("size") && takes("stride"));
+}
+
+bool has_ties(const CallState& before, const CallState::View& operand) {
+  const bool is_index = operand.param->name != "self";
+  std::set<std::pair<Real, Real>> seen;
+  if (is_index && operand.dtype == DType::Bool) return false;  // a mask names no place twice
+  return std::ranges::any_of(before.values(operand).elements, [&](Element value) {
+    return (is_index && value.real() < 0) || !seen.emplace(value.real(), value.imag()).second;
+  });
+}
+
+// Null if there is none.
+const Arg* argument_named(const Call& call, std::string_view name) {
+  const auto param = std::ranges::find(call.op->params, name, &Param::name);
+  return param == call.op->params.end() ? nullptr : &call.args[param - call.op->params.begin()];
+}
+
+bool fits_batch_of(const Layout& matrices, const Layout& operand) {
+  const int64_t missing = matrices.dim() - 2 - operand.dim();
+  for (int64_t d = 0; d < operand.dim() && missing >= 0; ++d) {
+    if (operand.sizes[d] != 1 && operand.sizes[d] != matrices.sizes[missing + d]) return false;
+  }
+  return missing >= 0;
+}
+
+// Whether the operand, which the exception names, breaks its precondition.
+bool breaks(const Exception& exception, const Call& call, const CallState& before, const CallState::View& operand) {
+  const CallState::View& first = before.operands.front();
+  if (exception.what == "channels")
+    return !operand.param->is_out() && (first.dim() < 2 || operand.sizes != Ints{first.sizes[1]});
+  if (exception.what == "lines") return std::ranges::count_if(operand.sizes, [](int64_t size) { return size > 1; }) > 1;
+  if (exception.what == "matrices") return operand.dim() != 2;
+  if (exception.what == "indices") return category(operand.dtype) != Category::Integer;
+  if (exception.what == "batched") return !fits_batch_of(first, operand);
+  if (exception.what == "disjoint") return before.operands.back().param == nullptr && may_overlap_itself(operand);
+  if (exception.what == "alike") {
+    return std::ranges::any_of(before.operands, [&](const CallState::View& other) {
+      return exception.is_about(other) && other.sizes != operand.sizes;
+    });
+  }
+  const Arg* arg = argument_named(call, exception.subjects.back());
+  if (const auto* list = std::get_if<Ints>(arg); list != nullptr && exception.what == "ends")
+    return list->size() > operand.sizes.size() ||
+           !std::equal(list->begin(), list->end(), operand.sizes.end() - list->size());
+  const auto* limit = std::get_if<int64_t>(arg);
+  return exception.what == "below" && limit != nullptr &&
+         std::ranges::any_of(before.values(operand).elements, [&](Element value) {
+           return value.real() < 0 || value.real() >= static_cast<Real>(*limit);
+         });
+}
+
+}  // namespace
+
+std::string_view why_never_called(const Op& op) {
+  if (const std::string_view reason = reason_for(op, "never"); !reason.empty()) return reason;
+  if (is_about_layout(op)) return "the op is about layout by definition, so it needs a rule";
+  if (!schema_of(op).unknown_type.empty()) return "the op takes or gives a type that a case cannot hold";
+  if (std::ranges::none_of(op.params, &Param::is_tensor)) return "the op takes no tensor";
+  return op.returns == Returns::Nothing && !op.written_param() ? "the op is called only for its side effect" : "";
+}
+
+std::string_view why_only_on_eager(const Op& op) { return reason_for(op, "redundant"); }
+
+std::string_view why_only_sampled(const Op& op) {
+  return schema_of(op).has_tag(kOnlyLayouts) ? "only the layouts of its samples are varied, and it has none"
+                                             : reason_for(op, "trusts");
+}
+
+std::string_view why_invalid(const Call& call, const CallState& before) {
+  for (const Exception* exception : exceptions_of(*call.op)) {
+    const auto* choice =
+        exception->what == "choice" ? std::get_if<int64_t>(argument_named(call, exception->subjects[0])) : nullptr;
+    if (choice != nullptr && (*choice < 0 || *choice >= std::stoll(exception->subjects[1]))) return exception->reason;
+    for (const CallState::View& operand : before.operands) {
+      if (exception->is_about(operand) && breaks(*exception, call, before, operand)) return exception->reason;
+    }
+  }
+  return {};
+}
+
+bool breaks_declared_needs(const Op& op, const CallState& before) {
+  const Schema& schema = schema_of(op);
+  // Of several such tags, PyTorch heeds the most restrictive.
+  return schema.has_tag("needs_contiguous_strides") && !schema.has_tag("needs_exact_strides") &&
+         std::ranges::any_of(before.operands, [](const CallState::View& operand) {
+           return operand.param != nullptr && !is_contiguous(operand);
+         });
+}
+
+std::string_view why_it_may_refuse(const Op& op, const CallState& before) {
+  if (schema_of(op).has_tag(kMayRefuse)) return "the op is declared to refuse some layouts";
+  return reason_for(op, "refuses", [&](const Exception& exception) {
+    return std::ranges::any_of(before.operands, [&](const CallState::View& operand) {
+      return exception.is_about(operand) && !is_contiguous(operand);
+    });
+  });
+}
+
+bool may_leave_unwritten(const Op& op) {
+  return op.name.find("::") == std::string_view::npos && !reason_for(op, "undefined").empty();
+}
+
+std::string_view why_output_is_free(const Op& op, size_t output) {
+  return reason_for(op, "outputs",
+                    [&](const Exception& exception) { return exception.is_about(std::to_string(output)); });
+}
+
+std::string_view why_values_are_free(const Op& op, std::optional<size_t> output, const CallState& before, int threads) {
+  const auto is_tied = [&](const Exception& exception) {
+    return (!output || exception.is_about(std::to_string(*output))) &&
+           std::ranges::any_of(before.operands, [&](const CallState::View& operand) {
+             return exception.is_about(operand) && has_ties(before, operand);
+           });
+  };
+  std::string_view reason = output ? why_output_is_free(op, *output) : "";
+  if (reason.empty()) reason = reason_for(op, "ties", is_tied);
+  return reason.empty() && threads > 1 ? reason_for(op, "races", is_tied) : reason;
+}
+
+}  // namespace stridefuzz

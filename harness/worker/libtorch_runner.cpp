@@ -1,0 +1,88 @@
+// Runs whole programs in this process's libtorch: as they are, functionalized, or on lazy tensors.
+#include <map>
+
+#include "harness/worker/libtorch.h"
+#include "harness/worker/plugin_calls.h"
+
+namespace stridefuzz {
+namespace {
+
+class LibtorchRunner final : public Runner {
+ public:
+  LibtorchRunner(std::string_view target, Budget budget, uint8_t fill) : calls_(target, "", budget, fill) {}
+
+  bool has(const Op& op) override { return calls_.has(op); }
+
+  std::vector<std::vector<Snapshot>> run(std::span<const Task> tasks) override {
+    std::vector<std::vector<Snapshot>> all;
+    for (const Task& task : tasks) {
+      Snapshot& snapshot = all.emplace_back(1).front();
+      shown_.clear();
+      if (!run_turn(task.turns.front()) || !take(snapshot)) {
+        snapshot = {};
+        calls_.read_error(snapshot.refusal.emplace());
+      }
+      calls_.rewind(0);
+      calls_->truncate(0);
+    }
+    return all;
+  }
+
+ private:
+  plugin::Slot last_slot() const { return calls_->size() - 1; }
+
+  bool declare(const Declared& declared) {
+    if (!declared.is_input && !calls_.add_storage(declared.bytes, declared.resizable, DType::UInt8)) return false;
+    if (!calls_.add_view(declared.is_input ? shown_[declared.storage] : last_slot(), declared.layout, false))
+      return false;
+    shown_.push_back(last_slot());
+    calls_.begin_step();
+    return !declared.is_input || calls_->enter_target(shown_.back());
+  }
+
+  // Says whether nothing was raised.
+  bool run_turn(const Turn& turn) {
+    const Program& program = turn.program;
+    std::vector<std::pair<plugin::Slot, plugin::Slot>> inputs;  // outside and inside
+    for (const Call& call : program.calls) {
+      int64_t answer = 0;
+      if (!call.op->is_declaration()) calls_.begin_step();
+      if (!(call.op->is_declaration() ? declare(turn.declared[shown_.size()]) : calls_.call(call, answer)))
+        return false;
+      if (call.op == &input_op()) inputs.emplace_back(shown_.back(), last_slot());
+    }
+    Refs returned = program.returned;
+    for (int32_t i = 0; !program.calls.back().op->has_rule() && i < calls_.result_count(); ++i)
+      returned.push_back({static_cast<int32_t>(program.calls.size() - 1), i});
+    for (const Ref ref : returned) {
+      if (!calls_->leave_target(calls_.slot_of(ref))) return false;
+      shown_.push_back(last_slot());
+    }
+    return std::ranges::all_of(inputs, [&](const auto& input) {
+      return calls_->leave_target(input.second) && calls_->copy(input.first, last_slot());
+    });
+  }
+
+  // The tensors go when the next task starts, so the snapshot gets copies of their bytes.
+  bool take(Snapshot& snapshot) {
+    const auto copies = std::make_shared<std::map<int64_t, std::vector<uint8_t>>>();
+    snapshot.memory = copies;
+    for (const plugin::Slot slot : shown_) {
+      if (!calls_.describe(slot, false, snapshot.tensors.emplace_back())) return false;
+      StorageState& storage = snapshot.tensors.back().storage;
+      storage.bytes = copies->try_emplace(storage.name, storage.bytes.begin(), storage.bytes.end()).first->second;
+    }
+    return true;
+  }
+
+  PluginCalls calls_;
+  std::vector<plugin::Slot> shown_;
+};
+
+}  // namespace
+
+std::unique_ptr<Runner> make_libtorch_runner(std::string_view target, Budget budget, uint8_t fill) {
+  return std::make_unique<LibtorchRunner>(target, budget, fill);
+}
+
+}  // namespace stridefuzz

@@ -1,0 +1,103 @@
+// Runs programs in this process's libtorch, one call at a time.
+#include "harness/worker/libtorch.h"
+#include "harness/worker/plugin_calls.h"
+
+namespace stridefuzz {
+namespace {
+
+class LibtorchSession final : public Session {
+ public:
+  LibtorchSession(std::string_view device, std::optional<Budget> budget, uint8_t fill)
+      : calls_("eager", device, budget, fill) {}
+
+  bool has(const Op& op) override { return calls_.has(op); }
+  void rewind(size_t count) override { calls_.rewind(count); }
+
+  void declare_storage(const Call& call, std::span<const uint8_t> bytes) override {
+    skip();
+    insist(calls_.add_storage(bytes, std::get<bool>(call.args[StorageArg::kResizable]),
+                              std::get<DType>(call.args[StorageArg::kDType])));
+  }
+
+  Reply run(const Call& call) override {
+    skip();
+    int64_t answer = 0;
+    const bool succeeded = call.op == &input_op() ? declare_input(call) : calls_.call(call, answer);
+    return reply(succeeded, answer);
+  }
+
+  void skip() override { calls_.begin_step(); }
+  const Raised& refusal() override { return raised_; }
+  void observe(Ref ref, TensorState& state) override { insist(calls_.describe(calls_.slot_of(ref), true, state)); }
+  void track_gradients(bool tracks) override { tracks_gradients_ = tracks; }
+
+  void set_conditions(CallConditions conditions) override {
+    calls_->set_conditions(conditions.seed, conditions.fill, conditions.threads);
+  }
+
+  Reply backward(int32_t forward, std::span<const Ref> incoming, std::span<const Ref> operands) override {
+    skip();
+    return reply(calls_->backward(calls_.slot_of({forward, 0}), plugin::list_of(slots_of(incoming)),
+                                  plugin::list_of(slots_of(operands))));
+  }
+
+  std::optional<std::vector<double>> gradient(Ref result, Ref leaf, std::span<const double> upstream,
+                                              bool reversed) override {
+    const plugin::Slot slot = calls_->size();
+    if (!calls_->add_gradient(calls_.slot_of(result), calls_.slot_of(leaf), plugin::list_of(upstream), reversed)) {
+      calls_.read_error(raised_);
+      return std::nullopt;
+    }
+    insist(calls_.describe(slot, false, seen_));
+    std::vector<double> numbers(seen_.storage.bytes.size() / sizeof(double));
+    std::ranges::copy(seen_.storage.bytes, reinterpret_cast<uint8_t*>(numbers.data()));
+    calls_->truncate(slot);
+    return numbers;
+  }
+
+  void trace(const Call& call, const std::function<void(const Program&)>& report) override {
+    calls_.trace([&] { run(call); }, report);
+  }
+
+ private:
+  Reply reply(bool succeeded, int64_t answer = 0) {
+    if (succeeded) return {.result_count = calls_.result_count(), .answer = answer};
+    return {.refused = true, .out_of_memory = calls_.read_error(raised_)};
+  }
+
+  // An error here is no refusal of a call, so it ends the process as a crash would.
+  void insist(bool succeeded) {
+    if (succeeded) return;
+    calls_.read_error(raised_);
+    throw std::runtime_error(raised_.message);
+  }
+
+  std::vector<plugin::Slot> slots_of(std::span<const Ref> refs) const {
+    std::vector<plugin::Slot> slots;
+    for (const Ref ref : refs) slots.push_back(calls_.slot_of(ref));
+    return slots;
+  }
+
+  bool declare_input(const Call& call) {
+    const plugin::Slot over = calls_.slot_of(std::get<Ref>(call.args[InputArg::kStorage]));
+    const auto* dtype = std::get_if<DType>(&call.args[InputArg::kDType]);
+    if (dtype == nullptr && !calls_.describe(over, false, seen_)) return false;
+    return calls_.add_view(over,
+                           {input_layout(call), dtype != nullptr ? *dtype : seen_.dtype,
+                            std::get<bool>(call.args[InputArg::kConj]), std::get<bool>(call.args[InputArg::kNeg])},
+                           tracks_gradients_);
+  }
+
+  PluginCalls calls_;
+  Raised raised_;
+  TensorState seen_;
+  bool tracks_gradients_ = false;
+};
+
+}  // namespace
+
+std::unique_ptr<Session> make_libtorch_session(std::optional<Budget> budget, const std::string& device, uint8_t fill) {
+  return std::make_unique<LibtorchSession>(device, budget, fill);
+}
+
+}  // namespace stridefuzz

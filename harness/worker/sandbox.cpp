@@ -1,0 +1,204 @@
+#include "harness/worker/sandbox.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "harness/os/watchdog.h"
+#include "harness/program/case.h"
+
+namespace stridefuzz {
+namespace {
+
+// How a reply begins.
+constexpr char kAnswer = 'a';
+constexpr char kBadInput = 'i';
+constexpr char kBroken = 'b';
+
+constexpr Patience kStartPatience{120, int64_t{16} << 30};
+
+class CopySender final : public Monitor {
+ public:
+  explicit CopySender(const Channel& channel) : channel_(channel) {}
+  void observed(Ref ref, const TensorState& tensor) override {
+    const StorageState& storage = tensor.storage;
+    channel_.send(pack(
+        kAnswer, TensorCopy{ref, tensor, tensor.dtype, storage.name, {storage.bytes.begin(), storage.bytes.end()}}));
+  }
+
+ private:
+  const Channel& channel_;
+};
+
+}  // namespace
+
+Divergence death_by(const Ending& ending, size_t position) {
+  return {position, Kind::Crash, "the process ends with " + ending.description};
+}
+
+Divergence hang_at(size_t position) { return {position, Kind::Hang, "the call does not return"}; }
+
+Divergence runaway_memory_at(size_t position) { return {position, Kind::Crash, "the process takes ever more memory"}; }
+
+void Sandbox::serve(Channel& channel) try {
+  const std::unique_ptr<Executor> executor = setup_.start(budget_);
+  channel.send(pack(kAnswer));
+  Counter counter(*progress_);
+  CopySender sender(channel);
+  while (const std::optional<std::string> message = channel.receive()) {
+    Request request{};
+    std::vector<Program> programs;
+    unpack(*message, request, programs);
+    if (request == Request::Trace)
+      executor->trace(programs.front(), [&](const Program& nested) { channel.send(pack(kAnswer, nested)); });
+    if (request == Request::Observe) executor->check(programs.front(), sender);
+    channel.send(request == Request::Check ? pack(kAnswer, executor->check_all(programs, counter)) : pack(kAnswer));
+  }
+} catch (const InputError& error) {
+  channel.send(kBadInput + std::string(error.what()));
+} catch (const TargetError& error) {
+  channel.send(kBroken + std::string(error.what()));
+}
+
+void Sandbox::start() {
+  if (child_) return;
+  has_served_ = false;
+  catch_up_on_blocks();
+  child_.emplace([this](Channel& channel) { serve(channel); });
+  Divergence death;
+  if (await(kStartPatience, death)) return;
+  const std::string output = child_->output_tail();
+  reset();
+  throw TargetError(fmt::format("the target {} does not start: {}\n{}", setup_.target->name, death.detail, output));
+}
+
+std::optional<std::string> Sandbox::await(Patience patience, Divergence& death) {
+  constexpr int kLongestPollMilliseconds = 20;
+  Child& child = child_.value();
+  std::optional<Watchdog> watchdog;
+  int64_t steps = progress_->steps;
+  for (int polls = 0; !wait_for(child.channel(), std::min(2 + (polls / 8), kLongestPollMilliseconds)); ++polls) {
+    if (!watchdog) watchdog.emplace(child.pid());
+    if (const int64_t now = progress_->steps; std::exchange(steps, now) != now) watchdog->reset();
+    const bool hangs = watchdog->sample() > patience.seconds;
+    if (!hangs && watchdog->grown_bytes() <= patience.bytes) continue;
+    death = hangs ? hang_at(progress_->position) : runaway_memory_at(progress_->position);
+    return std::nullopt;
+  }
+  std::optional<std::string> message = child.channel().receive();
+  if (!message) {
+    death = death_by(child.wait(), progress_->position);
+    return std::nullopt;
+  }
+  if (message->front() == kAnswer) return message->substr(1);
+  reset();
+  if (message->front() == kBadInput) throw InputError(message->substr(1));
+  throw TargetError(fmt::format("the target {} cannot run: {}", setup_.target->name, message->substr(1)));
+}
+
+void Sandbox::check_part(std::span<const Program> programs, Patience patience, std::vector<Verdict>& verdicts) {
+  // Each request numbers its graphs from 0.
+  const auto first_graph = verdicts.empty() ? 0 : std::ranges::max(verdicts, {}, &Verdict::graph).graph + 1;
+  for (Verdict& verdict : check_all(programs, patience)) {
+    if (verdict.graph >= 0) verdict.graph += first_graph;
+    verdicts.push_back(std::move(verdict));
+  }
+}
+
+std::vector<Verdict> Sandbox::check_halves(std::span<const Program> programs, Patience patience) {
+  std::vector<Verdict> verdicts;
+  check_part(programs.first(programs.size() / 2), patience, verdicts);
+  check_part(programs.subspan(programs.size() / 2), patience, verdicts);
+  return verdicts;
+}
+
+Verdict Sandbox::after_death(const Program& program, Divergence death, bool in_twin) {
+  ++tally().programs;
+  death.position = std::min(death.position, program.calls.size() - 1);
+  const Op& op = *program.calls[death.position].op;
+  // PyTorch's own ops trust many of their arguments. Loaded code is what the user wants judged.
+  if (in_twin && !is_of_the_load(op)) {
+    tally().count_skip(op, kTwinIsUnsafe);
+    return {.excuse = std::string(kTwinIsUnsafe)};
+  }
+  if (in_twin) death.detail += ", in eager on contiguous operands";
+  tally().count_call(op, 0);
+  return {{death}, death.position + 1 == program.calls.size()};
+}
+
+std::vector<Verdict> Sandbox::check_all(std::span<const Program> programs, Patience patience) {
+  if (programs.empty() || (programs.size() == 1 && programs[0].calls.empty()))
+    return std::vector<Verdict>(programs.size());
+  if (setup_.target->leaks && programs.size() > 1) return check_halves(programs, patience);
+  if (setup_.target->leaks) reset();
+  start();
+  progress_->position = programs.back().calls.size() - 1;
+  progress_->program = Monitor::kWholeBatch;
+  progress_->in_twin = false;
+  progress_->is_batch = programs.size() > 1;
+  const std::unique_ptr<Tally> before = programs.size() > 1 ? std::make_unique<Tally>(tally()) : nullptr;
+  child_->channel().send(pack(Request::Check, std::vector(programs.begin(), programs.end())));
+  std::vector<Verdict> verdicts;
+  Divergence death;
+  // An invalid call of an op without a rule may leave the process alive but useless.
+  const bool may_be_spoilt =
+      has_unruled_op(programs.front()) && (std::exchange(has_served_, true) || programs.size() > 1);
+  std::optional<std::string> reply;
+  try {
+    reply = await(patience, death);
+  } catch (const TargetError& error) {
+    if (!may_be_spoilt) throw;
+    death = {progress_->position, Kind::Crash, error.what()};
+  }
+  if (reply) {
+    tally().programs += std::ssize(programs);
+    unpack(*reply, verdicts);
+    return verdicts;
+  }
+  reset();
+  const bool in_twin = progress_->in_twin;
+  if (programs.size() == 1) return {after_death(programs[0], death, in_twin)};
+  tally() = *before;
+  size_t blamed = progress_->program;
+  if (blamed == Monitor::kWholeBatch) {
+    verdicts = check_halves(programs, patience);
+    blamed = programs.size() - 1;
+  } else {
+    check_part(programs.first(blamed), patience, verdicts);
+    if (in_twin) verdicts.push_back(after_death(programs[blamed], death, in_twin));
+    if (!in_twin) check_part(programs.subspan(blamed, 1), patience, verdicts);
+    check_part(programs.subspan(blamed + 1), patience, verdicts);
+  }
+  // A batch may simply have been too slow for the patience of one program, but it must not crash.
+  death.position = programs[blamed].calls.size() - 1;
+  if (death.kind == Kind::Crash && verdicts[blamed].excuse != kTwinIsUnsafe &&
+      std::ranges::none_of(verdicts, &Verdict::is_unsafe))
+    verdicts[blamed] = {{death}, true};
+  return verdicts;
+}
+
+template <typename Item>
+std::vector<Item> Sandbox::stream(Request request, const Program& program, Patience patience) {
+  constexpr size_t kMostItems = 400;
+  start();
+  child_->channel().send(pack(request, std::vector{program}));
+  std::vector<Item> items;
+  Divergence death;
+  for (std::optional<std::string> message; items.size() < kMostItems && (message = await(patience, death));) {
+    if (message->empty()) return items;
+    unpack(*message, items.emplace_back());
+  }
+  reset();
+  return items;
+}
+
+std::vector<Program> Sandbox::nested_calls(const Program& program, Patience patience) {
+  return stream<Program>(Request::Trace, program, patience);
+}
+
+std::vector<TensorCopy> Sandbox::observe(const Program& program, Patience patience) {
+  reset();
+  return stream<TensorCopy>(Request::Observe, program, patience);
+}
+
+}  // namespace stridefuzz

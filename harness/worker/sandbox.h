@@ -1,0 +1,61 @@
+// Runs programs on a target in a child process, so that a crash or a hang is only a verdict.
+#pragma once
+
+#include "harness/os/child.h"
+#include "harness/os/shared_memory.h"
+#include "harness/worker/setup.h"
+#include "harness/worker/tally.h"
+
+namespace stridefuzz {
+
+// How long a program may take, and how much memory it may add, before it counts as a hang or a crash.
+struct Patience {
+  double seconds = 2;
+  int64_t bytes = int64_t{768} << 20;
+};
+
+Divergence death_by(const Ending& ending, size_t position);
+Divergence hang_at(size_t position);
+Divergence runaway_memory_at(size_t position);
+
+class Sandbox {
+ public:
+  Sandbox(Setup setup, Budget budget) : setup_(std::move(setup)), budget_(budget) {}
+
+  // Starts the process if it is not running. Throws if the target cannot be set up.
+  void start();
+  // The next program runs in a fresh process.
+  void reset() { child_.reset(); }
+
+  // Throws a TargetError if the target breaks down for a reason that lies in no program. If the process dies, its
+  // parts are run again, until one program is to blame. If none is, the one that was running gets the crash.
+  std::vector<Verdict> check_all(std::span<const Program> programs, Patience patience);
+  // The calls that the kernel of the last call makes, up to a crash.
+  std::vector<Program> nested_calls(const Program& program, Patience patience);
+  // What the target shows of a program, up to a crash.
+  std::vector<TensorCopy> observe(const Program& program, Patience patience);
+
+  // Counts since it was last cleared.
+  Tally& tally() { return progress_->tally; }
+
+ private:
+  enum class Request : uint8_t { Check, Trace, Observe };
+
+  Verdict after_death(const Program& program, Divergence death, bool in_twin);
+  void check_part(std::span<const Program> programs, Patience patience, std::vector<Verdict>& verdicts);
+  std::vector<Verdict> check_halves(std::span<const Program> programs, Patience patience);
+  // Gets one item after another, until an empty message.
+  template <typename Item>
+  std::vector<Item> stream(Request request, const Program& program, Patience patience);
+  void serve(Channel& channel);
+  // The next message; or nothing, with what happened instead in `death`.
+  std::optional<std::string> await(Patience patience, Divergence& death);
+
+  Setup setup_;
+  Budget budget_;
+  Shared<Progress> progress_;
+  std::optional<Child> child_;
+  bool has_served_ = false;  // this child has run a call of an op without a rule
+};
+
+}  // namespace stridefuzz

@@ -1,0 +1,31 @@
+// A target, with the PyTorch that it runs in.
+#pragma once
+
+#include "harness/oracle/runner.h"
+#include "harness/oracle/session.h"
+#include "harness/oracle/targets.h"
+
+namespace stridefuzz {
+
+struct Setup {
+  const Target* target = nullptr;
+  std::vector<std::string> libraries;
+  int worker_fd = -1;  // of the Python worker; without one, the target runs in this process's libtorch
+  std::string release;
+  std::string instruction_set;                    // of the kernels that the target generates, if it does
+  std::string folder;                             // of the package, in Python
+  uint8_t fill = 0;                               // if not 0, fresh memory holds this byte
+  ReachedBlocks* lines = nullptr;                 // where the lines that run in Python are noted, if they are
+  std::string why_no_lines;                       // if this Python cannot tell them
+  std::vector<std::string> declared_unsupported;  // by the loaded files: ops, with or without an overload
+
+  bool in_python() const { return worker_fd >= 0; }
+  std::string_view host() const { return in_python() ? "python" : "libtorch"; }
+  const Pace& pace(const Target& of) const { return !in_python() && of.linked_pace ? *of.linked_pace : of.pace; }
+  const Pace& pace() const { return pace(*target); }
+
+  // In libtorch, it loads the libraries into this process for good.
+  std::unique_ptr<Executor> start(Budget budget) const;
+};
+
+}  // namespace stridefuzz

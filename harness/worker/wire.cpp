@@ -1,0 +1,133 @@
+#include "harness/worker/wire.h"
+
+#include <sys/socket.h>
+
+#include <csignal>
+#include <cstring>
+
+#include "harness/os/interrupt.h"
+#include "harness/program/spelling.h"
+
+namespace stridefuzz {
+namespace {
+
+Json list_json(const Ints& list) { return std::vector<int64_t>(list.begin(), list.end()); }
+
+}  // namespace
+
+Channel connect_to(int worker_fd, Peer peer) {
+  auto [ours, theirs] = Channel::pair();
+  const int socket = theirs.fd();
+  char byte = static_cast<char>(peer);
+  iovec data{&byte, 1};
+  alignas(cmsghdr) std::array<char, CMSG_SPACE(sizeof socket)> control{};
+  msghdr message{.msg_iov = &data, .msg_iovlen = 1, .msg_control = control.data(), .msg_controllen = control.size()};
+  cmsghdr* header = CMSG_FIRSTHDR(&message);
+  *header = {.cmsg_len = CMSG_LEN(sizeof socket), .cmsg_level = SOL_SOCKET, .cmsg_type = SCM_RIGHTS};
+  std::memcpy(CMSG_DATA(header), &socket, sizeof socket);
+  sendmsg(worker_fd, &message, MSG_NOSIGNAL);  // if the worker has gone, the first receive tells
+  return std::move(ours);
+}
+
+Json Message::attach(std::span<const uint8_t> bytes) {
+  attached.append(bytes.begin(), bytes.end());
+  return {attached.size() - bytes.size(), bytes.size()};
+}
+
+std::span<const uint8_t> Message::bytes_at(const Json& span) const {
+  const std::string_view part = std::string_view(attached).substr(span.at(0), span.at(1));
+  return {reinterpret_cast<const uint8_t*>(part.data()), part.size()};
+}
+
+std::string Message::pack() const { return json.dump(-1, ' ', true, Json::error_handler_t::replace) + '\0' + attached; }
+
+Message Message::unpack(const std::string& packed) {
+  const size_t end = packed.find('\0');
+  return {Json::parse(std::string_view(packed).substr(0, end)), packed.substr(end + 1)};
+}
+
+Json layout_json(const TensorState& layout) {
+  return {{"sizes", list_json(layout.sizes)},
+          {"strides", list_json(layout.strides)},
+          {"offset", layout.storage_offset},
+          {"dtype", name_of(layout.dtype.value_or(DType::UInt8))},
+          {"conj", layout.conj},
+          {"neg", layout.neg}};
+}
+
+Raised raised_from(const Json& refusal) {
+  const std::string name = refusal.at("types").at(0);
+  const std::optional<ErrorClass> error = enum_named<ErrorClass>(kErrorClassNames, name);
+  return {error.value_or(ErrorClass::Other),
+          (error == ErrorClass::Runtime ? "" : name + ": ") + refusal.at("message").get<std::string>(),
+          refusal.at("site"), refusal.at("types"), refusal.at("declared")};
+}
+
+TensorState tensor_from(const Json& described, size_t index, const Message& message) {
+  const Json& json = described.at("tensors").at(index);
+  const std::string key = json.at("storage");
+  const Json& storage = described.at("storages").at(key);
+  TensorState tensor{{},
+                     dtype_named(json.at("dtype").get<std::string>()),
+                     json.at("conj"),
+                     json.at("neg"),
+                     json.at("identity"),
+                     {std::stoll(key), storage.at("nbytes"), message.bytes_at(storage.at("bytes"))}};
+  for (size_t d = 0; d < json.at("sizes").size(); ++d) tensor.append_dim(json["sizes"][d], json.at("strides").at(d));
+  tensor.storage_offset = json.at("offset");
+  return tensor;
+}
+
+Message first_reply(const Channel& channel, Child* child, const std::string& failure) {
+  while (!wait_for(channel, 100)) {
+    if (interrupted()) throw TargetError(failure + ": interrupted");
+  }
+  const std::optional<std::string> packed = channel.receive();
+  if (!packed && child == nullptr) throw TargetError(failure + ": the Python worker has gone");
+  if (!packed) throw TargetError(failure + ": " + child->wait().description + "\n" + child->output_tail());
+  Message reply = Message::unpack(*packed);
+  if (reply.json.contains("broken")) throw TargetError(failure + ": " + reply.json["broken"].get<std::string>());
+  return reply;
+}
+
+Connection::Connection(const Setup& setup)
+    : channel_(connect_to(setup.worker_fd, Peer::Server)), lines_(setup.lines), has_(all_ops().size(), true) {
+  const Message reply =
+      ask({{{"recipe", recipe_of(*setup.target)}, {"fill", setup.fill}, {"watches", lines_ != nullptr}}});
+  for (const Json& name : reply.json.at("missing")) has_[op_named(name.get<std::string>()).index] = false;
+}
+
+bool Connection::has(const Op& op) {
+  has_.resize(op_count());
+  std::optional<bool>& known = has_[op.index];
+  if (!known) known = ask({{{"has", op.name}}}).json.at("has");
+  return known.value();
+}
+
+std::vector<OpListing> Connection::list_ops() const {
+  const Message reply = ask({{{"list", true}}});
+  std::vector<OpListing> listings;
+  for (const Json& op : reply.json.at("ops")) listings.push_back({op.at("schema"), op.at("tags")});
+  return listings;
+}
+
+int64_t Connection::note(const Json& lines) const {
+  return lines_ != nullptr ? note_lines(*lines_, lines.get<std::vector<uint32_t>>()) : 0;
+}
+
+Message Connection::ask(const Message& request) const {
+  channel_.send(request.pack());
+  const std::optional<std::string> packed = channel_.receive();
+  if (!packed) throw TargetError("the Python worker has gone");
+  Message reply = Message::unpack(*packed);
+  if (reply.json.contains("broken")) throw TargetError(reply.json["broken"].get<std::string>());
+  if (reply.json.contains("lines")) note(reply.json["lines"]);
+  if (!reply.json.contains("died")) return reply;
+  if (const int signal = reply.json["died"]; signal != 0) {
+    std::signal(signal, SIG_DFL);
+    std::raise(signal);
+  }
+  _exit(1);
+}
+
+}  // namespace stridefuzz

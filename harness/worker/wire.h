@@ -1,0 +1,62 @@
+// Messages to and from the Python worker. python/stridefuzz/wire.py is the other end.
+#pragma once
+
+#include <nlohmann/json.hpp>
+
+#include "harness/os/child.h"
+#include "harness/program/op_table.h"
+#include "harness/worker/setup.h"
+
+namespace stridefuzz {
+
+using Json = nlohmann::json;
+
+// JSON, with raw bytes that it points into.
+struct Message {
+  Json json;
+  std::string attached;
+
+  Json attach(std::span<const uint8_t> bytes);
+  std::span<const uint8_t> bytes_at(const Json& span) const;
+
+  std::string pack() const;
+  static Message unpack(const std::string& packed);
+};
+
+Json layout_json(const TensorState& layout);
+Raised raised_from(const Json& refusal);
+
+// One of the tensors that `described` lists. Its bytes lie in the message.
+TensorState tensor_from(const Json& described, size_t index, const Message& message);
+
+// Of a Python process, which is `child` if this process started it. Throws a TargetError that begins with `failure` if
+// it is broken or dies.
+Message first_reply(const Channel& channel, Child* child, const std::string& failure);
+
+// The worker's hub itself, which answers one request to get ready; or a fresh fork of it.
+enum class Peer : uint8_t { Server, Hub };
+
+Channel connect_to(int worker_fd, Peer peer);
+
+// A fresh server process, forked by the worker. It is killed when this is closed.
+class Connection {
+ public:
+  // Throws a TargetError if the recipe does not load.
+  explicit Connection(const Setup& setup);
+
+  // If the server dies, this process ends in the same way, which its sandbox then sees as the target's crash.
+  Message ask(const Message& request) const;
+
+  bool has(const Op& op);
+  std::vector<OpListing> list_ops() const;
+
+  // Gives how many of the lines that a reply lists are new to the campaign.
+  int64_t note(const Json& lines) const;
+
+ private:
+  Channel channel_;
+  ReachedBlocks* lines_;
+  std::vector<std::optional<bool>> has_;  // by op
+};
+
+}  // namespace stridefuzz
