@@ -72,7 +72,8 @@ class TargetsTest(CommandCase):
 
     def test_no_finding_on_lazy_rests_on_whether_a_reshape_copies(self):
         body = "s = storage(float32, 4); x = input(s, [2, 2], [1, 2]); y = reshape(x, [4]); add_(y, 1)"
-        self.stridefuzz("replay", self.case("reshape", body, "lazy"), "--known", "none")
+        self.stridefuzz("replay", self.case("reshape", body, "lazy"), "--known", "none", code=3)
+        self.assertEqual(self.summary()["findings"], [])
         self.assertIn("may or may not have copied", " ".join(self.summary()["targets"][0]["skips"]))
 
     def test_a_write_on_lazy_to_a_promised_copy_is_compared(self):
@@ -95,7 +96,8 @@ class TargetsTest(CommandCase):
 
     def test_no_finding_rests_on_a_write_to_overlapping_windows(self):
         case = self.case("windows", VECTOR + "w = unfold(x, 0, 2, 1); add_(w, 1)", "functionalize")
-        self.stridefuzz("replay", case, "--known", "none")
+        self.stridefuzz("replay", case, "--known", "none", code=3)
+        self.assertEqual(self.summary()["findings"], [])
         self.assertIn("overlaps itself", " ".join(self.summary()["targets"][0]["skips"]))
 
     def test_what_depends_on_a_tolerated_storage_size_is_not_judged(self):
