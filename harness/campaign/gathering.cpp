@@ -18,7 +18,7 @@ namespace fs = std::filesystem;
 namespace {
 
 bool is_corpus(const fs::path& folder) {
-  return !fs::exists(folder / "summary.json") &&
+  return !fs::exists(folder / kSummaryName) &&
          (fs::is_directory(folder / "evolving") || fs::is_directory(accepted_folder(folder)) ||
           fs::is_directory(folder / "seeds"));
 }

@@ -294,9 +294,9 @@ Divergences TwinCheck::compare_outputs(const CallState& right, const CallState& 
     is_equal = false;
   }
   if (is_equal) return {};
-  if (const std::vector<ElementAt> unwritten =
-          may_leave_unwritten(op_) ? unwritten_in_twin() : std::vector<ElementAt>{};
-      !unwritten.empty()) {
+  const bool may_leave = may_leave_unwritten(op_);
+  std::vector<ElementAt> unwritten = may_leave ? unwritten_in_twin() : std::vector<ElementAt>{};
+  if (!unwritten.empty()) {
     for (const auto& [output, i] : unwritten) {
       if (i < trial.right.at(output).elements.size())
         trial.right[output].elements[i] = trial.seen[output].elements[i] = 0;
@@ -320,7 +320,7 @@ Divergences TwinCheck::compare_outputs(const CallState& right, const CallState& 
 
   const ValueVerdict verdict = compare_values(trial);
   count_excuse(verdict, monitor_);
-  const std::vector<ElementAt> unwritten = verdict.wrong.empty() ? std::vector<ElementAt>{} : unwritten_in_twin();
+  if (!may_leave && !verdict.wrong.empty()) unwritten = unwritten_in_twin();
   Divergences divergences;
   for (const ElementAt place : verdict.wrong) {
     const std::string label = label_of_output(op_, seen, place.output);

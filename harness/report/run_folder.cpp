@@ -143,9 +143,9 @@ std::vector<Document*> files_of(Document& finding) {
 
 RunFolder load_run_folder(const fs::path& path, bool may_be_earlier) {
   try {
-    RunFolder run{path.filename() == "summary.json" ? path.parent_path() : path, {}};
+    RunFolder run{path.filename() == kSummaryName ? path.parent_path() : path, {}};
     const bool is_earlier =
-        may_be_earlier && !fs::exists(run.path / "summary.json") && fs::exists(run.path / kEarlierSummaryName);
+        may_be_earlier && !fs::exists(run.path / kSummaryName) && fs::exists(run.path / kEarlierSummaryName);
     run.summary = Document::parse(read_file(run.path / (is_earlier ? kEarlierSummaryName : kSummaryName)));
     check_contents(run);
     unite({&run, 1});  // reads every other key, so that damage shows while the folder can still be named

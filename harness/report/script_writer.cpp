@@ -145,9 +145,7 @@ class ResultScript : ScriptRun {
         can_tell = can_tell && (!param->written || (is_seen(ref) && tensor->dtype == storage.tensor.dtype));
         if (param->written) written.push_back({source.names().at(ref), *tensor});
       }
-      const auto writes = [](const Call& call) { return call.op->written_param().has_value(); };
-      if (is_wanted && can_tell &&
-          !(is_whole() && std::ranges::count_if(program_.calls, writes) > (op().written_param() ? 1 : 0)))
+      if (is_wanted && can_tell && !(is_whole() && count_writes(program_) > (op().written_param() ? 1 : 0)))
         found.emplace_back(storage.name, std::move(written));
     }
     return found;
@@ -262,9 +260,8 @@ class ResultScript : ScriptRun {
     });
     // The same inputs serve twice if the first run leaves them alone.
     const std::string& inputs = source.statements();
-    const auto writes = [](const Call& call) { return call.op->written_param().has_value(); };
     if (middle > start && !is_full() && text_.compare(middle, inputs.size(), inputs) == 0 &&
-        (target_.name == "eager" || std::ranges::none_of(program_.calls, writes)))
+        (target_.name == "eager" || count_writes(program_) == 0))
       text_.erase(middle, inputs.size());
   }
 };

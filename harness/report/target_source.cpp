@@ -87,8 +87,7 @@ for own, now in zip([{0}], map(unwrap, wrapped)):
 // The device runs nothing until a tensor comes back.
 std::string calling_on_device(const std::string& device, const Program& program, std::span<const std::string> inputs,
                               bool returns_bare) {
-  const bool writes =
-      std::ranges::any_of(program.calls, [](const Call& call) { return call.op->written_param().has_value(); });
+  const bool writes = count_writes(program) > 0;
   const std::string moved = joined(inputs, fmt::format(".to(\"{}\")", device));
   const std::string call = writes ? "f(*moved)" : fmt::format("f({})", moved);
   const std::string result = returns_bare ? fmt::format("result = {}.cpu()\n", call)

@@ -7,6 +7,10 @@
 
 namespace stridefuzz {
 
+inline int64_t count_writes(const Program& program) {
+  return std::ranges::count_if(program.calls, [](const Call& call) { return call.op->written_param().has_value(); });
+}
+
 // In the order in which they are tried. The short forms spell an op as `torch.gelu`, `torch.nn.functional.gelu` and
 // `torch.ops.aten.gelu.default`. The full one runs it as the worker does, with the target's recipe.
 enum class ScriptForm : uint8_t { Public, Functional, Aten, Full };

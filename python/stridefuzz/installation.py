@@ -47,20 +47,20 @@ def survey() -> Json:
     parts = [path for prefix in prefixes for part in PARTS_OF_A_PREFIX for path in prefix.glob(part)]
     searched = [Path(entry).absolute() for entry in sys.path[1:]]
     packages = [folder for folder in searched if holds_installed_packages(folder)]
+    own_modules = list(modules())
+    importable = {*packages, *(module.parent for module in own_modules)}
     linked = [Path(entry).absolute() for entry in os.environ.get("LD_LIBRARY_PATH", "").split(":") if entry]
     libraries = [path for folder in linked for path in folder.glob("*.so*")]
     environment = {name: os.environ[name] for name in VARIABLES if name in os.environ}
     environment.update(
         PATH=":".join(dict.fromkeys(str(path) for path in parts if path.name == "bin")),
-        PYTHONPATH=":".join(
-            str(folder) for folder in searched if folder in {*packages, *(m.parent for m in modules())}
-        ),
+        PYTHONPATH=":".join(str(folder) for folder in searched if folder in importable),
         LANG="C.UTF-8",
         USER="report",
     )
     if linked:
         environment["LD_LIBRARY_PATH"] = ":".join(map(str, linked))
-    readable = [*programs, *parts, *packages, *modules(), *libraries, *SYSTEM_FILES]
+    readable = [*programs, *parts, *packages, *own_modules, *libraries, *SYSTEM_FILES]
     return {"executable": sys.executable, "readable": list(map(str, readable)), "environment": environment}
 
 
