@@ -158,11 +158,14 @@ std::vector<Program> valid_sampled_calls(int64_t programs) {
   const OpPool pool = ops_without_rule();
   SampleRecorder recorder(Python{default_python()});
   recorder.add_opinfo(libtorch_version(), [](const std::string& /*progress*/) {});
-  SampledCalls sampled(pool, recorder.samples(), 1, Sandboxes({&target_named("eager")}, {}, Budget::small(), 1));
+  SamplePool samples = sample_pool_for(pool, recorder.samples(), 1);
+  SampledCalls sampled(Sandboxes({&target_named("eager")}, {}, Budget::small(), 1));
   const auto tally = std::make_unique<Tally>();
   std::vector<Program> valid;
   while (tally->programs < programs) {
-    SampledCalls::Batch batch = sampled.run(kBatch, *tally);
+    std::vector<Draw> draws(kBatch);
+    std::ranges::generate(draws, [&] { return samples.next(); });
+    SampledCalls::Batch batch = sampled.try_out(std::move(draws), samples, *tally);
     for (size_t i = 0; i < batch.programs.size(); ++i) {
       if (batch.verdicts[i].compared_last_call && !batch.verdicts[i].diverges())
         valid.push_back(std::move(batch.programs[i]));

@@ -27,11 +27,11 @@ constexpr unsigned kMostSeconds = 5;
 constexpr int64_t kProgramsOfACampaign = 500;
 
 // It spoils the first output. The same sizes and salt give the same places, as a kernel's wrong index does.
-void spoil(const Op& op, CallState& after, Fault fault, uint64_t salt) {
-  const std::vector<const CallState::View*> outputs = outputs_of(op, after);
-  if (after.refusal || !after.excuse.empty() || outputs.empty() || outputs[0]->numel() < 2) return;
-  const CallState::View& output = *outputs[0];
-  std::vector<uint8_t> bytes = after.packed(output);
+void spoil(const Op& op, Snapshot& after, Fault fault, uint64_t salt) {
+  const Outputs outputs = outputs_of(op, after);
+  if (after.refusal || !after.excuse.empty() || outputs.empty() || after.tensors[outputs[0]].numel() < 2) return;
+  const TensorState& output = after.tensors[outputs[0]];
+  std::vector<uint8_t> bytes = packed(output);
   const int64_t count = output.numel();
   const int64_t size = itemsize(output.dtype);
   const int64_t row = output.sizes[output.dim() - 1];
@@ -48,7 +48,7 @@ void spoil(const Op& op, CallState& after, Fault fault, uint64_t salt) {
     case Fault::NotANumber: std::fill_n(at(chosen), is_floating ? size : 0, 0xff); break;
     case Fault::FlippedBit: at(chosen)[random.pick(size)] ^= is_floating ? 0 : 1 << random.pick(8); break;
   }
-  after.unpack(output, bytes);
+  after.replace(with_elements(output, bytes));
 }
 
 enum class Outcome : uint8_t { NotPlanted, Missed, Caught };
@@ -58,28 +58,28 @@ Outcome judge_with_fault(Session& session, const Program& program, Fault fault, 
   const Call& call = program.calls.back();
   Interpreter reference(kSampleBudget);
   reference.run(program, program.calls.size() - 1);
-  const CallState before = operands_of(call, reference).value();
-  const Perform sound = [&](const CallState& operands, CallConditions conditions) {
+  const Snapshot before = operands_of(call, reference).value();
+  const Perform sound = [&](const Snapshot& operands, CallConditions conditions) {
     return call_on(session, call, operands, conditions, kSampleBudget);
   };
-  const Perform faulty = [&](const CallState& operands, CallConditions conditions) {
-    CallState after = sound(operands, conditions);
-    if (!std::ranges::all_of(operands.operands, [](const Layout& layout) { return is_contiguous(layout); }))
+  const Perform faulty = [&](const Snapshot& operands, CallConditions conditions) {
+    Snapshot after = sound(operands, conditions);
+    if (!std::ranges::all_of(operands.tensors, [](const Layout& layout) { return is_contiguous(layout); }))
       spoil(*call.op, after, fault, salt);
     return after;
   };
   Monitor monitor;
   TwinCheck check(call, before, faulty, {}, 1, monitor);
   if (!check.excuse().empty()) return Outcome::NotPlanted;
-  const CallState seen = faulty(before, check.conditions());
+  const Snapshot seen = faulty(before, check.conditions());
+  const Outputs outputs = outputs_of(*call.op, seen);
   // Moving an element onto an equal one is no fault.
   const auto are_equal = [](const Values& a, const Values& b) {
     return std::ranges::equal(a.elements, b.elements, [](Element x, Element y) { return is_close(x, y, {}); });
   };
-  if (std::ranges::equal(values_of_outputs(*call.op, seen),
-                         values_of_outputs(*call.op, sound(before, check.conditions())), are_equal))
+  if (std::ranges::equal(values_at(seen, outputs), values_at(sound(before, check.conditions()), outputs), are_equal))
     return Outcome::NotPlanted;
-  return check.judge(seen, check.rerun_by(faulty, {})).empty() ? Outcome::Missed : Outcome::Caught;
+  return check.judge(seen, faulty).empty() ? Outcome::Missed : Outcome::Caught;
 }
 
 // Until the first call in which the fault is planted, or with `goes_on` caught. A crash or a hang loses the rest.
@@ -100,20 +100,24 @@ using Calls = std::map<std::pair<size_t, DType>, std::vector<Program>>;
 // Those that a sandbox finds valid and right, and whose operands are not all contiguous.
 Calls generated_calls(const OpPool& pool, const SampleRecorder& recorder, uint64_t seed, int64_t programs,
                       size_t most_of_a_kind) {
-  SampledCalls sampled(pool, recorder.samples(), seed, Sandboxes({&target_named("eager")}, {}, Budget::small(), 1));
+  SamplePool samples = sample_pool_for(pool, recorder.samples(), seed);
+  SampledCalls sampled(Sandboxes({&target_named("eager")}, {}, Budget::small(), 1));
   const auto tally = std::make_unique<Tally>();
   const auto is_strided = [](const Call& call) { return call.op == &input_op() && !is_contiguous(input_layout(call)); };
   Calls calls;
-  for (int64_t made = 0; made < programs; made += kBatch) {
-    SampledCalls::Batch batch = sampled.run(kBatch, *tally);
+  for (int64_t made = 0; made < programs && !samples.pool().empty(); made += kBatch) {
+    std::vector<Draw> draws(kBatch);
+    std::ranges::generate(draws, [&] { return samples.next(); });
+    SampledCalls::Batch batch = sampled.try_out(std::move(draws), samples, *tally);
     for (size_t i = 0; i < batch.programs.size(); ++i) {
       Program& program = batch.programs[i];
       const Verdict& verdict = batch.verdicts[i];
-      if (!verdict.compared_last_call || verdict.diverges() || verdict.outputs.empty() ||
-          std::ranges::count(kResultDTypes, verdict.outputs[0].dtype) == 0 ||
+      if (!verdict.compared_last_call || verdict.diverges() || verdict.of_eager.empty() ||
+          verdict.of_eager[0].outputs.empty() ||
+          std::ranges::count(kResultDTypes, verdict.of_eager[0].outputs[0].dtype) == 0 ||
           std::ranges::none_of(program.calls, is_strided))
         continue;
-      std::vector<Program>& own = calls[{program.calls.back().op->index, verdict.outputs[0].dtype}];
+      std::vector<Program>& own = calls[{program.calls.back().op->index, verdict.of_eager[0].outputs[0].dtype}];
       if (own.size() < most_of_a_kind) own.push_back(std::move(program));
     }
   }

@@ -29,31 +29,35 @@ class FuzzWork final : public Work {
   FuzzWork(TargetRun& target, const Evolving& evolving, const JobOptions& jobs, const FuzzOptions& fuzzing,
            fs::path seeds, const OpPool& pool)
       : target_(target),
-        unruled_(with_rule(pool, false)),
+        pool_(pool),
         recorded_(target.run().samples_for(pool, target.setup())),
         evolving_(evolving),
         options_(jobs),
         fuzzing_(fuzzing),
         seeds_(std::move(seeds)),
         corpus_size_(count_files(evolving.inputs()) + count_files(seeds_)) {
-    for (const Op* op : with_rule(pool, true))
-      ruled_names_.push_back(op->name + (op->name == op->base_name() ? ".default" : ""));
-    // With --runs, half of the programs are of each sort.
-    if (fuzzing.runs && !unruled_.empty()) sampled_runs_ = *fuzzing.runs / (ruled_names_.empty() ? 1 : 2);
     // A run that is meant to repeat cannot follow blocks, since some depend on addresses.
     if (!fuzzing.runs) make_room_for_blocks();
   }
 
   ReachedBlocks* blocks() const override { return blocks_ ? &**blocks_ : nullptr; }
 
-  bool has_ruled_ops() const override { return !ruled_names_.empty(); }
+  bool has_unruled_ops() const override { return !with_rule(pool_, false).empty(); }
+
+  bool is_blind() const override { return fuzzing_.blind; }
 
   bool varies_usage() const override { return true; }
 
-  SampledWork sampled(size_t job) const override {
-    return {part_of(unruled_, job, options_.jobs), recorded_,
-            fuzzing_.seed.value_or(0) ^ stable_hash(fmt::format("{} {}", options_.shard, job)),
-            fuzzing_.runs ? std::optional(share_of(sampled_runs_, job)) : std::nullopt, fuzzing_.blind};
+  uint64_t seed(size_t job) const override {
+    return fuzzing_.seed.value_or(0) ^ stable_hash(fmt::format("{} {}", options_.shard, job));
+  }
+
+  void brief(size_t job, const Channel& maker) override {
+    Briefing briefing{has_unruled_ops() ? copy_op_table() : OpTableCopy{}, {}, recorded_};
+    for (const OpPool& ops : {with_rule(pool_, true), part_of(with_rule(pool_, false), job, options_.jobs)}) {
+      for (const Op* op : ops) briefing.ops.push_back(op->index);
+    }
+    maker.send(pack(briefing));
   }
 
   void prepare(size_t job, JobState& state) override {
@@ -72,13 +76,17 @@ class FuzzWork final : public Work {
     Random seeds(fuzzing_.seed.value_or(0) ^ stable_hash(fmt::format("{} {} {}", options_.shard, job, starts_)));
     std::vector<std::string> command = fuzzer_command();
     command.push_back(fmt::format("-seed={}", 1 + seeds.pick(INT32_MAX - 1)));
-    FuzzerSettings settings{setup.target->name, setup.libraries, {}, ruled_names_, fuzzing_.blind};
-    settings.job = {
-        tried_.fd(),     state.fd(),
-        channel.fd(),    fuzzing_.runs ? share_of(*fuzzing_.runs - sampled_runs_, job) : -1,
-        setup.worker_fd, 1 + (static_cast<int64_t>(corpus_size_) * options_.jobs / setup.pace().starting_inputs),
-        seeds.next(),    blocks_ && setup.pace().batch == 1 ? blocks_->fd() : -1,
-        loaded_plugin()};
+    const bool runs_rules = setup.pace().batch == 1 && !with_rule(pool_, true).empty();
+    FuzzerSettings settings{setup.target->name, setup.libraries, {}, {}, fuzzing_.blind};
+    settings.job = {tried_.fd(),
+                    state.fd(),
+                    channel.fd(),
+                    fuzzing_.runs ? share_of(*fuzzing_.runs, job) : -1,
+                    setup.worker_fd,
+                    1 + (static_cast<int64_t>(corpus_size_) * options_.jobs / setup.pace().starting_inputs),
+                    seeds.next(),
+                    blocks_ && runs_rules ? blocks_->fd() : -1,
+                    runs_rules ? loaded_plugin() : ""};
     command.push_back(fs::absolute(folder_of(job)));
     if (reads_corpus_) command.insert(command.end(), {fs::absolute(evolving_.inputs()), fs::absolute(seeds_)});
     // A shard reads the corpus's inputs too, though it writes elsewhere.
@@ -116,10 +124,8 @@ class FuzzWork final : public Work {
   }
 
   TargetRun& target_;
-  OpPool unruled_;
-  RecordedSamples recorded_;
-  std::vector<std::string> ruled_names_;
-  int64_t sampled_runs_ = 0;
+  OpPool pool_;
+  SampleLines recorded_;
   const Evolving& evolving_;
   JobOptions options_;
   FuzzOptions fuzzing_;
@@ -161,10 +167,12 @@ std::vector<Program> load_seeds(const fs::path& corpus) {
     for (const fs::path& path : cases_in(folder, folder.filename() == "seeds")) {
       Case seed = load_case(path);
       // libFuzzer's process is not confined.
-      if (seed.labels.origin.empty()) seeds.push_back(std::move(seed.program));
+      const bool is_from_a_report = !seed.labels.origin.empty();
+      // Findings in ops without a rule are too many to meet again at the start of every campaign.
+      if (!is_from_a_report && (seed.labels.finding.empty() || !has_unruled_op(seed.program)))
+        seeds.push_back(std::move(seed.program));
     }
   }
-  std::erase_if(seeds, has_unruled_op);
   return seeds;
 }
 

@@ -3,6 +3,7 @@
 
 #include "harness/campaign/fuzzer_settings.h"
 #include "harness/campaign/program_sink.h"
+#include "harness/campaign/sampled_calls.h"
 #include "harness/generate/fuzz_callbacks.h"
 #include "harness/os/shared_memory.h"
 
@@ -19,8 +20,13 @@ class Fuzzer final {
   InputMutator& mutator() { return mutator_; }
 
  private:
-  Fuzzer(const FuzzerSettings& settings, const Setup& setup, std::span<uint8_t, kGuidanceCounters> counters);
+  Fuzzer(const FuzzerSettings& settings, const Setup& setup, Briefing briefing,
+         std::span<uint8_t, kGuidanceCounters> counters);
   bool has_job() const { return settings_.job.channel_fd >= 0; }
+  int test_with_samples(const Program& program, std::span<const uint8_t> input, bool is_generated);
+  int test_with_rules(const Program& program, std::span<const uint8_t> input, bool is_generated);
+  void follow(Program lead);
+  void choose_turn();
   bool takes_starting_input(const Program& program);
   void load_known_signatures(const Target& target);
   bool is_known(const Program& program, const Divergence& divergence) const;
@@ -29,6 +35,8 @@ class Fuzzer final {
   FuzzerSettings settings_;
   Pace pace_;
   OpPool pool_;
+  bool has_rules_;
+  SamplePool samples_;
   std::unique_ptr<Shared<TraitCounts>> tried_;
   std::unique_ptr<Shared<JobState>> state_;
   Channel job_;
@@ -38,6 +46,7 @@ class Fuzzer final {
   Random random_;
   Program decoded_;
   std::vector<Signature> known_;
+  std::optional<SampledCalls> sandboxed_;  // without a job
 };
 
 }  // namespace stridefuzz

@@ -6,7 +6,19 @@
 #include <string>
 #include <vector>
 
+#include "harness/program/op_table.h"
+#include "harness/worker/sample_recorder.h"
+
 namespace stridefuzz {
+
+// What a job sends first, since it is too much for the environment.
+struct Briefing {
+  OpTableCopy table;
+  std::vector<size_t> ops;  // that programs may call
+  SampleLines samples;
+
+  auto fields() { return std::tie(table, ops, samples); }
+};
 
 struct FuzzerSettings {
   static constexpr std::string_view kNoTarget = "none";

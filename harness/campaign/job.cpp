@@ -16,8 +16,6 @@ constexpr int64_t kMostJobBytes = int64_t{1} << 30;
 constexpr double kSecondsToQuit = 1;
 constexpr double kSecondsBetweenReports = 0.1;
 constexpr int kDeathsOutsideTarget = 3;
-constexpr size_t kSampledBatch = 128;
-constexpr double kSampledShare = 0.6;  // of the time, for ops without a rule
 constexpr size_t kMostWaiting = 1024;
 constexpr std::string_view kOutOfTime = "diverges, but the time ran out before it was minimized";
 
@@ -64,21 +62,14 @@ class Job {
 
   void run() try {
     state_->sampled_share = triage_.settings().baseline != Baseline::None ? pace().baseline_share : 0;
-    const SampledWork share = work_.sampled(number_);
     const bool in_python = target_.setup().in_python();
     if (work_.blocks() != nullptr && in_python) target_.sandboxes().watch_lines(*work_.blocks());
-    if (!share.ops.empty()) sampled_.emplace(share.ops, share.recorded, share.seed, target_.sandboxes().apart());
+    if (work_.has_unruled_ops()) sampled_.emplace(target_.sandboxes().apart());
     // A maker that runs its own programs watches for itself.
     if (work_.blocks() != nullptr && !in_python && (sampled_ || pace().batch > 1)) watch_libtorch(*work_.blocks());
-    if (sampled_ && share.is_blind) sampled_->ignore_blocks();
-    usage_random_ = Random(share.seed);
-    if (sampled_ && work_.varies_usage()) sampled_->vary_usage(*target_.setup().target, usage_random_);
-    const bool has_calls = sampled_ && sampled_->has_ops();
-    state_->takes_turns = has_calls && !share.runs;
-    while (work_.has_ruled_ops() && !state_->must_stop && run_maker()) {
+    usage_random_ = Random(work_.seed(number_));
+    while (!state_->must_stop && run_maker()) {
     }
-    for (int64_t left = share.runs.value_or(kInt64Max); has_calls && left > 0 && !state_->must_stop;)
-      left -= run_sampled(left);
     minimize_waiting(/*all=*/true);
     using enum Triage::Result;
     for (const auto& [rank, waiting] : waiting_) {
@@ -117,7 +108,7 @@ class Job {
 
   size_t file(const Diagnosis& diagnosis) {
     if (const Op* op = diagnosis.signature.op(); sampled_ && diagnosis.is_minimized && op != nullptr && !op->has_rule())
-      sampled_->look_closer_at(*op);
+      reply_.suspects.push_back(op->index);
     if (!diagnosis.is_only_a_hit()) return exchange({{diagnosis}});
     const bool is_first = !target_.findings().all()[diagnosis.finding].listed;
     unreported_.push_back(diagnosis);
@@ -134,7 +125,8 @@ class Job {
 
   std::string answer() {
     state_->batch_limit = batch_limit(pace().batch);
-    return pack(further_dangers(), std::exchange(leads_, {}));
+    reply_.dangers = further_dangers();
+    return pack(std::exchange(reply_, {}));
   }
 
   void note_dangers() {
@@ -248,19 +240,6 @@ class Job {
     minimize_waiting(/*all=*/false);
   }
 
-  // Gives the number of programs that it has made.
-  int64_t run_sampled(int64_t most) {
-    const Clock::time_point start = Clock::now();
-    const int64_t count =
-        std::min({most, static_cast<int64_t>(batch_limit(pace().batch > 1 ? pace().batch : kSampledBatch)),
-                  static_cast<int64_t>(sampled_.value().most_for_a_batch())});
-    note_dangers();
-    const SampledCalls::Batch batch = sampled_.value().run(count, tally());
-    triage(batch.programs, batch.verdicts, pace().baseline_share);
-    sampled_seconds_ += seconds_since(start);
-    return count;
-  }
-
   // Says whether the maker's process is still to be trusted.
   bool take(const std::string& message) {
     std::vector<Program> programs;
@@ -270,13 +249,19 @@ class Job {
     for (Program& program : programs) {
       if (!has_run && work_.varies_usage()) draw_usage(program, *target_.setup().target, usage_random_);
     }
-    if (!has_run && !programs.empty()) verdicts = target_.sandboxes().run_and_count(programs, tally());
+    if (!has_run && has_unruled_op(programs.front())) {
+      note_dangers();
+      SampledCalls::Batch batch = sampled_.value().run(std::move(programs), tally());
+      reply_.lessons = std::move(batch.lessons);
+      for (Lesson& lesson : reply_.lessons) lesson.reached_new_code = lesson.reached_new_code && !work_.is_blind();
+      triage(batch.programs, batch.verdicts, pace().baseline_share);
+      return true;
+    }
+    if (!has_run) verdicts = target_.sandboxes().run_and_count(programs, tally());
     for (size_t i = 0; i < verdicts.size() && !has_run; ++i) {
-      if (verdicts[i].new_blocks > 0 && !verdicts[i].is_unsafe()) leads_.push_back(i);
+      if (verdicts[i].new_blocks > 0 && !verdicts[i].is_unsafe()) reply_.leads.push_back(i);
     }
     triage(programs, verdicts, has_run ? 1 : pace().baseline_share);
-    while (state_->takes_turns && !state_->must_stop && sampled_seconds_ < kSampledShare * seconds_since(started_))
-      run_sampled(kInt64Max);
     return !has_run || !verdicts.front().is_unsafe();
   }
 
@@ -322,7 +307,8 @@ class Job {
     work_.prepare(number_, *state_);
     Child maker([&](Channel& channel) { work_.perform(number_, state_, channel); });
     dangers_told_ = 0;
-    leads_.clear();
+    reply_ = {};
+    work_.brief(number_, maker.channel());
     maker.channel().send(answer());
     Watchdog watchdog(maker.pid());
     std::optional<int64_t> settled_bytes;
@@ -368,10 +354,9 @@ class Job {
   std::vector<bool> told_;          // by entry of the findings
   std::vector<Signature> dangers_;  // for the maker
   size_t dangers_told_ = 0;
-  std::vector<size_t> leads_;  // positions in the maker's last batch of the programs that reached new code
+  JobReply reply_;  // to the maker's last batch
   std::optional<SampledCalls> sampled_;
   Random usage_random_{0};
-  double sampled_seconds_ = 0;
   Clock::time_point started_ = Clock::now();
   std::multimap<int, Waiting> waiting_;
   std::set<std::string> refusal_origins_;

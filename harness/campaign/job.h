@@ -7,33 +7,28 @@
 
 namespace stridefuzz {
 
-// What a job does beside its maker's programs.
-struct SampledWork {
-  OpPool ops;  // none of which has a rule
-  RecordedSamples recorded;
-  uint64_t seed = 0;
-  std::optional<int64_t> runs;  // without it, the job takes turns with its maker until it is stopped
-  bool is_blind = false;
-};
-
 // A job's part of the ops. Neighbours by name stay together, since they lend each other samples. A few ops are not
 // divided.
 OpPool part_of(const OpPool& ops, size_t job, size_t jobs);
 
-// How programs of ops that have a rule are made: by libFuzzer, or by a sweep.
+// How programs are made: by libFuzzer, or by a sweep.
 class Work {
  public:
   virtual ~Work() = default;
 
-  virtual bool has_ruled_ops() const = 0;
+  virtual bool has_unruled_ops() const = 0;
   // Whether programs get random settings. A sweep keeps to the defaults.
   virtual bool varies_usage() const { return false; }
   // Where its processes note the blocks of libtorch that they reach. Null if they do not.
   virtual ReachedBlocks* blocks() const { return nullptr; }
-  virtual SampledWork sampled(size_t job) const = 0;
+  // Whether the blocks are only counted, and guide nothing.
+  virtual bool is_blind() const { return false; }
+  virtual uint64_t seed(size_t /*job*/) const { return 0; }
 
   // In the job, before each start of the process that makes them.
   virtual void prepare(size_t /*job*/, JobState& /*state*/) {}
+  // Then, for a process that needs more than it has inherited.
+  virtual void brief(size_t /*job*/, const Channel& /*maker*/) {}
   // After each end of that process.
   virtual void tidy(size_t /*job*/) {}
 

@@ -30,8 +30,11 @@ ExitCode explain(const RunOptions& options, const fs::path& path) {
   for (const Target* target : run.targets_for(loaded.labels)) {
     TargetRun own(run, *target, Budget{}, run.python_for(loaded.labels, *target));
     Case shown = loaded;
+    Tally counted{};
+    Verdict shows = own.check(loaded, counted);
+    shows.give_results(shown.program);
     if (target->style == Style::Whole) {
-      const Staged staged = stage(loaded.program, *target, Budget{});
+      const Staged staged = stage(shown.program, *target, Budget{});
       for (const auto& excuse : staged.excuses)
         run.console().line(fmt::format("left out: {}: {}", excuse.first->name, excuse.second));
       if (!staged.program.calls.empty())
@@ -39,8 +42,6 @@ ExitCode explain(const RunOptions& options, const fs::path& path) {
       if (shown.program.calls != loaded.program.calls) shown.names.clear();
       shown.expectations.clear();
     }
-    Tally counted{};
-    Verdict shows = own.check(loaded, counted);
     for (Divergence& divergence : shows.divergences) {
       if (target->style == Style::Whole) divergence.position = shown.program.calls.size() - 1;
     }

@@ -15,6 +15,7 @@ namespace stridefuzz {
 namespace {
 
 constexpr int kTries = 100;
+constexpr size_t kProbesInABatch = 64;
 
 std::string row_of(const Op& op, std::string_view judged, std::string_view remark) {
   std::vector<std::string_view> params;
@@ -41,9 +42,17 @@ std::string ops_listing(RunOptions options, std::vector<std::string> names) {
   OpPool pool;
   std::ranges::copy_if(unruled_ops(), std::back_inserter(pool),
                        [&](const Op* op) { return named.contains(op) && why_never_called(*op).empty(); });
-  SampledCalls calls(pool, run.samples_for(pool, eager.setup()), 0, eager.sandboxes().apart());
+  SamplePool samples = sample_pool_for(pool, run.samples_for(pool, eager.setup()), 0);
+  SampledCalls calls(eager.sandboxes().apart());
   const auto tally = std::make_unique<Tally>();
-  for (int i = 0; i < kTries && !interrupted(); ++i) calls.probe(*tally);
+  for (int i = 0; i < kTries && !interrupted(); ++i) {
+    std::vector<Draw> draws;
+    for (const Op* op : samples.pool()) {
+      if (!calls.has_had_valid_call(*op)) draws.push_back(samples.next_of(*op));
+      if (draws.size() == kProbesInABatch || op == samples.pool().back())
+        calls.try_out(std::exchange(draws, {}), samples, *tally);
+    }
+  }
   std::map<size_t, std::string> excuses;
   for (const LastExcuse& excuse : calls.excuses()) excuses[excuse.op] = excuse.text;
 

@@ -8,12 +8,14 @@
 
 namespace stridefuzz {
 
-ProgramSink::ProgramSink(const Setup& setup, JobState& state, const Channel* job, std::span<uint8_t> counters)
+ProgramSink::ProgramSink(const Setup& setup, bool has_rules, JobState& state, const Channel* job, SamplePool* samples,
+                         std::span<uint8_t> counters)
     : Counter(state.progress),
       state_(state),
       job_(job),
       batch_size_(setup.target != nullptr ? setup.pace().batch : 0),
-      executor_(batch_size_ == 1 ? setup.start(Budget::small()) : nullptr),
+      executor_(batch_size_ == 1 && has_rules ? setup.start(Budget::small()) : nullptr),
+      samples_(samples),
       dangers_(kMaxOps),
       sees_only_the_end_(setup.target != nullptr && setup.target->style == Style::Whole),
       counters_(counters) {
@@ -27,19 +29,21 @@ void ProgramSink::steer_around(const Signature& signature) {
 }
 
 // Waiting for the triage makes a run repeat exactly.
-void ProgramSink::await_reply(std::span<const Program> sent) {
-  const std::optional<std::string> reply = job_->receive();
-  if (!reply) _exit(1);
-  std::vector<Signature> dangers;
-  std::vector<size_t> leads;
-  unpack(*reply, dangers, leads);
-  for (const size_t position : leads) leads_.push_back(sent[position]);
-  for (const Signature& danger : dangers) steer_around(danger);
+JobReply ProgramSink::await_reply() {
+  const std::optional<std::string> message = job_->receive();
+  if (!message) _exit(1);
+  JobReply reply;
+  unpack(*message, reply);
+  for (const Signature& danger : reply.dangers) steer_around(danger);
+  for (const size_t op : reply.suspects) {
+    if (samples_ != nullptr) samples_->look_closer_at(op_at(op));
+  }
+  return reply;
 }
 
-void ProgramSink::send(const std::vector<Program>& programs, const std::vector<Verdict>& verdicts) {
+JobReply ProgramSink::send(const std::vector<Program>& programs, const std::vector<Verdict>& verdicts) {
   job_->send(pack(programs, verdicts));
-  await_reply(programs);
+  return await_reply();
 }
 
 std::string_view ProgramSink::veto(const Call& call, const Interpreter& reference) {
@@ -87,7 +91,7 @@ void ProgramSink::keep_input() {
   ++block_features_;
 }
 
-Program ProgramSink::trace(const Program& program, bool counts_skips) {
+Program ProgramSink::trace(const Program& program, bool counts_skips, bool guides) {
   bool is_fatal = false;
   if (!dangers_of_programs_.empty()) {
     const Signature calls = signature_of_calls(program, Kind::Crash, Budget::small());
@@ -101,7 +105,7 @@ Program ProgramSink::trace(const Program& program, bool counts_skips) {
     if (!call.op->is_declaration()) before(call, reference_);
     if (reference_.step(call).status == Status::Skipped || call.op->is_declaration()) continue;
     if (!veto(call, reference_).empty()) steered[i] = true;
-    if (!steered[i]) guide(*call.op);
+    if (!steered[i] && guides) guide(*call.op);
   }
   Program kept = program;
   steered = remove_calls(kept, std::move(steered));
@@ -117,7 +121,7 @@ Verdict ProgramSink::put(const Program& program) {
   if (!executor_) {
     Program kept = trace(program, /*counts_skips=*/true);
     if (batch_size_ > 0 && count_op_calls(kept) > 0) batch_.push_back(std::move(kept));
-    if (batch_.size() == batch_size_ || batch_.size() == state_.batch_limit) flush();
+    if (batch_.size() == batch_size_ || batch_.size() == state_.batch_limit) flush_rules();
     return {};
   }
   ++progress_.tally.programs;
@@ -128,13 +132,56 @@ Verdict ProgramSink::put(const Program& program) {
   // A sample of the others shows what only the baseline gets wrong.
   const bool is_sampled = state_.sampled_share > 0 && progress_.tally.programs % state_.sampled_share == 0;
   if (job_ != nullptr && (verdict.diverges() || is_sampled)) send({program}, {verdict});
-  constexpr int64_t kProgramsInATurn = 512;
-  if (state_.takes_turns && state_.heartbeat % kProgramsInATurn == 0) send({}, {});
   return verdict;
 }
 
+void ProgramSink::put_with_samples(const Program& program, std::optional<Draw> draw) {
+  constexpr size_t kBatchInLibtorch = 128;
+  state_.heartbeat.store(state_.heartbeat.load(std::memory_order_relaxed) + 1, std::memory_order_relaxed);
+  Program kept = count_op_calls(program) > 1 ? trace(program, /*counts_skips=*/true, /*guides=*/false) : program;
+  if (!has_unruled_op(kept)) return;
+  sampled_batch_.push_back(std::move(kept));
+  draws_.push_back(std::move(draw));
+  // The pool learns only between batches, so the first ones are small if there are few ops.
+  const size_t most =
+      std::min(batch_size_ > 1 ? batch_size_ : kBatchInLibtorch, std::max(samples_->pool().size(), sampled_));
+  if (sampled_batch_.size() >= most || (batch_size_ > 1 && sampled_batch_.size() == state_.batch_limit))
+    flush_samples();
+}
+
+void ProgramSink::flush_samples() {
+  if (sampled_batch_.empty()) return;
+  sampled_ += sampled_batch_.size();
+  JobReply reply = send(std::exchange(sampled_batch_, {}), {});
+  for (size_t i = 0; i < draws_.size(); ++i) {
+    if (draws_[i]) samples_->learn(std::move(*draws_[i]), reply.lessons.at(i));
+    if (!reply.lessons[i].worth_keeping.empty()) decode_program(reply.lessons[i].worth_keeping, leads_.emplace_back());
+  }
+  draws_.clear();
+}
+
+void ProgramSink::flush_rules() {
+  if (batch_.empty()) return;
+  const std::vector<Program> sent = std::exchange(batch_, {});
+  for (const size_t position : send(sent, {}).leads) leads_.push_back(sent[position]);
+}
+
 void ProgramSink::flush() {
-  if (!batch_.empty()) send(std::exchange(batch_, {}), {});
+  flush_rules();
+  flush_samples();
+}
+
+bool ProgramSink::wants_samples() {
+  constexpr double kShareOfSamples = 0.6;
+  constexpr int64_t kProgramsInATurn = 512;
+  const bool is_between_batches = is_turn_of_samples_ ? sampled_batch_.empty()
+                                  : executor_         ? state_.heartbeat % kProgramsInATurn == 0
+                                                      : batch_.empty();
+  if (!is_between_batches) return is_turn_of_samples_;
+  (is_turn_of_samples_ ? state_.seconds_with_samples : state_.seconds_with_rules) +=
+      seconds_since(std::exchange(turn_began_, Clock::now()));
+  return is_turn_of_samples_ =
+             state_.seconds_with_samples < kShareOfSamples * (state_.seconds_with_samples + state_.seconds_with_rules);
 }
 
 }  // namespace stridefuzz

@@ -8,6 +8,7 @@
 
 #include "harness/findings/signature.h"
 #include "harness/generate/novelty.h"
+#include "harness/generate/sample_pool.h"
 #include "harness/os/channel.h"
 #include "harness/os/watchdog.h"
 #include "harness/worker/setup.h"
@@ -32,32 +33,50 @@ struct JobState {
   std::atomic<Clock::time_point> stops_at;  // in a run that has a time budget
   size_t batch_limit;                       // programs that there is time for; any number if 0
   int64_t peak_bytes;
-  bool takes_turns;   // the job has programs of its own, and wants to hear from the maker now and then
   int sampled_share;  // one in this many programs goes to the job although it agrees; none if 0
 
   // Of libFuzzer: its current input, and how many it has generated.
   size_t input_size;
   std::array<char, kMaxInputBytes> input;
   int64_t runs;
+  int64_t runs_with_samples;
+  double seconds_with_samples;
+  double seconds_with_rules;
 
   // Of a sweep: 1 + the op that it is at, and how many of that op's programs it has begun.
   size_t unit;
   int64_t begun;
 };
 
+// What a job answers to a batch.
+struct JobReply {
+  std::vector<Signature> dangers;  // that the maker has not been told of
+  std::vector<size_t> leads;       // the positions of the programs that reached new code, if all their ops have a rule
+  std::vector<Lesson> lessons;     // one for each program, otherwise
+  std::vector<size_t> suspects;    // ops without a rule that have a new finding
+
+  auto fields() { return std::tie(dangers, leads, lessons, suspects); }
+};
+
 class ProgramSink final : private Counter {
  public:
   // libFuzzer sees no branch of PyTorch, so `counters` stand in for them: one for each op and feature of an argument.
   // Without `job`, nothing is sent. Without a target in `setup`, only the reference runs.
-  ProgramSink(const Setup& setup, JobState& state, const Channel* job, std::span<uint8_t> counters = {});
+  ProgramSink(const Setup& setup, bool has_rules, JobState& state, const Channel* job, SamplePool* samples,
+              std::span<uint8_t> counters = {});
 
   // Gives the verdict if the program ran in this process. A job gets the program if it diverges or has yet to run.
   Verdict put(const Program& program);
+  // The same for a program with ops that have no rule, which never runs here. The pool learns what became of `draw`.
+  void put_with_samples(const Program& program, std::optional<Draw> draw);
   void flush();
+
+  // Whether it is the turn of such programs, which get a fixed share of the time.
+  bool wants_samples();
 
   // Runs only the reference, which is enough to guide libFuzzer. Gives the program less the calls that are steered
   // around.
-  Program trace(const Program& program, bool counts_skips);
+  Program trace(const Program& program, bool counts_skips, bool guides = true);
 
   // From now on, libFuzzer keeps each program that is the first to reach a block of libtorch.
   void follow_blocks() { follows_blocks_ = true; }
@@ -79,8 +98,10 @@ class ProgramSink final : private Counter {
   std::string_view veto(const Call& call, const Interpreter& reference) override;
   void compared(const Call& call, const Outcome& outcome) override;
   void guide(const Op& op);
-  void send(const std::vector<Program>& programs, const std::vector<Verdict>& verdicts);
-  void await_reply(std::span<const Program> sent = {});
+  JobReply send(const std::vector<Program>& programs, const std::vector<Verdict>& verdicts);
+  JobReply await_reply();
+  void flush_rules();
+  void flush_samples();
 
   JobState& state_;
   const Channel* job_;
@@ -88,6 +109,12 @@ class ProgramSink final : private Counter {
   std::unique_ptr<Executor> executor_;
   Interpreter reference_{Budget::small()};
   std::vector<Program> batch_;
+  SamplePool* samples_;
+  std::vector<Program> sampled_batch_;
+  std::vector<std::optional<Draw>> draws_;  // of those
+  size_t sampled_ = 0;                      // programs that have been sent
+  bool is_turn_of_samples_ = true;
+  Clock::time_point turn_began_ = Clock::now();
   std::vector<Program> leads_;
   std::vector<std::vector<Signature>> dangers_;  // of one call, by op
   std::vector<Signature> dangers_of_programs_;

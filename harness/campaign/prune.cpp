@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include <map>
 #include <regex>
 #include <set>
 #include <utility>
@@ -47,11 +48,22 @@ ExitCode prune(const fs::path& corpus) {
                                          ending.description, merge.output_tail()));
   // The chosen ones are in place before anything goes.
   const std::regex of_an_input("[0-9a-f]{40}|seed-[0-9a-f]{8}");
+  std::map<const Op*, std::set<std::pair<size_t, fs::path>>> without_rules;  // by their last op, the smallest first
   for (const fs::directory_entry& entry : fs::directory_iterator(evolving.inputs())) {
     const fs::path name = entry.path().filename();
-    const bool is_input =
-        is_plain_file(entry) && std::regex_match(name.string(), of_an_input) && is_encoded(read_file(entry));
-    if (is_input && !chosen.contains(name)) fs::remove(entry);
+    Program program;
+    // An input that cannot be read here may call an op that --load brings.
+    if (!is_plain_file(entry) || !std::regex_match(name.string(), of_an_input) || chosen.contains(name) ||
+        !decode_program(read_file(entry), program))
+      continue;
+    if (has_unruled_op(program)) without_rules[program.calls.back().op].emplace(entry.file_size(), entry);
+    if (!has_unruled_op(program)) fs::remove(entry);
+  }
+  // The reference cannot tell what these reach.
+  constexpr size_t kKeptOfAnOp = 16;
+  for (const auto& [op, inputs] : without_rules) {
+    for (auto each = std::next(inputs.begin(), std::min(kKeptOfAnOp, inputs.size())); each != inputs.end(); ++each)
+      fs::remove(each->second);
   }
   fmt::print("kept {} of {} inputs\n", grouped(static_cast<int64_t>(count_files(evolving.inputs()))),
              grouped(static_cast<int64_t>(before)));

@@ -236,7 +236,7 @@ SampleRecorder& Run::recorder() {
   return recorder;
 }
 
-RecordedSamples Run::samples_for(const OpPool& pool, const Setup& setup) {
+SampleLines Run::samples_for(const OpPool& pool, const Setup& setup) {
   if (options_.night != nullptr) return options_.night->samples_for(pool, setup);
   const auto needs_opinfo = [&](const Op* op) {
     return options_.hub_fd < 0 && !op->has_rule() && op->name.find("::") == std::string::npos;
@@ -248,7 +248,7 @@ RecordedSamples Run::samples_for(const OpPool& pool, const Setup& setup) {
     console_.warning(
         fmt::format("OpInfo cannot be loaded, so arguments are drawn from the schemas alone: {}", error.what()));
   }
-  return recorder().samples();
+  return with_rule(pool, false).empty() ? SampleLines{} : recorder().samples();
 }
 
 void Run::name_pytorch(const std::string& release, const std::string& folder) {

@@ -97,7 +97,7 @@ class Run {
   void check_ops(const std::vector<std::string>& names);
 
   // For the ops of the pool that have no rule. They are recorded when they are first needed.
-  RecordedSamples samples_for(const OpPool& pool, const Setup& setup);
+  SampleLines samples_for(const OpPool& pool, const Setup& setup);
 
   // Something went wrong that must not lose the findings: it is printed now, and shows in the exit code.
   void could_not(const std::string& message);

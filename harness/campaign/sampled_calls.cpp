@@ -1,91 +1,75 @@
 #include "harness/campaign/sampled_calls.h"
 
 #include "harness/campaign/program_sink.h"
-#include "harness/oracle/usage_drawing.h"
 #include "harness/trace/exceptions.h"
 
 namespace stridefuzz {
-namespace {
-
-OpPool trusting_among(OpPool pool) {
-  std::erase_if(pool, [](const Op* op) { return why_only_sampled(*op).empty(); });
-  return pool;
-}
-
-}  // namespace
-
-SampledCalls::SampledCalls(const OpPool& pool, RecordedSamples recorded, uint64_t seed, Sandboxes sandboxes)
-    : mutator_(pool, trusting_among(pool), std::move(recorded), seed),
-      sandboxes_(std::move(sandboxes)),
-      dangers_(op_count()),
-      excuses_(op_count()),
-      is_valid_(op_count()) {
-  for (const Op* op : pool) excuses_[op->index] = why_only_sampled(*op);
-}
-
-void SampledCalls::vary_usage(const Target& target, Random& random) {
-  if (target.vectorizes) mutator_.favour_vector_sizes();
-  draw_usage_ = [&](Program& program) { draw_usage(program, target, random); };
-}
 
 bool SampledCalls::is_dangerous(const Program& program) const {
-  const Op& op = *program.calls.back().op;
-  if (dangers_[op.index].empty()) return false;
-  const Features features = features_of(program, program.calls.size() - 1, kSampleBudget);
-  return std::ranges::any_of(dangers_[op.index],
-                             [&](const Signature& danger) { return danger.applies_to(op, features); });
+  for (size_t i = 0; i < program.calls.size(); ++i) {
+    const Op& op = *program.calls[i].op;
+    if (dangers_[op.index].empty()) continue;
+    const Features features = features_of(program, i, kSampleBudget);
+    if (std::ranges::any_of(dangers_[op.index],
+                            [&](const Signature& danger) { return danger.applies_to(op, features); }))
+      return true;
+  }
+  return false;
 }
 
-SampledCalls::Batch SampledCalls::run(std::vector<Program> made, Tally& tally) {
-  Batch batch;
-  std::vector<bool> steered;
-  for (Program& program : made) {
-    steered.push_back(is_dangerous(program));
-    if (steered.back()) tally.count_skip(*program.calls.back().op, kSteered);
-    if (!steered.back()) batch.programs.push_back(std::move(program));
+Lesson SampledCalls::lesson_of(const Program& program, const Verdict& verdict) {
+  using enum Lesson::Result;
+  const size_t op = program.calls.back().op->index;
+  const bool is_valid =
+      verdict.compared_last_call && !verdict.of_eager.empty() && !verdict.of_eager.back().outputs.empty();
+  const bool is_first = verdict.compared_last_call && !is_valid_[op] && !program.calls.back().op->has_rule();
+  for (const EagersResults& each : verdict.of_eager) is_valid_[program.calls[each.position].op->index] = true;
+  if (is_first) is_valid_[op] = true;
+  if (!is_valid_[op] && count_op_calls(program) == 1) excuses_[op] = verdict.excuse.substr(0, 160);
+  if (!is_valid) return {verdict.excuse == kTwinIsUnsafe ? Fatal : Invalid};
+  Lesson lesson{Valid, verdict.of_eager.back().outputs, verdict.new_blocks > 0};
+  if ((is_first || lesson.reached_new_code) && !verdict.is_unsafe()) {
+    Program kept = program;
+    verdict.give_results(kept);
+    kept.usage.clear();
+    lesson.worth_keeping = encode_program(kept);
   }
-  batch.verdicts = sandboxes_.run_and_count(batch.programs, tally);
-  size_t next = 0;
-  for (const bool is_steered : steered) {
-    using enum SampleMutator::Result;
-    if (is_steered) {
-      mutator_.learn(Invalid, {}, false);
+  return lesson;
+}
+
+SampledCalls::Batch SampledCalls::run(std::vector<Program> programs, Tally& tally) {
+  Batch batch{.lessons = std::vector<Lesson>(programs.size())};
+  std::vector<size_t> positions;
+  for (size_t i = 0; i < programs.size(); ++i) {
+    if (is_dangerous(programs[i])) {
+      for (const Call& call : programs[i].calls) {
+        if (!call.op->is_declaration()) tally.count_skip(*call.op, kSteered);
+      }
       continue;
     }
-    const size_t op = batch.programs[next].calls.back().op->index;
-    const Verdict& verdict = batch.verdicts[next++];
-    const bool is_valid = verdict.compared_last_call && !verdict.outputs.empty();
-    mutator_.learn(is_valid                          ? Valid
-                   : verdict.excuse == kTwinIsUnsafe ? Fatal
-                                                     : Invalid,
-                   verdict.outputs, follows_blocks_ && verdict.new_blocks > 0);
-    if (verdict.compared_last_call) is_valid_[op] = true;
-    if (!is_valid_[op]) excuses_[op] = verdict.excuse.substr(0, 160);
+    positions.push_back(i);
+    batch.programs.push_back(std::move(programs[i]));
   }
+  batch.verdicts = sandboxes_.run_and_count(batch.programs, tally);
+  for (size_t i = 0; i < positions.size(); ++i)
+    batch.lessons[positions[i]] = lesson_of(batch.programs[i], batch.verdicts[i]);
   return batch;
 }
 
-SampledCalls::Batch SampledCalls::run(size_t count, Tally& tally) {
-  std::vector<Program> made(count);
-  made_ += count;
-  for (Program& program : made) draw_usage_(program = mutator_.next());
-  return run(std::move(made), tally);
-}
-
-void SampledCalls::probe(Tally& tally) {
-  const OpPool& pool = mutator_.pool();
-  constexpr size_t kBatch = 64;
-  std::vector<Program> made;
-  for (const Op* op : pool) {
-    if (!is_valid_[op->index]) made.push_back(mutator_.next_of(*op));
-    if (made.size() == kBatch || op == pool.back()) run(std::exchange(made, {}), tally);
-  }
+SampledCalls::Batch SampledCalls::try_out(std::vector<Draw> draws, SamplePool& samples, Tally& tally) {
+  std::vector<Program> programs;
+  programs.reserve(draws.size());
+  for (const Draw& draw : draws) programs.push_back(program_of(samples.laid_out(draw)));
+  Batch batch = run(std::move(programs), tally);
+  for (size_t i = 0; i < draws.size(); ++i) samples.learn(std::move(draws[i]), batch.lessons[i]);
+  return batch;
 }
 
 std::vector<LastExcuse> SampledCalls::excuses() const {
   std::vector<LastExcuse> all;
-  for (size_t op = 0; op < excuses_.size(); ++op) {
-    if (!is_valid_[op] && !excuses_[op].empty()) all.push_back({op, excuses_[op]});
+  for (const Op* op : unruled_ops()) {
+    const std::string_view text = excuses_[op->index].empty() ? why_only_sampled(*op) : excuses_[op->index];
+    if (!is_valid_[op->index] && !text.empty()) all.push_back({op->index, std::string(text)});
   }
   return all;
 }

@@ -1,9 +1,9 @@
-// The calls of ops without a rule that one job makes. Invalid ones may crash, so they run in a sandbox, which is cheap
-// to start again, and not in libFuzzer's process.
+// Runs programs that have ops without a rule. An invalid call may crash, so they run in a sandbox, which is cheap to
+// start again, and never in libFuzzer's process.
 #pragma once
 
 #include "harness/findings/signature.h"
-#include "harness/generate/sample_mutator.h"
+#include "harness/generate/sample_pool.h"
 #include "harness/worker/testbed.h"
 
 namespace stridefuzz {
@@ -18,42 +18,28 @@ struct LastExcuse {
 
 class SampledCalls {
  public:
-  SampledCalls(const OpPool& pool, RecordedSamples recorded, uint64_t seed, Sandboxes sandboxes);
-
-  bool has_ops() const { return !mutator_.pool().empty(); }
-
-  // From now on. Both must outlive this.
-  void vary_usage(const Target& target, Random& random);
-
-  void ignore_blocks() { follows_blocks_ = false; }
-
-  // The generator learns only between batches, so the first ones are small if there are few ops.
-  size_t most_for_a_batch() const { return std::max(mutator_.pool().size(), made_); }
+  explicit SampledCalls(Sandboxes sandboxes)
+      : sandboxes_(std::move(sandboxes)), dangers_(op_count()), excuses_(op_count()), is_valid_(op_count()) {}
 
   struct Batch {
-    std::vector<Program> programs;
+    std::vector<Program> programs;  // less those that are steered around
     std::vector<Verdict> verdicts;
+    std::vector<Lesson> lessons;  // for every program that was given
   };
 
-  // Makes and runs `count` programs, less those that are steered around.
-  Batch run(size_t count, Tally& tally);
-
-  // One program for each op that has had no valid call yet.
-  void probe(Tally& tally);
+  Batch run(std::vector<Program> programs, Tally& tally);
+  // Runs the draws, and teaches their pool.
+  Batch try_out(std::vector<Draw> draws, SamplePool& samples, Tally& tally);
 
   void steer_around(const Signature& signature) { dangers_[signature.op_index].push_back(signature); }
-  void look_closer_at(const Op& op) { mutator_.look_closer_at(op); }
+  bool has_had_valid_call(const Op& op) const { return is_valid_[op.index]; }
   std::vector<LastExcuse> excuses() const;
 
  private:
   bool is_dangerous(const Program& program) const;
-  Batch run(std::vector<Program> made, Tally& tally);
+  Lesson lesson_of(const Program& program, const Verdict& verdict);
 
-  SampleMutator mutator_;
   Sandboxes sandboxes_;  // its own, since an invalid call may spoil the heap for any later one
-  std::function<void(Program&)> draw_usage_ = [](Program&) {};
-  size_t made_ = 0;
-  bool follows_blocks_ = true;
   // By op.
   std::vector<std::vector<Signature>> dangers_;
   std::vector<std::string> excuses_;

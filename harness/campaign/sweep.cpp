@@ -20,7 +20,7 @@ struct Queue {
 
 class SweepWork final : public Work {
  public:
-  SweepWork(const Setup& setup, const OpPool& ops, SweepScope scope, RecordedSamples recorded, size_t jobs)
+  SweepWork(const Setup& setup, const OpPool& ops, SweepScope scope, SampleLines recorded, size_t jobs)
       : setup_(setup),
         ops_(with_rule(ops, true)),
         unruled_(with_rule(ops, false)),
@@ -28,19 +28,14 @@ class SweepWork final : public Work {
         jobs_(jobs),
         calls_(calls_per_op(scope) / setup.pace().sweep_share) {}
 
-  bool has_ruled_ops() const override { return !ops_.empty(); }
+  bool has_unruled_ops() const override { return !unruled_.empty(); }
 
-  // Without a rule there is no scope to go through, so each op gets a fixed series of calls.
-  SampledWork sampled(size_t job) const override {
+  void perform(size_t job, const Shared<JobState>& shared, Channel& channel) override {
+    JobState& state = *shared;
     OpPool part;
     for (size_t i = job; i < unruled_.size(); i += jobs_) part.push_back(unruled_[i]);
-    const int64_t runs = std::ssize(part) * sampled_calls();
-    return {std::move(part), recorded_, 0, runs};
-  }
-
-  void perform(size_t /*job*/, const Shared<JobState>& shared, Channel& channel) override {
-    JobState& state = *shared;
-    ProgramSink sink(setup_, state, &channel);
+    SamplePool samples = sample_pool_for(part, recorded_, 0);
+    ProgramSink sink(setup_, !ops_.empty(), state, &channel, &samples);
     // After a crash the state still names the unit, and the sweep goes on behind the program that caused it.
     if (state.unit == 0) state.unit = ++queue_->taken;
     for (; state.unit <= ops_.size(); state.unit = ++queue_->taken, state.begun = 0) {
@@ -57,6 +52,13 @@ class SweepWork final : public Work {
       if (!finished) return;
     }
     sink.flush();
+    // Without a rule there is no scope to go through, so each op gets a fixed series of calls.
+    for (int64_t left = std::ssize(samples.pool()) * sampled_calls(); left > 0 && !state.must_stop; --left) {
+      const Draw draw = samples.next();
+      sink.put_with_samples(program_of(samples.laid_out(draw)), draw);
+      sink.take_leads();
+    }
+    if (!state.must_stop) sink.flush();
   }
 
   Program last_program(const JobState& state) override {
@@ -103,7 +105,7 @@ class SweepWork final : public Work {
   const Setup& setup_;
   OpPool ops_;
   OpPool unruled_;
-  RecordedSamples recorded_;
+  SampleLines recorded_;
   size_t jobs_;
   int64_t calls_;
   Shared<Queue> queue_;

@@ -25,6 +25,7 @@ std::vector<Hit> hits_of(const Program& program, const Verdict& verdict, const T
   for (const Divergence& divergence : verdict.divergences) {
     if (std::exchange(previous, divergence.position) == divergence.position) continue;
     Hit& hit = hits.emplace_back(Hit{program, verdict.at(divergence.position)});
+    verdict.give_results(hit.program);
     if (target.style != Style::Whole) {
       end_at(hit.program, divergence.position);
       if (divergence.position == verdict.divergences.back().position && !verdict.inlined.empty())

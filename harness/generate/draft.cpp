@@ -21,6 +21,7 @@ void Draft::clear() {
   program_.calls.clear();
   program_.returned.clear();
   program_.returns_list = false;
+  program_.threads = 1;
   reference_.rewind(0);
   tensors_.clear();
   storages_.clear();
@@ -39,7 +40,11 @@ std::optional<int32_t> Draft::add(Call call) {
     return std::nullopt;
   }
   auto& made = call.op->returns == Returns::Storage ? storages_ : tensors_;
-  for (int32_t i = 0; i < outcome.result_count; ++i) made.push_back({position, i});
+  for (int32_t i = 0; i < outcome.result_count; ++i) {
+    // That is how a result that is None shows.
+    const Tensor& result = *reference_.find({position, i});
+    if (call.op->has_rule() || result.dtype != DType::UInt8 || result.sizes != Ints{0}) made.push_back({position, i});
+  }
   op_calls_ += call.op->is_declaration() ? 0 : 1;
   program_.calls.push_back(std::move(call));
   return position;
@@ -57,6 +62,27 @@ std::optional<int32_t> Draft::add_drawn(const Op& op, std::optional<Ref> subject
   random_.begin_call();
   Call call;
   draw_call(op, random_, *this, call);
+  return add(std::move(call));
+}
+
+std::optional<int32_t> Draft::add_sample(const Sample& sample, std::optional<Ref> subject) {
+  if (is_full()) return std::nullopt;
+  Call call = sample.call;
+  call.results = likely_results(sample);
+  for (size_t p = 0; p < call.args.size(); ++p) {
+    for_each_ref(call.args[p], [&](Ref& ref) {
+      const SampleTensor& own = sample.tensors[ref.call];
+      const bool is_read = !call.op->params[p].written && category(own.dtype) >= Category::Floating;
+      std::optional<Operand> other;
+      if (is_read && random_.percent(35))
+        other = existing([&](const Tensor& t) { return t.sizes == own.sizes && t.dtype == own.dtype; });
+      if (ref.call == 0 && subject) {
+        ref = *subject;
+      } else {
+        ref = other ? other->ref : declare(input_call(declare(storage_for(own)).ref, own)).ref;
+      }
+    });
+  }
   return add(std::move(call));
 }
 

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "harness/generate/random.h"
+#include "harness/generate/sample.h"
 #include "harness/generate/supply.h"
 #include "reference/program/interpreter.h"
 
@@ -25,6 +26,10 @@ class Draft final : public Supply {
 
   // Draws a call and adds it. `subject` is used if it is given.
   std::optional<int32_t> add_drawn(const Op& op, std::optional<Ref> subject = std::nullopt);
+
+  // The same for an op without a rule. `subject` takes the place of its first operand. Other floating operands that it
+  // reads may be tensors of the program too; integers keep their values, since they may be indices.
+  std::optional<int32_t> add_sample(const Sample& sample, std::optional<Ref> subject);
 
   // Declares an input with these sizes, in a new storage or one that is there.
   Operand new_input(const Ints& sizes, DType dtype, const Wants& wants = {});

@@ -26,6 +26,8 @@ bool read_input(std::span<const uint8_t> input, Program& program) {
 size_t InputMutator::write(const Program& program, std::span<uint8_t> out) {
   written_ = &program;
   encode_program(program, bytes_);
+  // A sample may be too large for an input. It runs all the same, and libFuzzer is told not to keep it.
+  if (has_unruled_op(program)) bytes_.resize(std::min(bytes_.size(), out.size()));
   if (bytes_.size() > out.size()) {
     shortened_ = program;
     written_ = &shortened_;
@@ -63,12 +65,14 @@ std::optional<size_t> InputMutator::write_for_lead(std::span<uint8_t> out, unsig
   constexpr unsigned kOneIn = 4;  // the other turns go by novelty, which does not see the target's code
   wrote_lead_ = !unkept_.empty();
   if (wrote_lead_) {
-    turns_.insert(turns_.begin(), kTurnsOfALead, unkept_.front());
-    turns_.resize(std::min(turns_.size(), kMostTurns));
+    second_ = std::move(unkept_.front());
     unkept_.pop_front();
-    return write(turns_.front(), out);
+    // The pool of samples gives the others their turns.
+    if (!has_unruled_op(second_)) turns_.insert(turns_.begin(), kTurnsOfALead, second_);
+    turns_.resize(std::min(turns_.size(), kMostTurns));
+    return write(second_, out);
   }
-  if (turns_.empty() || seed % kOneIn != 0) return std::nullopt;
+  if (uses_samples_ || turns_.empty() || seed % kOneIn != 0) return std::nullopt;
   const size_t size = write(mutator_.mutate(turns_.front(), (++count_ << 32) | seed, std::nullopt), out);
   turns_.pop_front();
   return size;
@@ -77,22 +81,28 @@ std::optional<size_t> InputMutator::write_for_lead(std::span<uint8_t> out, unsig
 size_t InputMutator::mutate(std::span<const uint8_t> input, std::span<uint8_t> out, unsigned seed) {
   constexpr int kReuses = 3;
   if (const std::optional<size_t> size = write_for_lead(out, seed)) return *size;
-  if (!put_off_.empty() && seed % 2 == 0) {
-    const bool is_read = read_input(put_off_.front(), second_);
-    put_off_.pop_front();
+  if (auto& waiting = put_off_[uses_samples_ ? 1 : 0]; !waiting.empty() && seed % 2 == 0) {
+    const bool is_read = read_input(waiting.front(), second_);
+    waiting.pop_front();
     if (is_read) return write(second_, out);
   }
-  const bool reuses = reuses_left_ > 0;
-  const bool has_parent = reuses || (!blind_ && read_input(input, first_));
-  if (reuses) {
-    --reuses_left_;
-  } else {
-    const auto found = focus_by_input_.find(std::hash<std::string_view>()(as_text(input)));
-    focus_ = found != focus_by_input_.end() ? std::optional(found->second) : std::nullopt;
-    reuses_left_ = has_parent && candidates_ == 1 ? kReuses : 0;
+  if (uses_samples_) {
+    const bool has_parent = !blind_ && read_input(input, second_);
+    return write(mutator_.explore((++count_ << 32) | seed, has_parent ? &second_ : nullptr, draw_), out);
+  }
+  if (reuses_left_-- <= 0 && !blind_) {
+    const bool is_read = read_input(input, second_);
+    // In the place of a parent that needs samples, the last one serves again.
+    if (!is_read || !has_unruled_op(second_)) {
+      has_parent_ = is_read;
+      std::swap(first_, second_);
+      const auto found = focus_by_input_.find(std::hash<std::string_view>()(as_text(input)));
+      focus_ = found != focus_by_input_.end() ? std::optional(found->second) : std::nullopt;
+    }
+    reuses_left_ = has_parent_ && candidates_ == 1 ? kReuses : 0;
   }
   const auto draw = [&](uint64_t own_seed) -> const Program& {
-    return has_parent ? mutator_.mutate(first_, own_seed, focus_) : mutator_.generate(own_seed, kMaxGeneratedCalls);
+    return has_parent_ ? mutator_.mutate(first_, own_seed, focus_) : mutator_.generate(own_seed, kMaxGeneratedCalls);
   };
   return write_best(draw, out, seed);
 }
@@ -101,10 +111,9 @@ size_t InputMutator::cross(std::span<const uint8_t> first, std::span<const uint8
                            unsigned seed) {
   // libFuzzer asks for a crossover every other time, but mutation finds more.
   constexpr unsigned kOneIn = 5;
-  if (blind_ || seed % kOneIn != 0) return mutate(first, out, seed);
+  if (blind_ || uses_samples_ || seed % kOneIn != 0) return mutate(first, out, seed);
   wrote_lead_ = false;
-  reuses_left_ = 0;
-  if (!read_input(first, first_) || !read_input(second, second_)) return mutate(first, out, seed);
+  if (!has_parent_ || !read_input(second, second_) || has_unruled_op(second_)) return mutate(first, out, seed);
   return write_best([&](uint64_t own) -> const Program& { return mutator_.cross(first_, second_, own); }, out, seed);
 }
 

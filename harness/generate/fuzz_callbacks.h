@@ -4,6 +4,7 @@
 #include <deque>
 #include <span>
 #include <unordered_map>
+#include <utility>
 
 #include "harness/generate/mutator.h"
 
@@ -17,11 +18,17 @@ class InputMutator {
  public:
   // Of `candidates` mutations it keeps the one that `rate` likes best. The input that it writes is the whole program.
   using Rate = std::function<float(const Program&)>;
-  InputMutator(OpPool pool, bool blind, ProgramShape shape = {}, int candidates = 1, Rate rate = nullptr)
-      : mutator_(std::move(pool), shape), blind_(blind), candidates_(candidates), rate_(std::move(rate)) {}
+  InputMutator(OpPool pool, bool blind, ProgramShape shape = {}, int candidates = 1, Rate rate = nullptr,
+               SamplePool* samples = nullptr)
+      : mutator_(std::move(pool), shape, samples), blind_(blind), candidates_(candidates), rate_(std::move(rate)) {}
 
   size_t mutate(std::span<const uint8_t> input, std::span<uint8_t> out, unsigned seed);
   size_t cross(std::span<const uint8_t> first, std::span<const uint8_t> second, std::span<uint8_t> out, unsigned seed);
+
+  // Whether the next programs are to have ops without a rule.
+  void use_samples(bool uses) { uses_samples_ = uses; }
+  // That of the program that was written last, if it tries one call.
+  std::optional<Draw> take_draw() { return std::exchange(draw_, std::nullopt); }
 
   // The program that was written last, if `input` is that; which saves decoding it.
   const Program* just_written(std::span<const uint8_t> input) const;
@@ -36,7 +43,9 @@ class InputMutator {
   bool wrote_lead() const { return wrote_lead_; }
 
   // It is written once more as it is, in turns with mutations, so that a large corpus does not hold those up.
-  void put_off(std::span<const uint8_t> input) { put_off_.emplace_back(input.begin(), input.end()); }
+  void put_off(std::span<const uint8_t> input, bool needs_samples) {
+    put_off_[needs_samples ? 1 : 0].emplace_back(input.begin(), input.end());
+  }
 
  private:
   std::optional<size_t> write_for_lead(std::span<uint8_t> out, unsigned seed);
@@ -58,7 +67,10 @@ class InputMutator {
   std::deque<Program> unkept_;
   std::deque<Program> turns_;  // of leads; the latest go first
   bool wrote_lead_ = false;
-  std::deque<std::vector<uint8_t>> put_off_;
+  bool uses_samples_ = false;
+  std::optional<Draw> draw_;
+  bool has_parent_ = false;                                  // `first_` is one, and all its ops have a rule
+  std::array<std::deque<std::vector<uint8_t>>, 2> put_off_;  // those with rules alone, and the others
   // `first_` serves for this many more mutations, since reading a parent costs a third of one.
   int reuses_left_ = 0;
   std::optional<size_t> focus_;

@@ -25,7 +25,9 @@ OpPool all_callable_ops() {
   return pool;
 }
 
-Mutator::Mutator(OpPool pool, ProgramShape shape) : pool_(std::move(pool)), shape_(shape), in_pool_(kMaxOps) {
+Mutator::Mutator(OpPool pool, ProgramShape shape, SamplePool* samples)
+    : pool_(std::move(pool)), shape_(shape), samples_(samples), in_pool_(kMaxOps) {
+  for (const Op* op : samples != nullptr ? samples->pool() : OpPool{}) in_pool_[op->index] = true;
   for (const Op* op : pool_) {
     in_pool_[op->index] = true;
     const bool writes_subject = op->written_param() == size_t{0};
@@ -41,7 +43,7 @@ void Mutator::start(uint64_t seed) {
   draft_.clear();
   if (shape_.chained) draft_.prefer_plain_inputs(random_.percent(60));
   constexpr uint64_t kProgramsPerChange = 4;
-  if (programs_++ % kProgramsPerChange != 0) return;
+  if (programs_++ % kProgramsPerChange != 0 || pool_.empty()) return;
   const size_t oldest = (programs_ / kProgramsPerChange) % swarm_.size();
   for (size_t i = 0; i < swarm_.size(); ++i) {
     if (i == oldest || swarm_[i] == nullptr) swarm_[i] = pool_[random_.pick(std::ssize(pool_))];
@@ -90,6 +92,51 @@ void Mutator::append_chain(int64_t count) {
     const OpPool& ops = by_class_[random_.weighted({40, 25, 35})];
     draft_.add_drawn(*ops[random_.pick(std::ssize(ops))], random_.percent(80) ? draft_.last_tensor() : std::nullopt);
   }
+}
+
+// On the last tensor if a sample can be fitted to that, and else on operands of its own.
+bool Mutator::append_sample() {
+  const std::optional<Ref> last = draft_.last_tensor();
+  std::optional<Sample> sample;
+  if (last)
+    sample =
+        samples_->valid_call(random_, [&](const Sample& s) { return fitted_to(s, *draft_.reference().find(*last)); });
+  if (sample) return draft_.add_sample(*sample, last).has_value();
+  sample = samples_->valid_call(random_, [](const Sample& s) { return s; });
+  return sample && draft_.add_sample(*sample, std::nullopt);
+}
+
+// Samples have the sizes and values that their ops need, so one of them comes first more often than not.
+void Mutator::append_mixed(int64_t count) {
+  for (; count > 0 && !draft_.is_full(); --count) {
+    const bool is_due = count == 1 && !has_unruled_op(draft_.program());
+    if ((pool_.empty() || is_due || random_.percent(draft_.last_tensor() ? 45 : 60)) && append_sample()) continue;
+    if (pool_.empty()) return;
+    const OpPool& ops = by_class_[random_.weighted({45, 25, 30})];
+    const std::optional<int32_t> added = draft_.add_drawn(*ops[random_.pick(std::ssize(ops))], draft_.last_tensor());
+    // A refusal would end a function.
+    if (added && draft_.reference().outcome(*added).status == Status::Refused) draft_.undo();
+  }
+}
+
+const Program& Mutator::explore(uint64_t seed, const Program* parent, std::optional<Draw>& tried) {
+  start(seed);
+  // Where each call is seen by itself, a chain adds only operands that alias each other or come from a kernel.
+  if (pool_.size() + samples_->pool().size() > 1 && random_.percent(shape_.chained ? 35 : 6)) {
+    draft_.prefer_plain_inputs(true);
+    int64_t room = shape_.most_calls - 1;
+    if (parent != nullptr && random_.flip()) {
+      copy(*parent, parent->calls.size(), [&](size_t, Call call) -> std::optional<Ref> {
+        const bool stays = call.op->is_declaration() ||
+                           (room-- > 0 && (call.op->has_rule() || samples_->takes_any_operands(*call.op)));
+        return stays ? add_if_valid(std::move(call)) : std::nullopt;
+      });
+    }
+    append_mixed(random_.between(2, 4));
+    if (has_unruled_op(draft_.program())) return finish();
+  }
+  tried = samples_->next();
+  return lone_ = program_of(samples_->laid_out(*tried));
 }
 
 void Mutator::append_calls(int64_t count) {

@@ -1,11 +1,10 @@
-// Generates, mutates and crosses programs. It knows ops only by their roles.
+// Generates, mutates and crosses programs. It knows an op by its roles if it has a rule, and else by its samples.
 #pragma once
 
 #include "harness/generate/draft.h"
+#include "harness/generate/sample_pool.h"
 
 namespace stridefuzz {
-
-using OpPool = std::vector<const Op*>;
 
 // Every op that is no declaration.
 OpPool all_callable_ops();
@@ -21,8 +20,14 @@ struct ProgramShape {
 // A program that it returns is well formed, and is valid until the next call.
 class Mutator {
  public:
-  explicit Mutator(OpPool pool, ProgramShape shape = {});
+  // `pool` has the ops with a rule, and `samples` those without. It must outlive this.
+  explicit Mutator(OpPool pool, ProgramShape shape = {}, SamplePool* samples = nullptr);
 
+  // A program with ops that have no rule. Mostly it tries one call, whose draw it leaves in `tried`. Otherwise it mixes
+  // calls that have proved valid with those that have a rule, after the calls of `parent` if there is one.
+  const Program& explore(uint64_t seed, const Program* parent, std::optional<Draw>& tried);
+
+  // These make only calls that have a rule.
   const Program& generate(uint64_t seed, int calls);
 
   const Program& generate_one(const Op& op, uint64_t seed);
@@ -44,6 +49,8 @@ class Mutator {
   const Program& finish();
   void append_calls(int64_t count);
   void append_chain(int64_t count);
+  void append_mixed(int64_t count);
+  bool append_sample();
   void choose_returns(Program& program);
   const Op& any_op();
   void edit_all(const Program& parent);
@@ -61,6 +68,8 @@ class Mutator {
 
   OpPool pool_;
   ProgramShape shape_;
+  SamplePool* samples_;
+  Program lone_;
   std::array<OpPool, 3> by_class_;  // views, writes to the first operand, and the rest
   std::vector<bool> in_pool_;
   // New calls come from a few ops at a time: that keeps caches warm, and makes programs in which ops meet repeatedly.

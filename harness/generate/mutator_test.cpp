@@ -4,6 +4,8 @@
 
 #include <set>
 
+#include "harness/program/encoding.h"
+#include "harness/program/op_table.h"
 #include "harness/program/printer.h"
 #include "reference/laws/laws.h"
 
@@ -33,6 +35,55 @@ TEST(Mutator, KeepsProgramsWellFormedShortAndLawful) {
   EXPECT_EQ(used.size(), all_ops().size());
   EXPECT_GT(refused, calls / 50);
   EXPECT_LT(refused, calls / 4);
+}
+
+// An op without a rule that gives a tensor like its operand, and what a run would teach about its calls.
+struct WithSamples : testing::Test {
+  const Program& explore(uint64_t seed) {
+    std::optional<Draw> tried;
+    const Program& program = mutator.explore(seed, nullptr, tried);
+    if (tried) {
+      const SampleTensor& x = tried->sample.tensors.at(0);
+      samples.learn(*tried, {Lesson::Result::Valid, {{{x.sizes.begin(), x.sizes.end()}, x.dtype}}});
+    }
+    return program;
+  }
+
+  const Op& op = op_with_schema("lib::smooth(Tensor x) -> Tensor");
+  SamplePool samples{{&op}, {}, {[](const Op&) { return std::vector<Sample>{}; }}, 1};
+  Mutator mutator{all_callable_ops(), {.most_calls = 6, .chained = true}, &samples};
+};
+
+TEST_F(WithSamples, CallsWithAndWithoutARuleFollowEachOther) {
+  std::set<std::pair<bool, bool>> orders;  // whether the maker of an operand, and its user, have a rule
+  Interpreter reference(kSampleBudget);
+  for (uint64_t seed = 0; seed < 500; ++seed) {
+    const Program& program = explore(seed);
+    ASSERT_TRUE(is_well_formed(program) && has_unruled_op(program));
+    reference.run(program);
+    for (size_t i = 0; i < program.calls.size(); ++i) {
+      ASSERT_NE(reference.outcome(i).status, Status::Skipped) << print_program(program);
+      for_each_operand(program.calls[i], [&](Ref ref) {
+        const Op& maker = *program.calls[ref.call].op;
+        if (!maker.is_declaration()) orders.emplace(maker.has_rule(), program.calls[i].op->has_rule());
+      });
+    }
+  }
+  EXPECT_EQ(orders.size(), 4);
+}
+
+TEST_F(WithSamples, AnInputKeepsTheResultsThatLaterCallsNeed) {
+  int with_results = 0;
+  for (uint64_t seed = 0; seed < 100; ++seed) {
+    const Program& program = explore(seed);
+    Program read;
+    ASSERT_TRUE(decode_program(encode_program(program), read));
+    for (size_t i = 0; i < program.calls.size(); ++i) {
+      ASSERT_EQ(read.calls[i].results, program.calls[i].results);
+      with_results += read.calls[i].results.empty() ? 0 : 1;
+    }
+  }
+  EXPECT_GT(with_results, 0);
 }
 
 TEST(Mutator, StaysInsideItsPool) {

@@ -1,9 +1,11 @@
 #include "harness/generate/sample.h"
 
 #include <cmath>
+#include <map>
 #include <set>
 
 #include "harness/generate/reshaping.h"
+#include "harness/program/op_table.h"
 #include "harness/program/printer.h"
 #include "reference/model/access.h"
 #include "reference/model/cursor.h"
@@ -47,6 +49,33 @@ Number gap_value(const SampleTensor& tensor, int64_t cell) {
   return cell % 3 == 1 ? Number{0} : element_of(tensor, ((cell * 5) + 1) % std::ssize(tensor.values));
 }
 
+using SizeMap = std::map<int64_t, int64_t>;
+
+Sample with_sizes(Sample sample, const SizeMap& changes, int64_t least_in_arguments) {
+  const auto changed = [&](int64_t size) { return changes.contains(size) ? changes.at(size) : size; };
+  for (SampleTensor& tensor : sample.tensors) {
+    Ints sizes = tensor.sizes;
+    std::ranges::transform(sizes, sizes.begin(), changed);
+    if (sizes != tensor.sizes) tensor.strides = strides_like(tensor, sizes);
+    tensor.sizes = sizes;
+    for (Number& value : category(tensor.dtype) == Category::Integer ? std::span(tensor.values) : std::span<Number>()) {
+      for (const auto& [from, to] : changes) {
+        if (to > 0 && std::abs(value.re) < static_cast<double>(from))
+          value.re = std::fmod(value.re, static_cast<double>(to)) + 0.0;
+      }
+    }
+  }
+  const auto in_argument = [&](int64_t number) { return number >= least_in_arguments ? changed(number) : number; };
+  for (Arg& arg : sample.call.args) {
+    if (auto* number = std::get_if<int64_t>(&arg)) *number = in_argument(*number);
+    if (auto* list = std::get_if<Ints>(&arg)) std::ranges::transform(*list, list->begin(), in_argument);
+  }
+  for (Shape& output : sample.outputs) std::ranges::transform(output.sizes, output.sizes.begin(), changed);
+  return sample;
+}
+
+}  // namespace
+
 Call storage_for(const SampleTensor& tensor) {
   const int64_t cells = std::max(cells_needed(tensor), tensor.storage_offset) + tensor.spare_cells;
   Call storage = storage_call(tensor.dtype, cells);
@@ -61,8 +90,6 @@ Call storage_for(const SampleTensor& tensor) {
   storage.args[StorageArg::kValues] = std::move(values);
   return storage;
 }
-
-}  // namespace
 
 bool has_unruled_op(const Program& program) {
   return std::ranges::any_of(program.calls, [](const Call& call) { return !call.op->has_rule(); });
@@ -126,23 +153,50 @@ Ints sizes_of(const Sample& sample) {
 }
 
 Sample with_size(Sample sample, int64_t from, int64_t to, bool in_arguments) {
-  for (SampleTensor& tensor : sample.tensors) {
-    Ints sizes = tensor.sizes;
-    std::replace(sizes.begin(), sizes.end(), from, to);
-    if (sizes != tensor.sizes) tensor.strides = strides_like(tensor, sizes);
-    tensor.sizes = sizes;
-    for (Number& value : tensor.values) {
-      if (category(tensor.dtype) == Category::Integer && to > 0 && std::abs(value.re) < static_cast<double>(from))
-        value.re = std::fmod(value.re, static_cast<double>(to)) + 0.0;
-    }
-  }
-  for (Arg& arg : sample.call.args) {
-    if (!in_arguments) break;
-    if (arg == Arg(from)) arg = to;
-    if (auto* list = std::get_if<Ints>(&arg)) std::replace(list->begin(), list->end(), from, to);
-  }
   sample.outputs.clear();
+  return with_sizes(std::move(sample), {{from, to}}, in_arguments ? 0 : kInt64Max);
+}
+
+std::optional<Sample> fitted_to(Sample sample, const Tensor& tensor) {
+  // Smaller numbers among the arguments are mostly dims and modes.
+  constexpr int64_t kLeastSizeInArguments = 4;
+  if (sample.tensors.empty()) return std::nullopt;
+  const SampleTensor first = sample.tensors.front();
+  if (first.dim() != tensor.dim() || category(first.dtype) < Category::Floating ||
+      category(first.dtype) != category(tensor.dtype))
+    return std::nullopt;
+  SizeMap changes;
+  for (int64_t d = 0; d < first.dim(); ++d) {
+    const int64_t to = changes.try_emplace(first.sizes[d], tensor.sizes[d]).first->second;
+    if (to != tensor.sizes[d] || (first.sizes[d] <= 1 && to != first.sizes[d])) return std::nullopt;
+  }
+  std::erase_if(changes, [](const auto& change) { return change.first == change.second; });
+  std::vector<Shape> outputs = (sample = with_sizes(std::move(sample), changes, kLeastSizeInArguments)).outputs;
+  for (Shape& output : outputs) output.dtype = output.dtype == first.dtype ? tensor.dtype : output.dtype;
+  sample = with_dtype(std::move(sample), first.dtype, tensor.dtype);
+  sample.outputs = std::move(outputs);
   return sample;
+}
+
+std::vector<Adopted> likely_results(const Sample& sample) {
+  const Op& op = *sample.call.op;
+  std::vector<Adopted> results;
+  int32_t operands = 0;
+  size_t written = 0;
+  for (size_t p = 0; p < op.params.size(); ++p) {
+    for_each_ref(sample.call.args[p], [&](Ref ref) {
+      const SampleTensor& tensor = sample.tensors[ref.call];
+      written += op.params[p].written ? 1 : 0;
+      if (op.params[p].written && schema_of(op).returns_written && op.returns != Returns::Nothing)
+        results.push_back({tensor, tensor.dtype, false, false, operands, /*is_that_alias=*/true});
+      ++operands;
+    });
+  }
+  for (size_t i = written; i < sample.outputs.size(); ++i) {
+    results.push_back({contiguous_layout(Ints(sample.outputs[i].sizes)), sample.outputs[i].dtype, false, false,
+                       operands + static_cast<int32_t>(results.size())});
+  }
+  return results;
 }
 
 Sample with_dtype(Sample sample, DType from, DType to) {

@@ -44,7 +44,10 @@ struct Sample {
   }
 };
 
-// Each operand gets a storage of its own, whose gaps hold values that would show if they were read.
+// Its gaps hold values that would show if they were read.
+Call storage_for(const SampleTensor& tensor);
+
+// Each operand gets a storage of its own.
 Program program_of(const Sample& sample);
 
 // Nothing unless the program is just declarations and one call.
@@ -56,6 +59,13 @@ Ints sizes_of(const Sample& sample);
 // Equal sizes are mostly equal for a reason, so they change together, and with `in_arguments` the equal integers too.
 // Integer elements that may have been indices stay in range.
 Sample with_size(Sample sample, int64_t from, int64_t to, bool in_arguments);
+
+// The sample with the sizes and the dtype of `tensor` for its first operand, and its outputs changed alike. Nothing
+// unless both are floating and the sample's equal sizes stay equal.
+std::optional<Sample> fitted_to(Sample sample, const Tensor& tensor);
+
+// What the call will give, by its outputs. Strides are guessed.
+std::vector<Adopted> likely_results(const Sample& sample);
 
 Sample with_dtype(Sample sample, DType from, DType to);
 

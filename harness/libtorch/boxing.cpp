@@ -1,5 +1,6 @@
 #include "harness/libtorch/boxing.h"
 
+#include <ATen/ops/_sparse_coo_tensor_unsafe.h>
 #include <ATen/ops/empty.h>
 #include <ATen/ops/scalar_tensor.h>
 
@@ -106,6 +107,10 @@ void keep_as_tensors(const c10::IValue& value, Tensors& tensors) {
     TORCH_CHECK_NOT_IMPLEMENTED(!made.is_nested(), "nested tensors are not modelled");
     TORCH_CHECK_NOT_IMPLEMENTED(made.dim() <= kMostDims, "so many dims are not modelled");
     if (made.is_quantized()) made = made.dequantize();
+    // Its parts are copied first, so that the op is judged and not to_dense.
+    if (made.is_sparse())
+      made = at::_sparse_coo_tensor_unsafe(made._indices().contiguous(), made._values().contiguous(), made.sizes(),
+                                           made.options());
     if (made.layout() != c10::kStrided) made = made.to_dense();
     if (made._is_zerotensor()) made = made.clone();
     tensors.push_back(is_modelled(made.scalar_type()) ? made : made.to(at::kDouble));

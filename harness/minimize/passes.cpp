@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "harness/generate/editing.h"
+#include "harness/generate/reshaping.h"
 #include "reference/model/dense_strides.h"
 
 namespace stridefuzz {
@@ -214,6 +215,13 @@ bool shrink_equal_numbers(const Program& program, const Offer& offer) {
       if (simpler < 1 || (value > 1 && simpler > value) || value < 1) continue;
       variant = program;
       for (int64_t* number : integers_in(variant)) *number = *number == value ? simpler : *number;
+      for (Call& call : variant.calls) {
+        for (Adopted& result : call.results) {
+          Ints sizes = result.sizes;
+          std::ranges::replace(sizes, value, simpler);
+          static_cast<Layout&>(result) = {sizes, strides_like(result, sizes), result.storage_offset};
+        }
+      }
       if (offer_resized(program, variant, offer)) return true;
     }
   }
@@ -260,9 +268,11 @@ bool drop_calls(const Program& program, const Offer& offer) {
       for (size_t i = first; i < std::min(first + run, last); ++i) {
         const Call& call = variant.calls[i];
         removed[i] = !call.op->is_declaration();
-        const std::optional<size_t> self = call.op->find(Role::Self);
+        std::optional<Ref> self;
+        if (const std::optional<size_t> param = call.op->find(Role::Self)) self = std::get<Ref>(call.args[*param]);
+        if (!call.op->has_rule()) for_each_operand(call, [&](Ref ref) { self = self.value_or(ref); });
         const auto position = static_cast<int32_t>(i);
-        if (self) replace_uses(variant, {position, 0}, std::get<Ref>(call.args[*self]), position);
+        if (self) replace_uses(variant, {position, 0}, *self, position);
       }
       remove_calls(variant, removed);
       if (offer(std::move(variant))) return true;

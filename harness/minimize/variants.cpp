@@ -9,6 +9,7 @@
 #include "harness/minimize/plainer_ops.h"
 #include "harness/oracle/staging.h"
 #include "harness/program/usage.h"
+#include "harness/trace/exceptions.h"
 
 namespace stridefuzz {
 namespace {
@@ -75,6 +76,9 @@ void offer_inputs_alone(const Program& program, const Offer& offer) {
   }
 }
 
+// Such an op would go on failing on arguments that no longer fit each other.
+bool trusts_its_arguments(const Call& call) { return !call.op->has_rule() && !why_only_sampled(*call.op).empty(); }
+
 FeatureBits marks_of_any_call(const Variant& variant) {
   FeatureBits marks = 0;
   for (const Features& features : variant.features) {
@@ -87,6 +91,8 @@ FeatureBits marks_of_any_call(const Variant& variant) {
 
 std::optional<Variant> Variants::measure(Program program) {
   if (!is_well_formed(program)) return std::nullopt;
+  // All of its results are returned anyway.
+  if (count_op_calls(program) == 1 && has_unruled_op(program)) program.returned.clear();
   remove_unused_declarations(program);
   if (target_.style == Style::Whole) program = stage(program, target_, budget_).program;
   if (program.calls.empty() || program.calls.back().op->is_declaration()) return std::nullopt;
@@ -129,6 +135,7 @@ bool Variants::is_within(const Variant& variant, const Variant& original) const 
 void Variants::offer_tier(const Variant& original, Tier tier, const Offer& offer) {
   const Program& program = original.program;
   const bool is_large = original.complexity.is_large;
+  const bool is_lone_sample = original.complexity.calls == 1 && has_unruled_op(program);
   if (tier == Tier::Calls) {
     if (target_.turns >= Turns::Examples) offer_inputs_alone(program, offer);
     if (original.complexity.calls > 1) {
@@ -136,19 +143,21 @@ void Variants::offer_tier(const Variant& original, Tier tier, const Offer& offer
       if (!is_large) offer(inline_operands(program, budget_, /*keep_values=*/true).value_or(Program{}));
       drop_calls(program, offer);
     }
-    if (!program.calls.back().op->has_rule()) return;
+    if (is_lone_sample) return;
     for (Program& smaller : on_small_shapes(program)) offer(std::move(smaller));
     if (target_.style != Style::Whole) return;
     offer_end_state_variants(program, budget_, offer);
     offer_plainer_ops(program, budget_, program.calls.size() - (keeps_ == Keeps::LastOp ? 1 : 0), offer);
-  } else if (!program.calls.back().op->has_rule()) {
+  } else if (is_lone_sample) {
     if (tier == Tier::Arguments) offer_sample_variants(program, budget_, offer);
+  } else if (std::ranges::any_of(program.calls, trusts_its_arguments)) {
+    return;
   } else if (tier == Tier::Arguments) {
     offer_fitting_outs(program, budget_, offer);
     for (const Pass pass : argument_passes()) {
       if (pass(program, offer)) break;
     }
-  } else {
+  } else if (!has_unruled_op(program)) {
     // Where several arguments must change together, only a fresh draw gets further.
     for (int i = 0; i < neighbours_ && !is_large; ++i) {
       Program varied = random_.next(program);

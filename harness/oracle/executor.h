@@ -26,16 +26,24 @@ inline constexpr std::string_view kTwinIsUnsafe =
 inline constexpr std::string_view kUninitialisedValues = "values are uninitialised, in the plain twin too";
 inline constexpr std::string_view kRandomValues = "values are random";
 
+// What eager gives for a call that has no rule and was compared.
+struct EagersResults {
+  size_t position = 0;
+  std::vector<Shape> outputs;
+  std::vector<Adopted> results;
+
+  auto fields() { return std::tie(position, outputs, results); }
+};
+
 struct Verdict {
   Divergences divergences;  // in the order of the calls, and of each call the worst first
   bool compared_last_call = false;
   int64_t graph = -1;  // see Snapshot
 
-  // Of the last call of an op that has no rule: what its plain twin gives, or why it was not compared.
-  std::vector<Shape> outputs;
-  std::string excuse;
-  // Encoded. The call that diverges by itself, if its operands come from such an op and so are unknown to the
-  // reference.
+  std::vector<EagersResults> of_eager;
+  std::string excuse;  // why a call without a rule was not compared
+  // Encoded. The call that diverges by itself, if its operands come from such a call and so have values that the
+  // reference cannot compute.
   std::string inlined;
 
   int64_t new_blocks = 0;  // of libtorch, or lines of Python, that it was the first to reach
@@ -53,18 +61,17 @@ struct Verdict {
     sort_worst_first(sorted, contract);
     return sorted.empty() ? std::nullopt : std::optional(sorted.front());
   }
-  auto fields() { return std::tie(divergences, compared_last_call, graph, outputs, excuse, inlined, new_blocks); }
+  // Lets the reference follow the program that this is the verdict of.
+  void give_results(Program& program) const {
+    for (const EagersResults& each : of_eager) program.calls[each.position].results = each.results;
+  }
+  auto fields() { return std::tie(divergences, compared_last_call, graph, of_eager, excuse, inlined, new_blocks); }
 };
 
 // A tensor as a target showed it, kept for a person to look at.
-struct TensorCopy {
+struct SeenTensor {
   Ref ref;
-  Layout layout;
-  std::optional<DType> dtype;
-  int64_t storage = 0;  // equal for tensors that share one
-  std::vector<uint8_t> bytes;
-
-  auto fields() { return std::tie(ref, layout.sizes, layout.strides, layout.storage_offset, dtype, storage, bytes); }
+  TensorState tensor;
 };
 
 // Follows an executor through the calls that are no declarations.
@@ -72,6 +79,8 @@ class Monitor {
  public:
   virtual ~Monitor() = default;
   virtual void before(const Call& /*call*/, const Interpreter& /*reference*/) {}
+  // A death from now on is that call's.
+  virtual void reaches(size_t /*position*/) {}
   // The reference has run the call, and the target is about to. A reason keeps it from doing so.
   virtual std::string_view veto(const Call& /*call*/, const Interpreter& /*reference*/) { return {}; }
   virtual void compared(const Call& /*call*/, const Outcome& /*outcome*/) {}
@@ -111,6 +120,11 @@ class Executor {
   // Runs the program, and reports the calls that the kernel of its last call makes.
   virtual void trace(const Program& /*program*/, const std::function<void(const Program&)>& /*report*/) {}
 };
+
+inline auto fields_of(Adopted& result) {
+  return std::tie(result.sizes, result.strides, result.storage_offset, result.dtype, result.conj, result.neg,
+                  result.first_alias, result.is_that_alias, result.has_free_values);
+}
 
 inline void pack_into(std::string& message, const Program& program) { pack_into(message, encode_program(program)); }
 

@@ -2,8 +2,10 @@
 
 #include <fmt/format.h>
 
+#include <map>
 #include <utility>
 
+#include "harness/generate/inline_operands.h"
 #include "harness/oracle/scatter_add.h"
 #include "harness/trace/exceptions.h"
 #include "reference/model/dense_strides.h"
@@ -19,6 +21,8 @@ Snapshot snapshot_of_gradient(std::span<const double> numbers) {
   gradient.storage.nbytes = static_cast<int64_t>(numbers.size_bytes());
   gradient.storage.bytes = {reinterpret_cast<const uint8_t*>(numbers.data()), numbers.size_bytes()};
   gradient.label = "the gradient";
+  gradient.promised = Promised::Layout;
+  gradient.promises_storage = false;
   return snapshot;
 }
 
@@ -40,8 +44,8 @@ struct Incoming {
 constexpr Incoming kIncomingGradients[] = {
     {"contiguous", 1, false}, {"transposed", 1, true}, {"gapped", 2, false}, {"expanded", 0, false}};
 
-CallState with_incoming(CallState state, std::span<const CallState::View> results, const Incoming& incoming) {
-  for (const CallState::View& result : results) {
+Snapshot with_incoming(Snapshot state, std::span<const TensorState> results, const Incoming& incoming) {
+  for (const TensorState& result : results) {
     Layout layout = contiguous_layout(result.sizes);
     if (incoming.is_reversed) layout.strides = packed_strides(result.sizes, first_integers(result.dim()));
     for (int64_t& stride : layout.strides) stride *= incoming.step;
@@ -52,7 +56,7 @@ CallState with_incoming(CallState state, std::span<const CallState::View> result
     for (int64_t i = 0; i < result.numel(); ++i)
       encode(cast({static_cast<double>(1 + (i * 7 % 11))}, result.dtype), result.dtype, &elements[i * size],
              defined.data());
-    state.add_operand({layout, result.dtype}, elements);
+    add_operand(state, {layout, result.dtype}, elements);
   }
   return state;
 }
@@ -64,10 +68,25 @@ class OnlyViews final : public Monitor {
   }
 };
 
+// Makes a program of each call, on inputs like its operands.
+class CallsApart final : public Monitor {
+ public:
+  void before(const Call& call, const Interpreter& reference) override {
+    if (std::optional<Program> alone = inline_call(call, reference, /*keep_values=*/true))
+      programs[reference.step_count()] = std::move(*alone);
+  }
+
+  std::map<size_t, Program> programs;  // by position
+};
+
 }  // namespace
 
 GradientExecutor::GradientExecutor(std::unique_ptr<Session> session, StartEager eager, Budget budget)
-    : forward_(std::move(session), nullptr, budget), eager_(eager), tracking_(std::move(eager)), reference_(budget) {
+    : forward_(std::move(session), nullptr, budget),
+      eager_(eager),
+      tracking_(eager),
+      start_eager_(std::move(eager)),
+      reference_(budget) {
   forward_.session().track_gradients(true);
 }
 
@@ -77,27 +96,27 @@ std::string_view GradientExecutor::check_by_twin(const Program& program, Monitor
   const Call& call = program.calls[position];
   const Op& op = *call.op;
   const Budget& budget = reference_.memory().budget();
-  const std::optional<CallState> before = operands_of(call, reference_);
+  const std::optional<Snapshot> before = operands_of(call, reference_);
   reference_.step(call);
   if (const std::string_view reason = why_never_called(op); !reason.empty()) return reason;
   if (op.written_param()) return "a leaf that requires a gradient cannot be written";
   if (!before) return "needs a result that is missing";
   if (!(*eager_).has(op)) return "this release lacks the op";
-  const Perform forward = [&](const CallState& operands, CallConditions conditions) {
+  const Perform forward = [&](const Snapshot& operands, CallConditions conditions) {
     return call_on(*eager_, call, operands, conditions, budget);
   };
   const TwinCheck plain(call, *before, forward, {.cosmetic = Severity::Note}, program.threads, monitor);
-  plain.describe(verdict);
+  verdict.excuse = plain.explanation();
   if (!plain.excuse().empty()) return plain.excuse();
 
-  size_t leaves = before->operands.size();
+  size_t leaves = before->tensors.size();
   const auto backward_on = [&](Session& session) -> Perform {
-    return [&](const CallState& operands, CallConditions conditions) {
+    return [&](const Snapshot& operands, CallConditions conditions) {
       return gradients_on(session, call, operands, leaves, conditions, budget);
     };
   };
   for (const Incoming& incoming : kIncomingGradients) {
-    const CallState operands = with_incoming(*before, plain.right().results, incoming);
+    const Snapshot operands = with_incoming(*before, plain.right().results(), incoming);
     std::optional<TwinCheck> check(std::in_place, call, operands, backward_on(*eager_), Contract{}, program.threads,
                                    monitor);
     // Some ops have a gradient only for their first operand.
@@ -108,8 +127,7 @@ std::string_view GradientExecutor::check_by_twin(const Program& program, Monitor
       return "the plain twin has no backward pass";
     }
     const Perform backward = backward_on(*tracking_);
-    if (check->excuse().empty())
-      verdict.divergences = check->judge(backward(operands, check->conditions()), check->rerun_by(backward, {}));
+    if (check->excuse().empty()) verdict.divergences = check->judge(backward(operands, check->conditions()), backward);
     if (!check->excuse().empty()) return check->excuse();
     for (Divergence& divergence : verdict.divergences) {
       divergence.position = position;
@@ -118,7 +136,34 @@ std::string_view GradientExecutor::check_by_twin(const Program& program, Monitor
     }
     if (verdict.diverges()) break;
   }
+  verdict.of_eager.push_back(plain.results_of(plain.right(), position));
   return {};
+}
+
+// Autograd's graph cannot be followed through a call without a rule. So eager works out the operands of the later
+// calls, and each is judged by itself.
+void GradientExecutor::check_apart(const Program& program, size_t first, Monitor& monitor, Verdict& verdict) {
+  if (!values_) values_.emplace(start_eager_(), start_eager_, reference_.memory().budget());
+  CallsApart apart;
+  monitor.enters_twin(true);
+  const Verdict of_eager = values_->check(program, apart);
+  monitor.enters_twin(false);
+  for (size_t position = first; position < program.calls.size(); ++position) {
+    const Op& op = *program.calls[position].op;
+    if (op.is_declaration()) continue;
+    const auto alone = apart.programs.find(position);
+    verdict.compared_last_call = false;
+    if (verdict.diverges() || alone == apart.programs.end()) {
+      monitor.skipped(op, verdict.diverges() ? "follows a divergence" : kEagersToAnswerFor);
+      continue;
+    }
+    const Verdict own = check(alone->second, monitor);
+    verdict.compared_last_call = own.compared_last_call;
+    verdict.divergences = own.divergences;
+    for (Divergence& divergence : verdict.divergences) divergence.position = position;
+    if (own.diverges()) verdict.inlined = encode_program(alone->second);
+  }
+  verdict.of_eager = of_eager.of_eager;
 }
 
 Verdict GradientExecutor::check(const Program& program, Monitor& monitor) {
@@ -138,7 +183,9 @@ Verdict GradientExecutor::check(const Program& program, Monitor& monitor) {
       if (!excuse.empty()) monitor.skipped(*call.op, excuse);
       if (verdict.excuse.empty()) verdict.excuse = excuse;
       verdict.compared_last_call = excuse.empty() && position + 1 == program.calls.size();
-      monitor.skip_rest(program, position + 1, kFollowsUnruled);
+      if (verdict.diverges()) monitor.skip_rest(program, position + 1, "follows a divergence");
+      if (!verdict.diverges() && position + 1 < program.calls.size())
+        check_apart(program, position + 1, monitor, verdict);
       return verdict;
     }
     const std::vector<GradientProbe> probes = chains.step(call, reference_, excuse);
@@ -166,7 +213,7 @@ Verdict GradientExecutor::check(const Program& program, Monitor& monitor) {
       return verdict;
     }
   }
-  monitor.skip_rest(program, sound, "the forward pass diverges or stops, which is eager's to answer for");
+  monitor.skip_rest(program, sound, kEagersToAnswerFor);
   return verdict;
 }
 

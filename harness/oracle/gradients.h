@@ -13,10 +13,13 @@ class GradientExecutor final : public Executor {
 
  private:
   std::string_view check_by_twin(const Program& program, Monitor& monitor, Verdict& verdict);
+  void check_apart(const Program& program, size_t first, Monitor& monitor, Verdict& verdict);
 
   StepwiseExecutor forward_;
   LazySession eager_;
   LazySession tracking_;
+  StartEager start_eager_;
+  std::optional<StepwiseExecutor> values_;
   Interpreter reference_;
 };
 

@@ -5,19 +5,13 @@
 
 namespace stridefuzz {
 
-// A storage or an input, as it is when the program starts.
-struct Declared {
-  TensorState layout;
-  int storage = 0;        // the position of its storage among the declarations
-  bool is_input = false;  // if not, a storage
-  bool resizable = true;
-  std::vector<uint8_t> bytes;
-};
-
 // One call of the function. All turns of a task differ only in their declarations.
 struct Turn {
   Program program;
-  std::vector<Declared> declared;
+  // The storages and inputs as they are when the program starts. A storage's name is its position among them.
+  Snapshot declared;
+
+  bool is_input(const TensorState& tensor) const { return tensor.storage.name != &tensor - declared.tensors.data(); }
 };
 
 struct Task {
@@ -27,7 +21,7 @@ struct Task {
   // If it trains: the inputs that get a gradient. The first turn then runs on eager, and any second one on the
   // target. Each shows the gradients.
   std::vector<size_t> leaves;
-  uint64_t seed = 1;  // of each turn, if it trains
+  uint64_t seed = 1;  // of each turn
   bool alone = true;  // no other program runs with it, so it is compiled just as a user's would be
 };
 
@@ -41,5 +35,8 @@ class Runner {
   // with the runner's own names for their storages.
   virtual std::vector<std::vector<Snapshot>> run(std::span<const Task> tasks) = 0;
 };
+
+// Starts a runner of eager, in the target's own PyTorch.
+using StartEagerRunner = std::function<std::unique_ptr<Runner>()>;
 
 }  // namespace stridefuzz

@@ -6,7 +6,6 @@
 
 #include "harness/generate/editing.h"
 #include "harness/oracle/turns.h"
-#include "harness/oracle/twin.h"
 #include "harness/program/python_spelling.h"
 #include "harness/trace/exceptions.h"
 #include "reference/model/dense_strides.h"
@@ -45,8 +44,10 @@ class Stager {
     const std::string_view before = call.op->is_declaration() ? "" : excuse_operands(call);
     const size_t storages = reference_.memory().storage_count();
     const Outcome& outcome = reference_.step(call);
-    follows_unruled_ = follows_unruled_ || !call.op->has_rule();
-    has_written_ = has_written_ || call.op->written_param();
+    bool needs_unknown = false;
+    for_each_operand(call, [&](Ref ref) { needs_unknown = needs_unknown || is_unknown_[ref.call]; });
+    is_unknown_.push_back(needs_unknown || (!call.op->has_rule() && call.results.empty()));
+    if (needs_unknown && !call.op->is_declaration()) return before;
     for (size_t i = storages; i < reference_.memory().storage_count(); ++i) {
       const Tensor* made = reference_.find({position, 0});
       const bool is_free =
@@ -56,6 +57,8 @@ class Stager {
     if (outcome.status == Status::Done && call.op->family == Family::View) note_copy(position);
     if (outcome.status == Status::Skipped) return outcome.reason;
     if (outcome.overflowed || outcome.dangling) return "the result does not fit in 64 bits or in its storage";
+    if (outcome.resized && !call.op->has_rule())
+      return "an op without a rule resizes its operand, which only a target that runs one call at a time shows";
     if (outcome.status == Status::Refused && (!is_last || call.op->is_declaration()))
       return "a refused call would end the function";
     return call.op == &input_op() ? excuse_input(position) : before;
@@ -103,10 +106,10 @@ class Stager {
 
   std::string_view excuse_operands(const Call& call) const {
     if (!target_.takes(*call.op)) return "the op cannot be part of a traced function";
-    if (follows_unruled_) return kFollowsUnruled;
-    if (!call.op->has_rule())
-      return has_written_ ? "an op without a rule follows a write, so its operands are not seen"
-                          : why_never_called(*call.op);
+    if (!call.op->has_rule()) {
+      const std::string_view never = why_never_called(*call.op);
+      return never.empty() ? why_only_on_eager(*call.op) : never;
+    }
     const Tensor* self = type_of(call.args[0]) == ArgType::Ref ? reference_.find(std::get<Ref>(call.args[0])) : nullptr;
     if (self != nullptr && call.op->name == "detach_" && rebuilt_.contains(self->identity))
       return kCannotBeHanded;  // it is a view there
@@ -122,9 +125,8 @@ class Stager {
   const Target& target_;
   Interpreter reference_;
   std::vector<Origin> storages_;
-  bool follows_unruled_ = false;
-  bool has_written_ = false;
-  SmallVector<int, 8> rebuilt_;  // identities
+  std::vector<bool> is_unknown_;  // by call: its results, since eager has not told those of a call without a rule
+  SmallVector<int, 8> rebuilt_;   // identities
 };
 
 // Copying values back cannot show that an input's layout or storage has changed.
@@ -143,16 +145,21 @@ void settle_returns(Program& program, Budget budget) {
   Interpreter reference(budget, Tracking::LayoutsOnly);
   reference.run(program);
   const auto last = static_cast<int32_t>(program.calls.size() - 1);
+  const bool knows_all = std::ranges::none_of(program.calls, [&](const Call& call) {
+    return !call.op->has_rule() && call.results.empty() && call.op->returns != Returns::Nothing;
+  });
   Refs returned;
   for (const Ref ref : program.returned) {
-    if (reference.find(ref) != nullptr) returned.push_back(ref);
+    if (reference.find(ref) != nullptr || !knows_all) returned.push_back(ref);
   }
   const Op& op = *program.calls.back().op;
   if (reference.outcome(last).status == Status::Refused && op.returns == Returns::Tensor) returned.push_back({last, 0});
-  if (returned.empty() && !op.written_param()) {
+  if (returned.empty() && !op.written_param() && op.has_rule()) {
+    if (!knows_all && op.returns == Returns::Tensor && reference.find({last, 0}) == nullptr)
+      returned.push_back({last, 0});
     for (int32_t i = 0; i < reference.outcome(last).result_count; ++i) returned.push_back({last, i});
   }
-  program.returned = op.has_rule() ? returned : Refs{};
+  program.returned = returned;
   program.returns_list = program.returns_list && returned.size() == 1;
 }
 
@@ -191,31 +198,45 @@ Program with_rebuilt_inputs(Program program, Rebuilt rebuilt, Budget budget) {
   return program;
 }
 
+}  // namespace
+
 Turn turn_of(Program program, Budget budget) {
   Turn turn{std::move(program), {}};
+  std::vector<TensorState>& declared = turn.declared.tensors;
   Interpreter reference(budget);
-  std::map<const Storage*, int> positions;
+  std::map<const Storage*, size_t> positions;
   for (int32_t i = 0; std::cmp_less(i, turn.program.calls.size()); ++i) {
-    const Op* op = turn.program.calls[i].op;
     reference.step(turn.program.calls[i]);
-    if (!op->is_declaration()) continue;
+    if (!turn.program.calls[i].op->is_declaration()) continue;
     const Tensor& made = *reference.find({i, 0});
-    const int storage = positions.try_emplace(made.storage, turn.declared.size()).first->second;
-    turn.declared.push_back({{made.layout(), made.dtype, made.conj, made.neg},
-                             storage,
-                             op == &input_op(),
-                             made.storage->resizable,
-                             op == &input_op() ? std::vector<uint8_t>{} : made.storage->bytes});
+    const auto [first, is_storage] = positions.try_emplace(made.storage, declared.size());
+    TensorState& tensor = declared.emplace_back(TensorState{made.layout(), made.dtype, made.conj, made.neg});
+    tensor.storage = declared[first->second].storage;
+    if (!is_storage) continue;
+    tensor.storage = {.name = static_cast<int64_t>(first->second), .resizable = made.storage->resizable};
+    tensor.storage.own(made.storage->bytes);
   }
   return turn;
 }
 
-}  // namespace
-
-Staged stage(const Program& program, const Target& target, Budget budget, const std::function<bool(const Op&)>& has) {
-  Staged staged{program};
-  std::vector<size_t> positions(program.calls.size());
+Staged::Staged(Program given) : program(std::move(given)), positions(program.calls.size()) {
   std::iota(positions.begin(), positions.end(), 0);
+}
+
+void Staged::leave_out(size_t position, std::string_view excuse) {
+  std::vector<const Op*> ops;
+  for (const Call& call : program.calls) ops.push_back(call.op);
+  std::vector<bool> removed(ops.size());
+  removed[position] = true;
+  removed = remove_calls(program, std::move(removed));
+  for (size_t k = removed.size(); k-- > 0;) {
+    if (!removed[k]) continue;
+    if (!ops[k]->is_declaration()) excuses.emplace_back(ops[k], excuse);
+    positions.erase(positions.begin() + static_cast<std::ptrdiff_t>(k));
+  }
+}
+
+Staged stage(Staged staged, const Target& target, Budget budget, const std::function<bool(const Op&)>& has) {
   const bool shows_inputs = target.contract.keeps_layouts() && target.contract.has_memory();
   // Leaving a call out changes what follows, so each one starts the search afresh.
   for (bool settled = false; !settled;) {
@@ -230,20 +251,10 @@ Staged stage(const Program& program, const Target& target, Budget budget, const 
       if (excuse.empty() && !shows_inputs && op.written_param() && changes_an_input(kept, stager.reference()))
         excuse = "the target cannot show that an input's layout has changed";
       settled = excuse.empty() && !(is_last && op.is_declaration());
-      if (settled) continue;
-      std::vector<bool> removed(kept.calls.size());
-      removed[i] = true;
-      removed = remove_calls(kept, std::move(removed));
-      for (size_t k = removed.size(); k-- > 0;) {
-        if (!removed[k]) continue;
-        const Op* gone = program.calls[positions[k]].op;
-        if (!gone->is_declaration()) staged.excuses.emplace_back(gone, excuse);
-        positions.erase(positions.begin() + static_cast<std::ptrdiff_t>(k));
-      }
+      if (!settled) staged.leave_out(i, excuse);
     }
   }
-  if (positions.empty()) return staged;
-  staged.last_position = positions.back();
+  if (staged.positions.empty()) return staged;
   settle_returns(staged.program, budget);
   if (const std::string_view excuse = why_not_as_set(staged.program, target, budget); !excuse.empty()) {
     for (const Call& call : std::exchange(staged.program.calls, {})) {
@@ -257,7 +268,7 @@ Staged stage(const Program& program, const Target& target, Budget budget, const 
 std::vector<Task> tasks_for(const Program& staged, const Target& target, Budget budget) {
   Interpreter reference(budget, Tracking::LayoutsOnly);
   reference.run(staged);
-  const bool valid = reference.outcome(staged.calls.size() - 1).status == Status::Done;
+  const bool valid = reference.outcome(staged.calls.size() - 1).status != Status::Refused;
   Task task{{turn_of(with_rebuilt_inputs(staged, target.rebuilt, budget), budget)}};
   if (!valid) return {std::move(task)};
   if (trains(staged, target)) {

@@ -16,6 +16,8 @@ class StepwiseExecutor final : public Executor {
   Verdict check(const Program& program, Monitor& monitor) override { return run(program, monitor, false); }
   void trace(const Program& program, const std::function<void(const Program&)>& report) override;
 
+  void hold_to(const Contract& contract) { contract_ = contract; }
+
   // As they are after a check.
   Session& session() { return *session_; }
   const Interpreter& reference() const { return reference_; }
@@ -30,7 +32,7 @@ class StepwiseExecutor final : public Executor {
   std::string_view excuse_for(const Call& call, const Outcome& outcome, Monitor& monitor);
   Next step(const Call& call, Monitor& monitor, Verdict& verdict);
   Next step_by_twin(const Program& program, Monitor& monitor, Verdict& verdict);
-  void adopt(const Call& call, const CallState& after, Monitor& monitor);
+  void adopt(const Call& call, const Snapshot& seen, const Snapshot& right, Monitor& monitor);
   Next observe_accepted(const Call& call, const Outcome& outcome, const Reply& reply, Monitor& monitor);
   Next observe_refused(const Call& call, const Outcome& outcome, Monitor& monitor);
   bool follow_resize(Ref ref);

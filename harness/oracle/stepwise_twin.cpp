@@ -1,44 +1,32 @@
 // The part of the stepwise executor that takes a call of an op without a rule.
-#include <map>
-
 #include "harness/oracle/stepwise.h"
 #include "harness/trace/exceptions.h"
 
 namespace stridefuzz {
 
-// From here on the reference holds what the target has made, so that later calls can be judged.
-void StepwiseExecutor::adopt(const Call& call, const CallState& after, Monitor& monitor) {
-  Memory& memory = reference_.memory();
-  std::vector<Storage*> storages(after.storages.size());
-  const auto tensor_for = [&](const CallState::View& view) {
-    const CallState::Bytes& bytes = after.storages[view.storage];
-    Storage*& storage = storages[view.storage];
-    if (storage == nullptr) storage = &memory.allocate(bytes.nbytes);
-    if (storage->nbytes != bytes.nbytes) memory.resize(*storage, bytes.nbytes);
-    std::ranges::copy(bytes.data, storage->bytes.begin());
-    std::fill_n(storage->defined.begin(), bytes.data.size(), 0xff);
-    return Tensor{view, storage, view.dtype, view.conj, view.neg};
-  };
-  auto operand = after.operands.begin();
-  std::map<int64_t, int> identities;  // the reference's, by the session's
-  TensorState shown;
-  for_each_operand(call, [&](Ref ref) {
+// From here on the reference holds what the target has made, so that later calls can be judged. A target without
+// memory has no values, so eager's serve.
+void StepwiseExecutor::adopt(const Call& call, const Snapshot& seen, const Snapshot& right, Monitor& monitor) {
+  reference_.adopt(call, results_to_adopt(seen));
+  skip_unless(reference_.outcome(position()).result_count == seen.result_count, "over the memory budget");
+  size_t next = 0;
+  const auto take_over = [&](Ref ref) {
+    const TensorState& shown = seen.tensors[next];
+    const TensorState& valued = contract_.has_memory() ? shown : right.tensors[next];
+    ++next;
+    if (shown.param != nullptr && !shown.param->written) return;
     Tensor& tensor = *reference_.find(ref);
-    storages[operand->storage] = tensor.storage;
-    if (operand->is_written()) tensor.set_layout(tensor_for(*operand));
-    ++operand;
-    session_->observe(ref, shown);
-    identities[shown.identity] = tensor.identity;
-  });
-  Tensors results;
-  for (int32_t i = 0; std::cmp_less(i, after.results.size()); ++i) {
-    session_->observe({position(), i}, shown);
-    results.push_back(tensor_for(after.results[i]));
-    if (identities.contains(shown.identity)) results.back().identity = identities[shown.identity];
-  }
-  reference_.adopt_results(std::move(results));
+    Storage& storage = *tensor.storage;
+    if (storage.nbytes != shown.storage.nbytes) reference_.memory().resize(storage, shown.storage.nbytes);
+    tensor.set_layout(shown);
+    const size_t known = std::min(valued.storage.bytes.size(), storage.bytes.size());
+    std::ranges::copy(valued.storage.bytes.first(known), storage.bytes.begin());
+    std::fill_n(storage.defined.begin(), known, 0xff);
+  };
+  for (int32_t i = 0; i < seen.result_count; ++i) take_over({position(), i});
+  for_each_operand(call, take_over);
   begin_snapshots();
-  for (int32_t i = 0; std::cmp_less(i, after.results.size()); ++i) {
+  for (int32_t i = 0; i < seen.result_count; ++i) {
     expect({position(), i}, site_of(position(), i), {});
     observe({position(), i}, site_of(position(), i), monitor);
   }
@@ -48,11 +36,16 @@ StepwiseExecutor::Next StepwiseExecutor::step_by_twin(const Program& program, Mo
   const Call& call = program.calls[reference_.step_count()];
   const Budget& budget = reference_.memory().budget();
   monitor.before(call, reference_);
-  std::optional<CallState> before = operands_of(call, reference_);
+  std::optional<Snapshot> before = operands_of(call, reference_);
   // Where the reference does not know a value, the target's own serves.
-  if (before && contract_.has_memory() && has_undefined_operand(call, reference_))
-    before->storages = state_after(*session_, call, position(), {}, budget).storages;
-  const Outcome outcome = reference_.step(call);
+  if (before && contract_.has_memory() && has_undefined_operand(call, reference_)) {
+    const Snapshot held = state_after(*session_, call, position(), {}, budget);
+    for (size_t i = 0; i < held.tensors.size(); ++i) {
+      StorageState& storage = before->tensors[i].storage;
+      storage.own({held.tensors[i].storage.bytes.begin(), held.tensors[i].storage.bytes.end()});
+    }
+  }
+  const Outcome outcome = reference_.step_without_results(call);
   const Op& op = *call.op;
   std::string_view excuse = why_never_called(op);
   if (excuse.empty()) excuse = excuse_for(call, outcome, monitor);
@@ -69,25 +62,25 @@ StepwiseExecutor::Next StepwiseExecutor::step_by_twin(const Program& program, Mo
   if (!excuse.empty() || !before) return skip(excuse);
 
   const auto on = [&](Session& session) -> Perform {
-    return [&](const CallState& operands, CallConditions conditions) {
+    return [&](const Snapshot& operands, CallConditions conditions) {
       return call_on(session, call, operands, conditions, budget);
     };
   };
   TwinCheck check(call, std::move(*before), on(*eager_), contract_, program.threads, monitor);
-  check.describe(verdict);
+  verdict.excuse = check.explanation();
   if (!check.excuse().empty()) return skip(check.excuse());
   session_->set_conditions(check.conditions());
   monitor.enters_twin(check.is_its_own_twin());
   const Reply reply = session_->run(call);
   monitor.enters_twin(false);
   has_run = true;
-  const CallState seen = state_after(*session_, call, position(), reply, budget);
-  const Perform again = [&](const CallState& operands, CallConditions conditions) {
-    CallState after = call_on(*session_, call, operands, conditions, budget, reference_.step_count());
+  const Snapshot seen = state_after(*session_, call, position(), reply, budget);
+  const Perform again = [&](const Snapshot& operands, CallConditions conditions) {
+    Snapshot after = call_on(*session_, call, operands, conditions, budget, reference_.step_count());
     session_->rewind(reference_.step_count());
     return after;
   };
-  Divergences divergences = check.judge(seen, check.rerun_by(again, contract_));
+  Divergences divergences = check.judge(seen, again);
   if (!check.excuse().empty()) return skip(check.excuse());
   if (seen.refusal && !contract_.is_exact()) {
     reusable_count_ = 0;
@@ -98,6 +91,8 @@ StepwiseExecutor::Next StepwiseExecutor::step_by_twin(const Program& program, Mo
   }
   monitor.compared(call, outcome);
   verdict.compared_last_call = true;
+  verdict.of_eager.push_back(
+      check.results_of(contract_.is_exact() && !seen.refusal ? seen : check.right(), position()));
   for (Divergence& divergence : divergences) {
     divergence.position = position();
     verdict.divergences.push_back(std::move(divergence));
@@ -110,8 +105,10 @@ StepwiseExecutor::Next StepwiseExecutor::step_by_twin(const Program& program, Mo
   }
   if (!divergences.empty() || reference_.step_count() == program.calls.size()) return Next::Stop;
   try {
-    adopt(call, seen, monitor);
+    adopt(call, seen, check.right(), monitor);
   } catch (const Skip&) {
+    return Next::Stop;
+  } catch (const Refusal&) {
     return Next::Stop;
   }
   return Next::Continue;

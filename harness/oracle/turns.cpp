@@ -166,7 +166,11 @@ std::string_view why_not_as_set(const Program& program, const Target& target, Bu
   if (!trains(program, target) && target.turns < Turns::Examples) return {};
   Interpreter reference(budget);
   reference.run(program);
-  if (reference.outcome(program.calls.size() - 1).status != Status::Done) return "the call is invalid";
+  // A call is skipped here only if eager has not told its operands, and then nothing can be said.
+  for (size_t i = 0; i < program.calls.size(); ++i) {
+    if (reference.outcome(i).status == Status::Skipped) return {};
+  }
+  if (reference.outcome(program.calls.size() - 1).status == Status::Refused) return "the call is invalid";
   const auto is_narrow = [](const Tensor& tensor, const Op&) {
     return category(tensor.dtype) == Category::Floating && itemsize(tensor.dtype) == 2;
   };

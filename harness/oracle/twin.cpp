@@ -10,160 +10,36 @@
 namespace stridefuzz {
 namespace {
 
-constexpr std::string_view kOverBudget = "over the memory budget";
 constexpr std::string_view kWritesOverlap = "writes to a tensor that overlaps itself or another operand";
 // The twin's fresh memory holds other bytes than the call's, so an element that both leave unwritten differs. They are
 // NaN, which shows even where it is multiplied by zero.
 constexpr uint8_t kTwinsFill = 0xff;
 
-class StateReader {
- public:
-  StateReader(Session& session, Budget budget) : session_(session), budget_(budget) {}
-
-  void read(Ref ref, const Param* param) {
-    session_.observe(ref, tensor_);
-    const StorageState& held = tensor_.storage;
-    state.has_stray_write = state.has_stray_write || held.has_stray_write;
-    if (!tensor_.dtype) state.excuse = "a result has a dtype that is not modelled";
-    if (tensor_.numel() > budget_.elements || tensor_.numel() < 0 || held.nbytes > budget_.bytes)
-      state.excuse = kOverBudget;
-    const auto storage = static_cast<size_t>(std::find(names_.begin(), names_.end(), held.name) - names_.begin());
-    if (storage == names_.size()) {
-      names_.push_back(held.name);
-      state.storages.push_back({held.nbytes, {held.bytes.begin(), held.bytes.end()}});
-    }
-    (param != nullptr || !has_results ? state.operands : state.results)
-        .push_back({tensor_, tensor_.dtype.value_or(DType::UInt8), tensor_.conj, tensor_.neg, storage, param});
-  }
-
-  void read_operands(const Call& call) {
-    for (size_t p = 0; p < call.args.size(); ++p)
-      for_each_ref(call.args[p], [&](Ref ref) { read(ref, &call.op->params[p]); });
-  }
-
-  CallState finish(int32_t position, const Reply& reply) && {
-    has_results = true;
-    if (reply.refused) state.refusal = session_.refusal();
-    if (reply.out_of_memory || reply.result_count > budget_.results) state.excuse = kOverBudget;
-    for (int32_t i = 0; i < reply.result_count && state.excuse.empty(); ++i) read({position, i}, nullptr);
-    return std::move(state);
-  }
-
-  CallState state;
-  bool has_results = false;
-
- private:
-  Session& session_;
-  Budget budget_;
-  TensorState tensor_;
-  Ints names_;
-};
-
-// Gives the operands' places, and points the call at them.
-Refs declare_operands(Session& session, Call& call, const CallState& before, size_t leaves, size_t kept) {
-  session.rewind(kept);
-  for (const CallState::Bytes& storage : before.storages) {
-    Call declaration = storage_call(DType::UInt8, storage.nbytes);
-    declaration.args[StorageArg::kResizable] = storage.resizable;
-    session.declare_unobserved(declaration, storage.data);
-  }
-  Refs places;
-  for (const CallState::View& operand : before.operands) {
-    Call input = input_call({static_cast<int32_t>(kept + operand.storage), 0}, operand);
-    input.args[InputArg::kDType] = operand.dtype;
-    input.args[InputArg::kConj] = operand.conj;
-    input.args[InputArg::kNeg] = operand.neg;
-    const bool is_leaf = leaves > 0 && operand.param != nullptr && category(operand.dtype) >= Category::Floating;
-    leaves -= is_leaf ? 1 : 0;
-    session.track_gradients(is_leaf);
-    session.declare_unobserved(input, {});
-    places.push_back({static_cast<int32_t>(kept + before.storages.size() + places.size()), 0});
-  }
-  size_t next = 0;
-  for_each_operand(call, [&](Ref& ref) { ref = places[next++]; });
-  return places;
-}
-
 // The twin's copies do not overlap, so it cannot say what such a call should give.
-bool overlaps_any(const CallState::View& written, const CallState& before) {
-  Storage storage{.nbytes = before.storages[written.storage].nbytes};
-  const auto begin = [](const CallState::View& view) { return view.storage_offset * itemsize(view.dtype); };
-  const auto end = [](const CallState::View& view) { return cells_needed(view) * itemsize(view.dtype); };
+bool overlaps_any(const TensorState& written, const Snapshot& before) {
+  Storage storage{.nbytes = written.storage.nbytes};
+  const auto begin = [](const TensorState& each) { return each.storage_offset * itemsize(each.dtype); };
+  const auto end = [](const TensorState& each) { return cells_needed(each) * itemsize(each.dtype); };
   return (!written.is_empty() && overlaps_itself({written, &storage, written.dtype})) ||
-         std::ranges::any_of(before.operands, [&](const CallState::View& other) {
+         std::ranges::any_of(before.tensors, [&](const TensorState& other) {
            // An empty out is resized, and may then reach any other operand.
-           return &other != &written && other.storage == written.storage &&
+           return &other != &written && other.storage.name == written.storage.name &&
                   (written.is_empty() || (begin(written) < end(other) && begin(other) < end(written)));
          });
 }
 
-bool reaches_outside(const Op& op, const CallState& after) {
-  return after.has_stray_write || std::ranges::any_of(outputs_of(op, after), [&](const CallState::View* output) {
-           return !after.is_inside(*output) || (!output->is_empty() && after.storages[output->storage].data.empty());
+bool reaches_outside(const Op& op, const Snapshot& after) {
+  return after.has_stray_write() || std::ranges::any_of(outputs_of(op, after), [&](size_t position) {
+           const TensorState& output = after.tensors[position];
+           return !is_inside_storage(output) || (!output.is_empty() && output.storage.bytes.empty());
          });
 }
 
-// It is all that most calls need.
-bool have_same_bytes(const CallState& a, const CallState::View& in_a, const CallState& b, const CallState::View& in_b) {
-  return in_a.conj == in_b.conj && in_a.neg == in_b.neg && a.packed(in_a) == b.packed(in_b);
-}
+OutputValues values_of_outputs(const Op& op, const Snapshot& after) { return values_at(after, outputs_of(op, after)); }
 
 }  // namespace
 
-CallState state_after(Session& session, const Call& call, int32_t position, const Reply& reply, Budget budget) {
-  StateReader reader(session, budget);
-  if (!reply.refused) reader.read_operands(call);
-  return std::move(reader).finish(position, reply);
-}
-
-CallState call_on(Session& session, const Call& call, const CallState& before, CallConditions conditions, Budget budget,
-                  size_t kept) {
-  Call own = call;
-  const Refs places = declare_operands(session, own, before, 0, kept);
-  session.set_conditions(conditions);
-  const Reply reply = session.run(own);
-  return state_after(session, own, static_cast<int32_t>(kept + before.storages.size() + places.size()), reply, budget);
-}
-
-CallState gradients_on(Session& session, const Call& call, const CallState& before, size_t leaves,
-                       CallConditions conditions, Budget budget) {
-  Call own = call;
-  const Refs places = declare_operands(session, own, before, leaves, 0);
-  const auto forward = static_cast<int32_t>(before.storages.size() + places.size());
-  const auto own_count = static_cast<size_t>(std::ranges::count_if(before.operands, &CallState::View::param));
-  const std::span<const Ref> incoming = std::span(places).subspan(own_count);
-  session.set_conditions(conditions);
-  Reply reply = session.run(own);
-  StateReader reader(session, budget);
-  reader.state.are_gradients = true;
-  if (!reply.refused && std::cmp_not_equal(reply.result_count, incoming.size())) {
-    reader.state.excuse = "the forward pass diverges or stops, which is eager's to answer for";
-  } else if (!reply.refused) {
-    reply = session.backward(forward, incoming, std::span(places).first(own_count));
-  }
-  reader.read_operands(own);
-  for (const Ref ref : incoming) reader.read(ref, nullptr);
-  return std::move(reader).finish(forward + 1, reply);
-}
-
-void count_excuse(const ValueVerdict& verdict, Monitor& monitor) {
-  switch (verdict.excuse) {
-    using enum ValueVerdict::Excuse;
-    case Close: return monitor.excused("values are close, as torch.testing.assert_close has it");
-    case Envelope: return monitor.excused("values are inside their envelope, and plain values agree");
-    case EnvelopeAlone: return monitor.excused("values are inside their envelope, and the call takes no plain values");
-    case Random: return monitor.excused(kRandomValues);
-    case None:
-    case Declared: return;  // it is counted under the reason that is declared
-  }
-}
-
-OnPlainValues outcome_on_plain_values(bool is_compared, const Divergences& divergences) {
-  if (std::ranges::count(divergences, Aspect::Elements, &Divergence::aspect) > 0) return OnPlainValues::Diverges;
-  return is_compared && divergences.empty() ? OnPlainValues::Agrees : OnPlainValues::IsInvalid;
-}
-
-TwinCheck::TwinCheck(const Call& call, CallState before, Perform eager, const Contract& contract, int threads,
+TwinCheck::TwinCheck(const Call& call, Snapshot before, Perform eager, const Contract& contract, int threads,
                      Monitor& monitor, bool has_plain_values)
     : call_(call),
       op_(*call.op),
@@ -178,9 +54,9 @@ TwinCheck::TwinCheck(const Call& call, CallState before, Perform eager, const Co
   if (excuse_.empty()) excuse_ = find_right();
 }
 
-CallState TwinCheck::on_eager(const CallState& operands, CallConditions conditions) const {
+Snapshot TwinCheck::on_eager(const Snapshot& operands, CallConditions conditions) const {
   monitor_.enters_twin(true);
-  CallState after = eager_(operands, conditions);
+  Snapshot after = eager_(operands, conditions);
   monitor_.enters_twin(false);
   return after;
 }
@@ -188,44 +64,40 @@ CallState TwinCheck::on_eager(const CallState& operands, CallConditions conditio
 CallConditions TwinCheck::twins_conditions() const { return {conditions_.seed, kTwinsFill, conditions_.threads}; }
 
 std::string_view TwinCheck::find_right() {
-  for (const CallState::View& operand : before_.operands) {
-    if (operand.is_written() && overlaps_any(operand, before_)) return kWritesOverlap;
+  for (const TensorState& operand : before_.tensors) {
+    if (operand.param != nullptr && operand.param->written && overlaps_any(operand, before_)) return kWritesOverlap;
   }
-  const bool breaks_needs = breaks_declared_needs(op_, before_);
-  if (breaks_needs && !contract_.meets_declared_needs) return "the op is tagged as needing contiguous operands";
+  if (breaks_declared_needs(op_, before_)) return "the op is tagged as needing contiguous operands";
   plain_ = plain_twin(before_);
   right_ = twin_ = on_eager(plain_, twins_conditions());
   if (!twin_.excuse.empty()) return twin_.excuse;
   if (twin_.refusal) return "the plain twin is refused, so the call is invalid";
-  // After a crash it would be too late to ask, so a program that runs by itself asks first.
+  // Check that the twin stays in bounds before the real call, which might crash the process. A batch that crashes is
+  // run again one by one, so it can leave out the costly part.
   if (reaches_outside(op_, twin_) || (!monitor_.is_in_batch() && reads_beyond_operands())) return kTwinIsUnsafe;
-  for (size_t i = 0; i < before_.operands.size(); ++i) {
-    const CallState::View& given = before_.operands[i];
-    if (given.is_written() && given.param->name == "self" && given.sizes != twin_.operands[i].sizes)
+  for (size_t i = 0; i < before_.tensors.size(); ++i) {
+    const TensorState& given = before_.tensors[i];
+    const TensorState& left = twin_.operands()[i];
+    if (given.param != nullptr && given.param->written && given.param->name == "self" && given.sizes != left.sizes)
       return "an in-place op resizes its operand, after which it reads undefined elements";
-  }
-  // An op may write to more than its schema says.
-  for (size_t i = 0; i < before_.operands.size(); ++i) {
-    if (twin_.storages[twin_.operands[i].storage].data != plain_.storages[i].data &&
-        overlaps_any(before_.operands[i], before_))
+    // An op may write to more than its schema says.
+    if (!std::ranges::equal(left.storage.bytes, plain_.tensors[i].storage.bytes) && overlaps_any(given, before_))
       return kWritesOverlap;
   }
-  // Eager cannot be asked about such layouts, so the twin gives the values and nothing gives the strides.
-  if (breaks_needs) contract_.strides = Severity::Ignored;
-  if (contract_.is_exact() || breaks_needs) return {};
+  if (contract_.is_exact()) return {};
   right_ = on_eager(before_, conditions_);
   if (!right_.excuse.empty()) return right_.excuse;
   // An op that writes more than its schema says still has a layout to predict.
   const Contract of_eager{.aliasing = contract_.has_memory() ? Severity::Error : Severity::Ignored};
-  const Perform again = [this](const CallState& operands, CallConditions own) { return on_eager(operands, own); };
-  const bool agrees = !right_.refusal && compare_with(twin_, right_, of_eager, rerun_by(again, {})).empty();
+  const Perform again = [this](const Snapshot& operands, CallConditions own) { return on_eager(operands, own); };
+  const bool agrees = !right_.refusal && compare_with(twin_, right_, of_eager, again).empty();
   return agrees || !excuse_.empty() ? excuse_ : "eager differs from its plain twin, which is eager's to answer for";
 }
 
 // Such a call is invalid, and is accepted only by chance.
 bool TwinCheck::reads_beyond_operands() {
   if (reads_beyond_) return *reads_beyond_;
-  const CallState again = on_eager(padded(plain_), twins_conditions());
+  const Snapshot again = on_eager(padded(plain_), twins_conditions());
   const auto are_close = [](const Values& a, const Values& b) { return !first_difference(a, b); };
   return reads_beyond_.emplace(
       again.refusal || reaches_outside(op_, again) ||
@@ -247,63 +119,30 @@ std::vector<ElementAt> TwinCheck::unwritten_in_twin() const {
   return unwritten;
 }
 
-OutputValues TwinCheck::values_under(const Variation& variation, const Perform& perform, const CallState& operands,
-                                     CallConditions conditions) const {
-  const std::vector<const CallState::View*> outputs = outputs_of(op_, twin_);
-  // From integers alone, an integer is exact.
-  const auto is_exact = [&, from_integers = variation.changes_operands() &&
-                                            !reads_floats(operands)](const CallState::View* output) {
-    return from_integers && category(output->dtype) < Category::Floating;
-  };
-  if (std::ranges::all_of(outputs, is_exact) || (variation.on_one_thread && conditions.threads == 1)) return {};
-  conditions.seed += variation.seed;
-  if (variation.on_one_thread) conditions.threads = 1;
-  const CallState after = perform(varied(operands, variation), conditions);
-  OutputValues values = after.has_stray_write ? OutputValues{} : values_of_outputs(op_, after);
-  for (size_t i = 0; i < std::min(values.size(), outputs.size()); ++i) {
-    if (is_exact(outputs[i])) values[i].elements.clear();
-  }
-  return values;
+OnPlainValues TwinCheck::check_on_plain_values(const Contract& contract, const Perform& again) const {
+  if (!reads_floats(before_)) return OnPlainValues::IsInvalid;
+  UncountedMonitor uncounted(monitor_);
+  TwinCheck plain(call_, with_plain_values(before_), eager_, contract, conditions_.threads, uncounted,
+                  /*has_plain_values=*/true);
+  if (!plain.excuse().empty()) return OnPlainValues::IsInvalid;
+  const Divergences found = plain.judge(again(plain.before(), conditions_), again);
+  return outcome_on_plain_values(plain.excuse().empty(), found);
 }
 
-Rerun TwinCheck::rerun_by(const Perform& call, const Contract& contract) const {
-  if (has_plain_values_) return {call};
-  return {call, [this, call, contract] {
-            if (!reads_floats(before_)) return OnPlainValues::IsInvalid;
-            UncountedMonitor uncounted(monitor_);
-            TwinCheck plain(call_, with_plain_values(before_), eager_, contract, conditions_.threads, uncounted,
-                            /*has_plain_values=*/true);
-            if (!plain.excuse().empty()) return OnPlainValues::IsInvalid;
-            const Divergences found = plain.judge(call(plain.before(), conditions_), plain.rerun_by(call, contract));
-            return outcome_on_plain_values(plain.excuse().empty(), found);
-          }};
-}
-
-Divergences TwinCheck::compare_outputs(const CallState& right, const CallState& seen, const Rerun& rerun) const {
-  const std::vector<const CallState::View*> wanted = outputs_of(op_, right);
-  const std::vector<const CallState::View*> found = outputs_of(op_, seen);
-  ValueTrial trial{OutputValues(wanted.size()), OutputValues(wanted.size())};
-  bool is_equal = true;
-  for (size_t i = 0; i < wanted.size(); ++i) {
-    // Sizes differ here only in an output that is free.
-    if (wanted[i]->is_absent() || wanted[i]->sizes != found[i]->sizes ||
-        have_same_bytes(right, *wanted[i], seen, *found[i]))
-      continue;
-    trial.right[i] = right.values(*wanted[i]);
-    trial.seen[i] = seen.values(*found[i]);
-    is_equal = false;
-  }
-  if (is_equal) return {};
+Divergences TwinCheck::compare_outputs(const Snapshot& expected, const Snapshot& right, const Snapshot& seen,
+                                       const Contract& contract, const Perform& again) const {
+  const Outputs outputs = outputs_of(op_, right);
+  std::optional<ValueTrial> differing = trial_for(right, seen, outputs);
+  if (!differing) return {};
+  ValueTrial& trial = *differing;
   const bool may_leave = may_leave_unwritten(op_);
   std::vector<ElementAt> unwritten = may_leave ? unwritten_in_twin() : std::vector<ElementAt>{};
-  if (!unwritten.empty()) {
-    for (const auto& [output, i] : unwritten) {
-      if (i < trial.right.at(output).elements.size())
-        trial.right[output].elements[i] = trial.seen[output].elements[i] = 0;
-    }
-    monitor_.excused(kUninitialisedValues);
+  for (const auto& [output, i] : unwritten) {
+    if (i < trial.right.at(output).elements.size())
+      trial.right[output].elements[i] = trial.seen[output].elements[i] = 0;
   }
-  for (size_t i = 0; i < wanted.size(); ++i) {
+  if (!unwritten.empty()) monitor_.excused(kUninitialisedValues);
+  for (size_t i = 0; i < outputs.size(); ++i) {
     const std::optional<size_t> forward = twin_.are_gradients ? std::nullopt : std::optional(i);
     const std::string_view reason = first_difference(trial.seen[i], trial.right[i])
                                         ? why_values_are_free(op_, forward, before_, conditions_.threads)
@@ -311,37 +150,34 @@ Divergences TwinCheck::compare_outputs(const CallState& right, const CallState& 
     trial.is_free.push_back(!reason.empty());
     if (!reason.empty()) monitor_.excused(reason);
   }
-  const Perform twin = [this](const CallState& operands, CallConditions own) { return on_eager(operands, own); };
-  trial.twin = [&](const Variation& variation) { return values_under(variation, twin, plain_, twins_conditions()); };
-  if (rerun.call)
-    trial.call = [&](const Variation& variation) { return values_under(variation, rerun.call, before_, conditions_); };
-  trial.on_plain_values = rerun.on_plain_values;
+  const Perform twin = [this](const Snapshot& operands, CallConditions own) { return on_eager(operands, own); };
+  trial.twin = vary({twin, plain_, twins_conditions()}, right, outputs);
+  // A call that has written outside its memory is not made again.
+  if (!seen.has_stray_write()) {
+    trial.call = vary({again, before_, conditions_}, right, outputs);
+    if (!has_plain_values_) trial.on_plain_values = [&] { return check_on_plain_values(contract, again); };
+  }
   trial.most_elements = most_elements(before_);
 
   const ValueVerdict verdict = compare_values(trial);
   count_excuse(verdict, monitor_);
   if (!may_leave && !verdict.wrong.empty()) unwritten = unwritten_in_twin();
-  Divergences divergences;
-  for (const ElementAt place : verdict.wrong) {
-    const std::string label = label_of_output(op_, seen, place.output);
-    divergences.push_back(wrong_values(
-        op_, seen, place.output,
-        std::ranges::count(unwritten, place) > 0
-            ? fmt::format("element {} of {} is left unwritten on contiguous operands", place.element, label)
-            : wrong_element_text(trial, verdict, place, label)));
+  Divergences divergences = wrong_values(expected, seen, outputs, trial, verdict);
+  for (size_t i = 0; i < divergences.size(); ++i) {
+    const ElementAt place = verdict.wrong[i];
+    if (std::ranges::count(unwritten, place) > 0)
+      divergences[i].detail = fmt::format("element {} of {} is left unwritten on contiguous operands", place.element,
+                                          expected.tensors[outputs[place.output]].label);
   }
   return divergences;
 }
 
-Divergences TwinCheck::compare_with(const CallState& right, const CallState& seen, const Contract& contract,
-                                    const Rerun& rerun) {
-  Divergences found = compare_effects({op_, before_, right, seen}, contract);
-  const auto spoils_values = [](const Divergence& each) {
-    return each.kind == Kind::Refuses || each.kind == Kind::Shape || each.aspect == Aspect::Bounds;
-  };
-  // A call that has written outside its memory is not made again.
-  if (contract.has_memory() && std::ranges::none_of(found, spoils_values))
-    std::ranges::move(compare_outputs(right, seen, seen.has_stray_write ? Rerun{} : rerun), std::back_inserter(found));
+Divergences TwinCheck::compare_with(const Snapshot& right, const Snapshot& seen, const Contract& contract,
+                                    const Perform& again) {
+  const Snapshot expected = expected_after(op_, before_, right, contract);
+  Divergences found = compare(expected, seen, contract);
+  if (leaves_values(found, contract))
+    std::ranges::move(compare_outputs(expected, right, seen, contract, again), std::back_inserter(found));
   if (!found.empty() && reads_beyond_operands()) {
     excuse_ = kTwinIsUnsafe;
     found.clear();
@@ -350,29 +186,37 @@ Divergences TwinCheck::compare_with(const CallState& right, const CallState& see
   return found;
 }
 
-Divergences TwinCheck::judge(const CallState& seen, const Rerun& rerun) {
+Divergences TwinCheck::judge(const Snapshot& seen, const Perform& again) {
   excuse_ = seen.excuse;
   if (seen.refusal && excuse_.empty()) excuse_ = seen.refusal->declared;
   if (seen.refusal && excuse_.empty())
     excuse_ = contract_.is_exact() ? why_it_may_refuse(op_, before_) : unsupported_reason(*seen.refusal);
-  return excuse_.empty() ? compare_with(right_, seen, contract_, rerun) : Divergences{};
+  return excuse_.empty() ? compare_with(right_, seen, contract_, again) : Divergences{};
 }
 
 bool TwinCheck::is_its_own_twin() const {
-  const auto is_plain = [&](const CallState::View& operand) {
-    const size_t i = &operand - before_.operands.data();
-    return static_cast<const Layout&>(operand) == plain_.operands[i] && operand.storage == i &&
-           before_.storages[i].nbytes == plain_.storages[i].nbytes;
+  const auto is_plain = [&](const TensorState& operand) {
+    const TensorState& plain = plain_.tensors[&operand - before_.tensors.data()];
+    const auto shares = [&](const TensorState& other) { return other.storage.name == operand.storage.name; };
+    return static_cast<const Layout&>(operand) == plain && operand.storage.nbytes == plain.storage.nbytes &&
+           std::ranges::count_if(before_.tensors, shares) == 1;
   };
-  return contract_.is_exact() && std::ranges::all_of(before_.operands, is_plain);
+  return contract_.is_exact() && std::ranges::all_of(before_.tensors, is_plain);
 }
 
-void TwinCheck::describe(Verdict& verdict) const {
-  verdict.excuse = right_.refusal ? right_.refusal->message : excuse_;
-  verdict.outputs.clear();
-  if (!excuse_.empty()) return;
-  for (const CallState::View* output : outputs_of(op_, right_))
-    verdict.outputs.push_back({{output->sizes.begin(), output->sizes.end()}, output->dtype});
+EagersResults TwinCheck::results_of(const Snapshot& on_eager, size_t position) const {
+  EagersResults given{position, {}, results_to_adopt(on_eager)};
+  const Outputs outputs = outputs_of(op_, right_);
+  const std::vector<ElementAt> unwritten = may_leave_unwritten(op_) ? unwritten_in_twin() : std::vector<ElementAt>{};
+  for (size_t i = 0; i < outputs.size(); ++i) {
+    const TensorState& output = right_.tensors[outputs[i]];
+    given.outputs.push_back({{output.sizes.begin(), output.sizes.end()}, output.dtype});
+    const size_t result = schema_of(op_).returns_written ? i : outputs[i];
+    if (result < given.results.size())
+      given.results[result].has_free_values = std::ranges::count(unwritten, i, &ElementAt::output) > 0 ||
+                                              !why_values_are_free(op_, i, before_, conditions_.threads).empty();
+  }
+  return given;
 }
 
 }  // namespace stridefuzz

@@ -5,7 +5,7 @@
 #include "harness/generate/reshaping.h"
 #include "harness/oracle/staging.h"
 #include "harness/program/usage.h"
-#include "harness/trace/call_state.h"
+#include "harness/trace/operands.h"
 
 namespace stridefuzz {
 namespace {
@@ -56,7 +56,7 @@ void draw_usage(Program& program, const Target& target, Random& random) {
   const bool has_rule = !has_unruled_op(program);
   if (target.vectorizes && random.percent(40)) {
     if (has_rule) program = on_vector_sizes(program, Budget::small(), random);
-    if (!has_rule) compute_an_operand(program, random);
+    if (!has_rule && count_op_calls(program) == 1) compute_an_operand(program, random);
   }
   const Budget budget = budget_for(program, Budget::small());
   const auto calls_that_run = [&] {

@@ -3,88 +3,30 @@
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
-#include <map>
 #include <utility>
 
+#include "harness/generate/editing.h"
 #include "harness/generate/inline_operands.h"
 #include "harness/generate/reshaping.h"
 #include "harness/oracle/turns.h"
 #include "harness/oracle/unsupported.h"
 #include "harness/program/printer.h"
 #include "harness/program/usage.h"
-#include "harness/trace/compare_gradients.h"
 #include "reference/model/dense_strides.h"
 
 namespace stridefuzz {
 namespace {
 
-// A write through another dtype can leave a bool that is neither 0 nor 1. Copying that back to an input is undefined.
-bool forget_invalid_bools(const Program& program, Interpreter& reference) {
-  bool any = false;
-  for (int32_t i = 0; std::cmp_less(i, program.calls.size()); ++i) {
-    const Tensor* tensor = reference.find({i, 0});
-    if (tensor == nullptr || tensor->dtype != DType::Bool) continue;
-    Storage& storage = *tensor->storage;
-    for (size_t at = 0; at < storage.bytes.size(); ++at) {
-      if (storage.bytes[at] > 1) any = std::exchange(storage.defined[at], 0) != 0 || any;
-    }
-  }
-  return any;
-}
-
-// The tensors that the end of a program shows, each with a site that does not depend on how inputs are handed over.
-std::vector<std::pair<Ref, Site>> shown_tensors(const Program& program, int64_t turn) {
-  constexpr int64_t kSitesOfAKind = int64_t{1} << 20;
-  Site storage = site_of(turn, 0);
-  Site input = storage + kSitesOfAKind;
-  Site result = input + kSitesOfAKind;
-  std::vector<std::pair<Ref, Site>> shown;
-  for (int32_t i = 0; std::cmp_less(i, program.calls.size()); ++i) {
-    if (program.calls[i].op->is_declaration())
-      shown.emplace_back(Ref{i, 0}, program.calls[i].op == &storage_op() ? storage++ : input++);
-  }
-  for (const Ref ref : program.returned) shown.emplace_back(ref, result++);
-  return shown;
-}
-
-Snapshot expected_end_state(const Program& program, int64_t turn, const Interpreter& reference) {
-  Snapshot expected{.result_count = static_cast<int32_t>(program.returned.size()),
-                    .subject = "the program",
-                    .is_end_state = true,
-                    .most_elements = reference.memory().budget().elements};
-  const Outcome& outcome = reference.outcome(program.calls.size() - 1);
-  if (outcome.status == Status::Refused) {
-    expected.refusal = {outcome.error, std::string(outcome.reason)};
-    return expected;
-  }
-  const std::vector<std::pair<Ref, Site>> shown = shown_tensors(program, turn);
-  std::vector<const Storage*> declared;
-  Naming names;
-  for (const auto& [ref, site] : shown) {
-    const bool is_result = expected.tensors.size() + program.returned.size() >= shown.size();
-    const Tensor& tensor = *reference.find(ref);
-    TensorState& state = expected.tensors.emplace_back();
-    describe(tensor, state);
-    state.site = site;
-    names.apply(state);
-    if (!is_result && program.calls[ref.call].op == &storage_op()) {
-      declared.push_back(tensor.storage);
-      continue;
-    }
-    state.label = is_result ? "the result" : "an input";
-    state.is_inner_view = std::ranges::find(declared, tensor.storage) == declared.end() &&
-                          (tensor.tracked_view || tensor.storage_offset != 0 || !is_non_overlapping_and_dense(tensor));
-  }
-  return expected;
-}
-
 std::string circumstances(const Task& task, size_t turn, const Target& target) {
+  // With a call that has no rule, all examples are alike.
+  if (target.turns == Turns::Examples && has_unruled_op(task.turns[turn].program)) return "";
   if (target.turns == Turns::Examples) return fmt::format("in example {}, ", turn);
   if (target.turns == Turns::Tangents) return turn > 0 ? "among the tangents, " : "";
   const bool has_layouts = has_setting(task.turns[turn].program, setting::kAgain);
   std::vector<std::string> inputs;
-  for (const Declared& declared : task.turns[turn].declared) {
-    if (declared.is_input) inputs.push_back(has_layouts ? to_text(declared.layout) : to_text(declared.layout.sizes));
+  for (const TensorState& declared : task.turns[turn].declared.tensors) {
+    if (task.turns[turn].is_input(declared))
+      inputs.push_back(has_layouts ? to_text(declared) : to_text(declared.sizes));
   }
   return (turn > 0 ? fmt::format("when called again with {}{}, ", has_layouts ? "" : "sizes ", fmt::join(inputs, ", "))
                    : "") +
@@ -108,243 +50,55 @@ void count_as_compared(const Program& program, Budget budget, Monitor& monitor) 
   }
 }
 
-// What the end of a program shows of its last call. An operand in memory that the program made is not seen, and is
-// taken to be as it was.
-CallState state_at_end(const Program& program, const CallState& before, const Snapshot& observed, Budget budget) {
-  CallState after = before;
-  after.refusal = observed.refusal;
-  if (after.refusal) return after;
-  Interpreter reference(budget, Tracking::LayoutsOnly);
-  reference.run(program);
-  const std::vector<std::pair<Ref, Site>> declared = shown_tensors(program, 0);
-  const auto bytes_of = [](const StorageState& held) {
-    return CallState::Bytes{held.nbytes, {held.bytes.begin(), held.bytes.end()}};
-  };
-  std::map<int64_t, size_t> storages;  // by the runner's names
-  auto operand = after.operands.begin();
-  for_each_operand(program.calls.back(), [&](Ref ref) {
-    const auto own = std::ranges::find_if(declared, [&](const auto& each) {
-      return reference.find(each.first)->storage == reference.find(ref)->storage;
-    });
-    if (own != declared.end()) {
-      const StorageState& held = observed.tensors[own - declared.begin()].storage;
-      after.storages[storages[held.name] = operand->storage] = bytes_of(held);
-    } else if (operand->is_written()) {
-      after.excuse = "an op without a rule writes to memory that the program does not show";
-    }
-    ++operand;
-  });
-  for (const TensorState& result : std::span(observed.tensors).subspan(declared.size())) {
-    const auto [named, is_new] = storages.try_emplace(result.storage.name, after.storages.size());
-    if (is_new) after.storages.push_back(bytes_of(result.storage));
-    after.results.push_back({result, result.dtype.value_or(DType::UInt8), result.conj, result.neg, named->second});
-  }
-  return after;
-}
-
 // Each floating input gets them, if it has its storage's dtype.
 Program with_plain_values(Program program, Budget budget) {
-  Interpreter reference(budget);
-  CallState inputs;
-  std::map<int32_t, size_t> storages;  // by the positions of their declarations
-  for (int32_t i = 0; std::cmp_less(i, program.calls.size()); ++i) {
-    const Call& call = program.calls[i];
-    reference.step(call);
+  const Snapshot declared = turn_of(program, budget).declared;
+  const Snapshot plain = with_plain_values(declared);
+  size_t next = 0;
+  for (Call& call : program.calls) {
     if (!call.op->is_declaration()) continue;
-    const Tensor& made = *reference.find({i, 0});
-    if (call.op == &storage_op()) {
-      storages[i] = inputs.storages.size();
-      inputs.storages.push_back({made.storage->nbytes, made.storage->bytes});
-    }
-    // A storage is an empty operand, which tells its dtype.
-    const int32_t over = call.op == &storage_op() ? i : std::get<Ref>(call.args[InputArg::kStorage]).call;
-    inputs.operands.push_back(
-        {over == i ? Layout{{0}, {1}} : made.layout(), made.dtype, false, false, storages.at(over)});
-  }
-  const CallState plain = with_plain_values(inputs);
-  for (const auto& [position, storage] : storages) {
-    if (plain.storages[storage].data == inputs.storages[storage].data) continue;
-    Call& declaration = program.calls[position];
-    const DType dtype = std::get<DType>(declaration.args[StorageArg::kDType]);
+    const TensorState& storage = plain.tensors[next];
+    const bool is_same = std::ranges::equal(storage.storage.bytes, declared.tensors[next++].storage.bytes);
+    if (call.op != &storage_op() || is_same || category(storage.dtype) < Category::Floating) continue;
     Scalars cells;
-    for (const Element cell : values_in(plain.storages[storage].data, dtype).elements)
-      cells.push_back(as_scalar({static_cast<double>(cell.real()), static_cast<double>(cell.imag())}, dtype));
-    declaration.args[StorageArg::kValues] = std::move(cells);
+    for (const Element cell : values_in(storage.storage.bytes, storage.dtype).elements)
+      cells.push_back(as_scalar({static_cast<double>(cell.real()), static_cast<double>(cell.imag())}, storage.dtype));
+    call.args[StorageArg::kValues] = std::move(cells);
   }
   return program;
 }
 
-}  // namespace
-
-Divergences WholeExecutor::compare_turn(const Program& program, int64_t number, Snapshot& observed,
-                                        std::string_view& excuse) const {
-  if (observed.refusal) excuse = unsupported_reason(*observed.refusal);
-  if (!excuse.empty()) return {};
-  Interpreter reference(budget_);
-  reference.run(program);
-  if (forget_invalid_bools(program, reference) && !observed.refusal)
-    excuse = "leaves a bool that is neither 0 nor 1, so only the other cells are compared";
-  const std::vector<std::pair<Ref, Site>> shown = shown_tensors(program, number);
-  observed.result_count = static_cast<int32_t>(observed.tensors.size() + program.returned.size() - shown.size());
-  Naming names;
-  for (size_t i = 0; i < std::min(shown.size(), observed.tensors.size()); ++i) {
-    observed.tensors[i].site = shown[i].second;
-    names.apply(observed.tensors[i]);
-  }
-  return compare(expected_end_state(program, number, reference), observed, contract_for(program, target_));
-}
-
-Verdict WholeExecutor::judge(const Staged& staged, std::span<const Task> tasks,
-                             std::span<std::vector<Snapshot>> snapshots, Monitor& monitor) {
-  Verdict verdict;
-  std::string_view excuse;
-  int64_t number = 0;
-  for (size_t t = 0; t < tasks.size(); number += std::ssize(tasks[t++].turns)) {
-    for (size_t turn = 0; turn < snapshots[t].size(); ++turn) {
-      const Program& program = tasks[t].turns[turn].program;
-      std::string_view own_excuse;
-      verdict.graph = snapshots[t][turn].graph;
-      for (Divergence& divergence : compare_turn(program, number + turn, snapshots[t][turn], own_excuse)) {
-        divergence.position = staged.last_position;
-        divergence.subject.turn = static_cast<int32_t>(number + turn);
-        divergence.detail.insert(0, circumstances(tasks[t], turn, target_));
-        verdict.divergences.push_back(std::move(divergence));
-      }
-      verdict.compared_last_call = verdict.compared_last_call || own_excuse.empty();
-      if (excuse.empty()) excuse = own_excuse;
-      if (t > 0 || turn > 0) continue;
-      const std::vector<std::pair<Ref, Site>> shown = shown_tensors(program, 0);
-      for (size_t i = 0; i < std::min(shown.size(), snapshots[0][0].tensors.size()); ++i)
-        monitor.observed(shown[i].first, snapshots[0][0].tensors[i]);
-    }
-  }
-  const bool is_transformed = target_.has(setting::kExamples) || target_.has(setting::kTangents);
-  if (is_transformed && verdict.compared_last_call && snapshots[0][0].refusal && refuses_the_twin(staged.program)) {
-    verdict = {};
-    excuse = kRefusesTwin;
-  }
-  sort_worst_first(verdict.divergences, target_.contract);
-  if (verdict.compared_last_call) {
-    count_as_compared(staged.program, budget_, monitor);
-  } else {
-    monitor.skip_rest(staged.program, 0, excuse);
-  }
-  return verdict;
-}
-
-// Gives the reason if the target need not run the program.
-std::string_view WholeExecutor::start_twin(const Program& program, Monitor& monitor, std::optional<TwinCheck>& check) {
-  const Call& call = program.calls.back();
-  Interpreter reference(budget_);
-  reference.run(program, program.calls.size() - 1);
-  monitor.before(call, reference);
-  std::optional<CallState> before = operands_of(call, reference);
-  if (!before) return "an operand reaches past its storage";
-  if (has_undefined_operand(call, reference)) return "the reference does not know the values of an operand";
-  const Perform eager = [this, call](const CallState& operands, CallConditions conditions) {
-    return call_on(*eager_, call, operands, conditions, budget_);
-  };
-  check.emplace(call, std::move(*before), eager, contract_for(program, target_), 1, monitor);
-  if (!check->excuse().empty()) return check->excuse();
-  for (size_t i = 0; i < check->before().operands.size(); ++i) {
-    // An op may write to more than its schema says.
-    if (target_.has(setting::kInDims) && has_fixed_operands(program) &&
-        check->before().packed(check->before().operands[i]) != check->right().packed(check->right().operands[i]))
-      return kWritesUnbatched;
-    if (check->before().operands[i].sizes != check->right().operands[i].sizes)
-      return "an op without a rule resizes its operand, which only a target that runs one call at a time shows";
-  }
-  return {};
-}
-
-bool WholeExecutor::refuses_the_twin(const Program& program) {
-  Program twin = program;
-  if (has_unruled_op(program)) {
+// The program on contiguous inputs. Without a rule, each such call by itself, on operands that keep their values.
+std::vector<Program> plain_twins_of(const Program& program, Budget budget) {
+  if (!has_unruled_op(program)) return {on_plain_inputs(program, budget)};
+  std::vector<Program> twins;
+  for (size_t i = 0; i < program.calls.size(); ++i) {
+    if (program.calls[i].op->has_rule()) continue;
+    Program start = program;
+    end_at(start, i);
     std::optional<Sample> sample =
-        sample_of(inline_operands(program, budget_, /*keep_values=*/true).value_or(program), budget_);
-    if (!sample) return false;
+        sample_of(inline_operands(start, budget, /*keep_values=*/true).value_or(start), budget);
+    if (!sample) continue;
     for (SampleTensor& tensor : sample->tensors)
       tensor = {contiguous_layout(tensor.sizes), tensor.dtype, tensor.values};
-    twin = program_of(*sample);
-  } else {
-    twin = on_plain_inputs(program, budget_);
+    twins.push_back(program_of(*sample));
+    twins.back().calls.back().results = program.calls[i].results;
   }
-  // It has the usual settings, but trains if the program does.
-  twin.usage.clear();
-  if (trains(program, target_)) twin.usage.emplace(setting::kBackward, "contiguous");
-  twin = stage(twin, target_, budget_).program;
-  return !twin.calls.empty() &&
-         std::ranges::any_of(runner_->run(tasks_for(twin, target_, budget_)),
-                             [](const std::vector<Snapshot>& turns) { return turns.back().refusal.has_value(); });
+  return twins;
 }
 
-Verdict WholeExecutor::judge_by_twin(const Staged& staged, TwinCheck& check, std::span<const Task> tasks,
-                                     std::span<std::vector<Snapshot>> snapshots, const Rerun& rerun, Monitor& monitor) {
-  Verdict verdict;
-  std::string_view excuse;
-  for (size_t t = 0; t < tasks.size() && !verdict.diverges() && (t == 0 || verdict.compared_last_call); ++t) {
-    const Snapshot& observed = snapshots[t].front();
-    verdict.graph = observed.graph;
-    // Any further turns are examples with the same values.
-    for (size_t turn = 0; turn < snapshots[t].size() && !verdict.diverges(); ++turn)
-      verdict.divergences =
-          check.judge(state_at_end(tasks[t].turns[turn].program, check.before(), snapshots[t][turn], budget_), rerun);
-    excuse = check.excuse();
-    if (excuse.empty() && observed.refusal && refuses_the_twin(staged.program)) excuse = kRefusesTwin;
-    if (!excuse.empty()) verdict.divergences.clear();
-    if (t == 0) check.describe(verdict);
-    verdict.compared_last_call = verdict.compared_last_call || excuse.empty();
-    for (Divergence& divergence : verdict.divergences) {
-      divergence.position = staged.last_position;
-      divergence.subject.turn = static_cast<int32_t>(t * tasks[0].turns.size());
-      divergence.detail.insert(0, tasks[t].marked ? "with mark_dynamic, " : "");
-    }
-  }
-  if (verdict.compared_last_call) count_as_compared(staged.program, budget_, monitor);
-  if (!verdict.compared_last_call) monitor.skip_rest(staged.program, 0, excuse);
-  return verdict;
-}
+}  // namespace
 
-OutputValues WholeExecutor::eager_gradients(Task task, const Variation& variation) {
-  Turn& turn = task.turns.front();
-  // A function has its dtypes written into it.
-  if (variation.in_float64 || (variation.on_one_thread && std::exchange(turn.program.threads, 1) == 1)) return {};
-  int64_t terms = 0;
-  for (const Declared& declared : turn.declared)
-    terms = std::max(terms, declared.is_input ? declared.layout.numel() : 0);
-  for (size_t i = 0; i < turn.declared.size(); ++i) {
-    Declared& storage = turn.declared[i];
-    if (Values cells = values_in(storage.bytes, storage.layout.dtype.value()); cells.is_floating())
-      storage.bytes = bytes_of(varied(std::move(cells), variation, i, terms));
-  }
-  task.turns.resize(1);
-  task.seed += variation.seed;
-  return values_of_gradients(runner_->run({&task, 1}).front().front());
-}
-
-Verdict WholeExecutor::judge_training(const Staged& staged, const Task& task, std::span<const Snapshot> turns,
-                                      const Rerun& rerun, Monitor& monitor) {
-  std::string_view excuse = turns.size() < 2 ? "eager has no backward pass for the program" : "";
-  if (excuse.empty() && turns[1].refusal) excuse = unsupported_reason(*turns[1].refusal);
-  if (excuse.empty() && turns[1].refusal && has_unruled_op(staged.program) && refuses_the_twin(staged.program))
-    excuse = kRefusesTwin;
-  if (!excuse.empty()) {
-    monitor.skip_rest(staged.program, 0, excuse);
-    return {};
-  }
-  Verdict verdict{compare_gradient_layouts(turns[0], turns[1]), true, turns[1].graph};
-  if (!verdict.diverges()) {
-    const ValueTrial trial{.right = values_of_gradients(turns[0]),
-                           .seen = values_of_gradients(turns[1]),
-                           .twin = [&](const Variation& variation) { return eager_gradients(task, variation); },
-                           .on_plain_values = rerun.on_plain_values};
-    const ValueVerdict of_values = compare_values(trial);
-    count_excuse(of_values, monitor);
-    verdict.divergences = wrong_gradients(trial, of_values);
-  }
-  for (Divergence& divergence : verdict.divergences) divergence.position = staged.last_position;
-  count_as_compared(staged.program, budget_, monitor);
-  return verdict;
+bool WholeExecutor::refuses_the_twin(const Program& program) {
+  return std::ranges::any_of(plain_twins_of(program, budget_), [&](Program twin) {
+    // It has the usual settings, but trains if the program does.
+    twin.usage.clear();
+    if (trains(program, target_)) twin.usage.emplace(setting::kBackward, "contiguous");
+    twin = stage(twin, target_, budget_).program;
+    return !twin.calls.empty() &&
+           std::ranges::any_of(runner_->run(tasks_for(twin, target_, budget_)),
+                               [](const std::vector<Snapshot>& turns) { return turns.back().refusal.has_value(); });
+  });
 }
 
 OnPlainValues WholeExecutor::check_on_plain_values(const Program& program, Monitor& monitor) {
@@ -355,61 +109,179 @@ OnPlainValues WholeExecutor::check_on_plain_values(const Program& program, Monit
   return outcome_on_plain_values(verdict.compared_last_call, verdict.divergences);
 }
 
+Divergences WholeExecutor::compare_end(Trial& trial, const EndState& end, const Snapshot& observed, Monitor& monitor) {
+  const Contract contract = contract_for(trial.staged.program, target_);
+  Divergences found = compare(end.expected, observed, contract);
+  if (end.outputs.empty() || !leaves_values(found, contract)) return found;
+  std::optional<ValueTrial> values = trial_for(trial.on_eager, observed, end.outputs);
+  if (!values) return found;
+  values->twin = vary(trial.eager.value(), trial.on_eager, end.outputs);
+  values->is_free = end.is_free;
+  values->most_elements = most_elements(trial.eager->operands);
+  if (!trial.has_plain_values) {
+    values->on_plain_values = [&] {
+      if (!trial.on_plain_values) trial.on_plain_values = check_on_plain_values(trial.staged.program, monitor);
+      return *trial.on_plain_values;
+    };
+  }
+  const ValueVerdict verdict = compare_values(*values);
+  count_excuse(verdict, monitor);
+  if (verdict.excuse == ValueVerdict::Excuse::Declared)
+    monitor.excused("values are ones that PyTorch does not promise");
+  std::ranges::move(wrong_values(end.expected, observed, end.outputs, *values, verdict), std::back_inserter(found));
+  return found;
+}
+
+std::string WholeExecutor::judge(Trial& trial, std::span<std::vector<Snapshot>> snapshots, Monitor& monitor) {
+  Verdict& verdict = trial.verdict;
+  Interpreter reference(budget_);
+  std::string excuse;
+  int64_t number = 0;
+  for (size_t t = 0; t < trial.tasks.size(); number += std::ssize(trial.tasks[t++].turns)) {
+    for (size_t turn = 0; turn < snapshots[t].size(); ++turn) {
+      const Program& program = trial.tasks[t].turns[turn].program;
+      Snapshot& observed = snapshots[t][turn];
+      verdict.graph = observed.graph;
+      if (const std::string_view why = observed.refusal ? unsupported_reason(*observed.refusal) : ""; !why.empty()) {
+        if (excuse.empty()) excuse = why;
+        continue;
+      }
+      const EndState end = end_state_of(program, number + turn, trial.eager ? &trial.on_eager : nullptr,
+                                        contract_for(program, target_), reference);
+      const bool is_partial = end.has_invalid_bools && !observed.refusal;
+      if (is_partial && excuse.empty())
+        excuse = "leaves a bool that is neither 0 nor 1, so only the other cells are compared";
+      verdict.compared_last_call = verdict.compared_last_call || !is_partial;
+      prepare_for_comparison(observed, program, number + turn);
+      for (Divergence& divergence : compare_end(trial, end, observed, monitor)) {
+        divergence.subject.turn = static_cast<int32_t>(number + turn);
+        divergence.detail.insert(0, circumstances(trial.tasks[t], turn, target_));
+        verdict.divergences.push_back(std::move(divergence));
+      }
+      const std::vector<std::pair<Ref, Site>> shown = shown_tensors(program, 0);
+      for (size_t i = 0; i < std::min(shown.size(), observed.tensors.size()) && number + turn == 0; ++i)
+        monitor.observed(shown[i].first, observed.tensors[i]);
+    }
+  }
+  // A transform need not support every op, nor a compiler every op that has no rule.
+  const bool may_refuse = target_.turns >= Turns::Examples || has_unruled_op(trial.staged.program);
+  if (may_refuse && verdict.diverges() && snapshots[0][0].refusal && refuses_the_twin(trial.staged.program)) {
+    verdict.divergences.clear();
+    verdict.compared_last_call = false;
+    excuse = kRefusesTwin;
+  }
+  return verdict.compared_last_call ? "" : excuse;
+}
+
+// The first turn has run on eager.
+std::string WholeExecutor::judge_training(Trial& trial, std::span<Snapshot> turns, Monitor& monitor) {
+  if (turns.size() < 2) return "eager has no backward pass for the program";
+  Snapshot& observed = turns[1];
+  if (observed.refusal && !unsupported_reason(*observed.refusal).empty())
+    return std::string(unsupported_reason(*observed.refusal));
+  if (observed.refusal && has_unruled_op(trial.staged.program) && refuses_the_twin(trial.staged.program))
+    return std::string(kRefusesTwin);
+  const Turn& first = trial.tasks[0].turns[0];
+  const Perform on_eager = [&](const Snapshot& declared, CallConditions conditions) {
+    Task task{.turns = {{first.program, declared}}, .leaves = trial.tasks[0].leaves, .seed = conditions.seed};
+    task.turns[0].program.threads = conditions.threads;
+    return runner_->run({&task, 1}).front().front();
+  };
+  trial.eager = {on_eager, first.declared, {.threads = first.program.threads}};
+  trial.on_eager = turns[0];
+  for (size_t i = 0; i < observed.tensors.size(); ++i) observed.tensors[i].site = static_cast<Site>(i);
+  trial.verdict.divergences = compare_end(trial, end_of_training(turns[0]), observed, monitor);
+  trial.verdict.compared_last_call = true;
+  trial.verdict.graph = observed.graph;
+  return "";
+}
+
+// Gives the reason if the target need not run the program.
+std::string_view WholeExecutor::run_on_eager(Trial& trial, Monitor& monitor) {
+  const Turn& turn = trial.tasks[0].turns[0];
+  Interpreter reference(budget_, Tracking::LayoutsOnly);
+  reference.run(turn.program);
+  if (reference.outcome(turn.program.calls.size() - 1).status == Status::Refused) return {};
+  const Runs& eager =
+      trial.eager.emplace(Runs{eager_.function_of(turn.program, contract_for(turn.program, target_), monitor),
+                               turn.declared,
+                               {.threads = turn.program.threads}});
+  trial.on_eager = eager.perform(eager.operands, eager.conditions);
+  if (trial.on_eager.refusal || trial.on_eager.tensors.size() != shown_tensors(turn.program, 0).size())
+    return "eager takes the calls one by one, but not as a function";
+  // An op may write to more than its schema says.
+  for (size_t i = 0; i < turn.declared.tensors.size() && target_.has(setting::kInDims); ++i) {
+    if (has_fixed_operands(turn.program) &&
+        !std::ranges::equal(turn.declared.tensors[i].storage.bytes, trial.on_eager.tensors[i].storage.bytes))
+      return kWritesUnbatched;
+  }
+  return {};
+}
+
+WholeExecutor::Trial WholeExecutor::prepare(const Program& program, Monitor& monitor) {
+  Trial trial{Staged(program)};
+  Staged& staged = trial.staged;
+  // What staging leaves out may change the operands of the other calls.
+  for (size_t checked = SIZE_MAX;
+       checked != staged.positions.size() && (checked == SIZE_MAX || has_unruled_op(staged.program));) {
+    if (has_unruled_op(staged.program)) eager_.check(staged, contract_for(program, target_), monitor, trial.verdict);
+    checked = staged.positions.size();
+    staged = stage(std::move(staged), target_, budget_, [&](const Op& op) { return runner_->has(op); });
+  }
+  for (const auto& [op, excuse] : staged.excuses) monitor.skipped(*op, excuse);
+  monitor.reaches(staged.program.calls.empty() ? program.calls.size() - 1 : staged.last_position());
+  if (staged.program.calls.empty()) return trial;
+  trial.tasks = tasks_for(staged.program, target_, budget_);
+  if (!has_unruled_op(staged.program) || trains(staged.program, target_)) return trial;
+  if (const std::string_view excuse = run_on_eager(trial, monitor); !excuse.empty()) {
+    monitor.skip_rest(staged.program, 0, excuse);
+    trial.tasks.clear();
+  }
+  return trial;
+}
+
 std::vector<Verdict> WholeExecutor::check_all(std::span<const Program> programs, Monitor& monitor) {
   return check_programs(programs, monitor, /*has_plain_values=*/false);
 }
 
 std::vector<Verdict> WholeExecutor::check_programs(std::span<const Program> programs, Monitor& monitor,
                                                    bool has_plain_values) {
-  std::vector<Staged> staged;
-  std::vector<std::optional<TwinCheck>> twins(programs.size());
-  std::vector<Verdict> verdicts(programs.size());
+  std::vector<Trial> trials;
   std::vector<Task> tasks;
-  std::vector<size_t> first_tasks{0};
-  for (size_t i = 0; i < programs.size(); ++i) {
-    monitor.begins_program(i);
-    staged.push_back(stage(programs[i], target_, budget_, [&](const Op& op) { return runner_->has(op); }));
-    Program& kept = staged.back().program;
-    for (const auto& [op, excuse] : staged.back().excuses) monitor.skipped(*op, excuse);
-    if (!kept.calls.empty() && !kept.calls.back().op->has_rule()) {
-      std::optional<TwinCheck>& twin = twins[i];
-      const std::string_view excuse = start_twin(kept, monitor, twin);
-      if (twin) twin->describe(verdicts[i]);
-      if (!excuse.empty()) monitor.skip_rest(std::exchange(kept, {}), 0, excuse);
-    }
-    if (!kept.calls.empty()) std::ranges::move(tasks_for(kept, target_, budget_), std::back_inserter(tasks));
-    first_tasks.push_back(tasks.size());
+  for (const Program& program : programs) {
+    monitor.begins_program(trials.size());
+    Trial& trial = trials.emplace_back(prepare(program, monitor));
+    trial.has_plain_values = has_plain_values;
+    for (const Task& task : trial.tasks) tasks.emplace_back(task).alone = programs.size() == 1;
   }
-  for (Task& task : tasks) task.alone = programs.size() == 1;
   monitor.begins_program(Monitor::kWholeBatch);
   std::vector<std::vector<Snapshot>> snapshots = runner_->run(tasks);
-  for (size_t i = 0; i < programs.size(); ++i) {
-    const size_t count = first_tasks[i + 1] - first_tasks[i];
-    if (count == 0) continue;
-    monitor.begins_program(i);
-    const std::span<const Task> own = std::span(tasks).subspan(first_tasks[i], count);
-    const std::span<std::vector<Snapshot>> shown = std::span(snapshots).subspan(first_tasks[i], count);
-    std::optional<TwinCheck>& twin = twins[i];
-    // It costs a compile, so all turns share one.
-    std::optional<OnPlainValues> plain;
-    Rerun rerun{.on_plain_values = [&] {
-      if (!plain) plain = check_on_plain_values(staged[i].program, monitor);
-      return *plain;
-    }};
-    if (has_plain_values) rerun = {};
-    if (trains(staged[i].program, target_)) {
-      verdicts[i] = judge_training(staged[i], own.front(), shown.front(), rerun, monitor);
-      if (twin) twin->describe(verdicts[i]);
-    } else {
-      verdicts[i] =
-          twin ? judge_by_twin(staged[i], *twin, own, shown, rerun, monitor) : judge(staged[i], own, shown, monitor);
+  std::vector<Verdict> verdicts;
+  std::span<std::vector<Snapshot>> rest = snapshots;
+  for (Trial& trial : trials) {
+    const std::span<std::vector<Snapshot>> own = rest.first(trial.tasks.size());
+    rest = rest.subspan(own.size());
+    const Program& kept = trial.staged.program;
+    Verdict& verdict = trial.verdict;
+    if (!own.empty()) {
+      monitor.begins_program(verdicts.size());
+      const std::string excuse =
+          trains(kept, target_) ? judge_training(trial, own[0], monitor) : judge(trial, own, monitor);
+      excuse.empty() ? count_as_compared(kept, budget_, monitor) : monitor.skip_rest(kept, 0, excuse);
+      if (verdict.excuse.empty()) verdict.excuse = excuse;
+      // Of several programs in a graph, none can be told to have reached its lines.
+      const auto shares_graph = [&](const std::vector<Snapshot>& other) {
+        return &other != own.data() && other[0].graph == own[0][0].graph;
+      };
+      if (std::ranges::none_of(snapshots, shares_graph)) verdict.new_blocks = own[0][0].new_lines;
     }
-    if (staged[i].last_position + 1 != programs[i].calls.size()) verdicts[i].compared_last_call = false;
-    // Of several programs in a graph, none can be told to have reached its lines.
-    const auto shares_graph = [&](const std::vector<Snapshot>& other) {
-      return &other != shown.data() && other.front().graph == shown.front().front().graph;
-    };
-    if (std::ranges::none_of(snapshots, shares_graph)) verdicts[i].new_blocks = shown.front().front().new_lines;
+    std::erase_if(verdict.of_eager, [&](const EagersResults& each) {
+      return !verdict.compared_last_call || std::ranges::count(trial.staged.positions, each.position) == 0;
+    });
+    sort_worst_first(verdict.divergences, target_.contract);
+    for (Divergence& divergence : verdict.divergences) divergence.position = trial.staged.last_position();
+    if (trial.staged.last_position() + 1 != programs[verdicts.size()].calls.size()) verdict.compared_last_call = false;
+    verdicts.push_back(std::move(verdict));
   }
   return verdicts;
 }

@@ -25,6 +25,8 @@ void become_child_of(pid_t parent, int output) {
   if (getppid() != parent) _exit(1);  // it died before the line above
   setpgid(0, 0);
   for (const int signal : {SIGINT, SIGTERM, SIGHUP}) std::signal(signal, SIG_IGN);
+  // libFuzzer has handlers that would take a child's crash for its own.
+  for (const int signal : {SIGSEGV, SIGBUS, SIGABRT, SIGILL, SIGFPE}) std::signal(signal, SIG_DFL);
   const rlimit no_core{0, 0};
   setrlimit(RLIMIT_CORE, &no_core);
   dup2(output, STDOUT_FILENO);

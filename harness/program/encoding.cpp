@@ -64,6 +64,14 @@ struct Writer {
     (*this)(scalar.re);
     if (scalar.category == Category::Complex) (*this)(scalar.im);
   }
+  void operator()(const Adopted& result) {
+    (*this)(result.sizes);
+    (*this)(result.strides);
+    (*this)(result.storage_offset);
+    (*this)(result.dtype);
+    (*this)(int64_t{result.first_alias});
+    for (const bool flag : {result.conj, result.neg, result.is_that_alias, result.has_free_values}) (*this)(flag);
+  }
   template <typename List>
     requires requires(List list) { list.size(); }
   void operator()(const List& list) {
@@ -79,6 +87,7 @@ class Reader {
   bool read(Program& program) {
     program.calls.resize(count());
     for (Call& call : program.calls) {
+      call.results.clear();
       call.op = op_with_hash(static_cast<uint32_t>(integer()));
       if (call.op == nullptr) return false;
       // Counted, so that an op can gain parameters with defaults.
@@ -98,6 +107,11 @@ class Reader {
     program.usage.clear();
     for (std::string key, value; good_ && !rest_.empty();) {
       read_list(key, &Reader::letter);
+      // No setting has an empty name, so that marks the results of the calls without a rule.
+      for (Call& call : key.empty() ? std::span(program.calls) : std::span<Call>()) {
+        if (!call.op->has_rule()) read_list(call.results, &Reader::adopted);
+      }
+      if (key.empty()) break;
       read_list(value, &Reader::letter);
       good_ = good_ && setting_named(key) != nullptr && set_setting(program, *setting_named(key), value).empty();
     }
@@ -147,6 +161,18 @@ class Reader {
     if (category <= Category::Integer) return {category, category == Category::Bool ? below(2) : integer()};
     const double re = floating();
     return {category, 0, re, category == Category::Complex ? floating() : 0};
+  }
+
+  Adopted adopted() {
+    Adopted result;
+    read_list(result.sizes, &Reader::integer);
+    read_list(result.strides, &Reader::integer);
+    result.storage_offset = integer();
+    result.dtype = static_cast<DType>(below(kDTypeCount));
+    result.first_alias = static_cast<int32_t>(below(INT32_MAX));
+    for (bool* flag : {&result.conj, &result.neg, &result.is_that_alias, &result.has_free_values})
+      *flag = below(2) != 0;
+    return result;
   }
 
   template <typename List, typename Item>
@@ -207,12 +233,18 @@ void encode_program(const Program& program, std::string& bytes) {
     }
   }
   write(program.returned);
-  const bool has_settings = program.threads != 1 || !program.usage.empty();
+  const bool has_results = std::ranges::any_of(program.calls, [](const Call& call) { return !call.results.empty(); });
+  const bool has_settings = program.threads != 1 || !program.usage.empty() || has_results;
   if (program.returns_list || has_settings) write(program.returns_list);
   if (has_settings) write(int64_t{program.threads});
   for (const auto& [key, value] : program.usage) {
     write(key);
     write(value);
+  }
+  if (!has_results) return;
+  write(std::string());
+  for (const Call& call : program.calls) {
+    if (!call.op->has_rule()) write(call.results);
   }
 }
 

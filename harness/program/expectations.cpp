@@ -132,7 +132,10 @@ void check_against_reference(const Case& checked) {
 Case case_with_expectations(const Program& program) {
   constexpr int32_t kMostResultsWritten = 8;
   Case made{program};
-  if (program.calls.empty() || !program.calls.back().op->has_rule()) return made;
+  const auto has_rule = [](const Call& call) { return call.op->has_rule(); };
+  // A case does not hold what eager gave for a call without a rule.
+  for (Call& call : made.program.calls) call.results.clear();
+  if (program.calls.empty() || !std::ranges::all_of(program.calls, has_rule)) return made;
   Interpreter reference;
   reference.run(program);
   const auto last = static_cast<int32_t>(program.calls.size() - 1);

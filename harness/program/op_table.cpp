@@ -64,6 +64,19 @@ void set_op_source(std::function<std::vector<OpListing>()> source) {
 
 std::span<const Op* const> unruled_ops() { return filled_table().of_source; }
 
+OpTableCopy copy_op_table() {
+  const UnruledTable& table = unruled_table();
+  OpTableCopy copy{{table.schemas.begin(), table.schemas.begin() + std::ssize(table.ops)}, {}};
+  for (const Op* op : table.of_source) copy.of_source.push_back(op->index);
+  return copy;
+}
+
+void restore_op_table(OpTableCopy copy) {
+  UnruledTable& table = unruled_table();
+  for (OpListing& listing : copy.listings) table.add(std::move(listing));
+  for (const size_t index : copy.of_source) table.of_source.push_back(&op_at(index));
+}
+
 const Op* find_any_op(std::string_view name) {
   if (const Op* ruled = find_op(name)) return ruled;
   const auto found = filled_table().by_name.find(name);

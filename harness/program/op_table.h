@@ -25,6 +25,16 @@ void set_op_source(std::function<std::vector<OpListing>()> source);
 // Those of the source, in the order of their names.
 std::span<const Op* const> unruled_ops();
 
+// The whole table, for a process that has not been forked from this one. It gets the same indices.
+struct OpTableCopy {
+  std::vector<OpListing> listings;
+  std::vector<size_t> of_source;
+
+  auto fields() { return std::tie(listings, of_source); }
+};
+OpTableCopy copy_op_table();
+void restore_op_table(OpTableCopy copy);
+
 // By full name, with or without a rule; null if there is none.
 const Op* find_any_op(std::string_view name);
 

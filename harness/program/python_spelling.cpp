@@ -70,7 +70,8 @@ std::optional<std::string> by_operator(const Call& call, const Names& names, boo
   const Op& op = *call.op;
   const auto* found =
       std::ranges::find(kOperators, op.base_name(), &std::pair<std::string_view, std::string_view>::first);
-  if (found == std::end(kOperators) || op.find(Role::Out) || op.written_param().has_value() != in_place)
+  if (found == std::end(kOperators) || !op.has_rule() || op.find(Role::Out) ||
+      op.written_param().has_value() != in_place)
     return std::nullopt;
   for (size_t p = 2; p < call.args.size(); ++p) {
     if (op.params[p].fallback != call.args[p]) return std::nullopt;
@@ -166,7 +167,7 @@ std::string python_function(const Program& program, Spelling spelling) {
   for (int32_t i = 0; std::cmp_less(i, program.calls.size()); ++i) {
     const Call& call = program.calls[i];
     if (call.op == &input_op()) inputs.push_back(names.at({i, 0}));
-    if (!call.op->has_rule()) {
+    if (&call == &program.calls.back() && returns_last_results(program)) {
       body += fmt::format("    result = {}\n", python_call(call, names, spelling));
       const std::string_view list = call.op->returns == Returns::Tensor ? "[result]" : "list(result or ())";
       return fmt::format("def f({}):\n{}    return {}\n", fmt::join(inputs, ", "), body, list);

@@ -30,8 +30,13 @@ std::string python_call(const Call& call, const Names& names, const Spelling& sp
 // The keyword arguments that the program's settings of these keys make, each after a comma.
 std::string python_settings(const Program& program, std::span<const std::string_view> keys);
 
-// In the public spelling if the program's settings ask for that. `def f(inputs…)`, which returns a list, or the results
-// of its op that has no rule.
+// How many results a call without a rule has is known only when it has run. So if such a call is the last, and the
+// program names nothing to return, it returns them all.
+inline bool returns_last_results(const Program& program) {
+  return program.returned.empty() && !program.calls.back().op->has_rule();
+}
+
+// `def f(inputs…)`, in the public spelling if the program's settings ask for that.
 std::string python_function(const Program& program, Spelling spelling);
 
 // As names_for, with a name for every declaration.

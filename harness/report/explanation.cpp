@@ -13,7 +13,7 @@ namespace {
 
 class Explainer {
  public:
-  Explainer(Case explained, std::span<const TensorCopy> copies, const Verdict& verdict, Palette palette)
+  Explainer(Case explained, std::span<const SeenTensor> copies, const Verdict& verdict, Palette palette)
       : case_(std::move(explained)), copies_(copies), verdict_(verdict), palette_(palette) {
     const Program& program = case_.program;
     Interpreter layouts(Budget{}, Tracking::LayoutsOnly);
@@ -39,33 +39,17 @@ class Explainer {
   void line(std::string_view label, const std::string& text) { text_ += fmt::format("    {:<9} {}\n", label, text); }
 
   // What was seen right after the call that made it or, with `latest`, last of all.
-  const TensorCopy* copy_of(Ref ref, bool latest) const {
-    const TensorCopy* found = nullptr;
-    for (const TensorCopy& copy : copies_) {
-      if (copy.ref == ref && (latest || found == nullptr)) found = &copy;
+  const TensorState* copy_of(Ref ref, bool latest) const {
+    const TensorState* found = nullptr;
+    for (const SeenTensor& copy : copies_) {
+      if (copy.ref == ref && (latest || found == nullptr)) found = &copy.tensor;
     }
     return found;
   }
 
-  // The reference forgets all of a storage that an op without a rule writes to, but the gaps must stay as they were.
-  Outcome step(const Call& call) {
-    std::vector<std::pair<Tensor, std::vector<uint8_t>>> written;
-    for (size_t p = 0; p < call.args.size() && !call.op->has_rule(); ++p) {
-      for_each_ref(call.args[p], [&](Ref ref) {
-        const Tensor* tensor = reference_.find(ref);
-        if (call.op->params[p].written && tensor != nullptr && !tensor->is_empty() && tensor->fits_storage())
-          written.emplace_back(*tensor, tensor->storage->defined);
-      });
-    }
-    const Outcome outcome = reference_.step(call);
-    for (const auto& [tensor, defined] : written) tensor.storage->defined = defined;
-    for (const auto& [tensor, defined] : written) fill(reference_.memory(), tensor, Number::undefined());
-    return outcome;
-  }
-
   void explain_call(int32_t position) {
     const Call& call = case_.program.calls[position];
-    const Outcome outcome = step(call);
+    const Outcome outcome = reference_.step(call);
     text_ += fmt::format("{}{}({})\n", assignment_text(call, position, names_), call.op->base_name(),
                          arguments_text(call, [&](const Arg& arg) { return to_text(arg, names_); }));
     if (call.op->is_declaration()) return;
@@ -78,11 +62,10 @@ class Explainer {
       const Tensor* expected = reference_.find({position, i});
       if (expected != nullptr)
         line("expected", fmt::format("{} {}", to_text(expected->layout()), name_of(expected->dtype)));
-      const TensorCopy* seen = copy_of({position, i}, false);
+      const TensorState* seen = copy_of({position, i}, false);
       if (seen == nullptr) continue;
-      const Layout& observed = seen->layout;
-      const std::string shown =
-          fmt::format("{} {}", to_text(observed), seen->dtype ? name_of(*seen->dtype) : "unknown");
+      const Layout& observed = *seen;
+      const std::string shown = fmt::format("{} {}", to_text(observed), name_of(seen->dtype));
       line("observed", expected != nullptr && expected->layout() == observed && seen->dtype == expected->dtype
                            ? shown
                            : palette_.bad(shown));
@@ -94,32 +77,34 @@ class Explainer {
   void draw(const Storage& storage) {
     std::optional<Ref> first;
     std::vector<PictureRow> rows;
-    const TensorCopy* latest = nullptr;
+    const TensorState* latest = nullptr;
     for (const auto& [ref, name] : names_) {
       const Tensor* tensor = reference_.find(ref);
       if (tensor == nullptr || tensor->storage != &storage) continue;
       first = first.value_or(ref);
-      const TensorCopy* seen = copy_of(ref, true);
+      const TensorState* seen = copy_of(ref, true);
       if (case_.program.calls[ref.call].op != &storage_op()) {
         rows.push_back({name, *tensor, tensor->dtype});
-        if (seen != nullptr && !address_same_cells(seen->layout, *tensor))
-          rows.push_back({name + " as seen", seen->layout, seen->dtype.value_or(tensor->dtype)});
+        if (seen != nullptr && !address_same_cells(*seen, *tensor))
+          rows.push_back({name + " as seen", *seen, seen->dtype});
       }
       // The cells of another storage, or of another layout, cannot be laid beside these.
-      const bool is_comparable = seen != nullptr && !seen->bytes.empty() && seen->layout.sizes == tensor->sizes &&
-                                 (ref == *first ? address_same_cells(seen->layout, *tensor)
-                                                : latest != nullptr && latest->storage == seen->storage);
+      const bool is_comparable = seen != nullptr && !seen->storage.bytes.empty() && seen->sizes == tensor->sizes &&
+                                 (ref == *first ? address_same_cells(*seen, *tensor)
+                                                : latest != nullptr && latest->storage.name == seen->storage.name);
       if (is_comparable && (latest == nullptr || seen > latest)) latest = seen;
     }
     if (!first) return;
     const Tensor& over = *reference_.find(*first);
     text_ +=
         fmt::format("\nthe storage of {}: {} bytes, as {}\n", names_.at(*first), storage.nbytes, name_of(over.dtype));
-    text_ += picture(over, rows, latest != nullptr ? &latest->bytes : nullptr, palette_);
+    const std::span<const uint8_t> shown = latest != nullptr ? latest->storage.bytes : std::span<const uint8_t>();
+    const std::vector<uint8_t> bytes(shown.begin(), shown.end());
+    text_ += picture(over, rows, latest != nullptr ? &bytes : nullptr, palette_);
   }
 
   Case case_;
-  std::span<const TensorCopy> copies_;
+  std::span<const SeenTensor> copies_;
   const Verdict& verdict_;
   Palette palette_;
   Names names_;
@@ -129,7 +114,7 @@ class Explainer {
 
 }  // namespace
 
-std::string explanation(const Case& explained, std::span<const TensorCopy> copies, const Verdict& verdict,
+std::string explanation(const Case& explained, std::span<const SeenTensor> copies, const Verdict& verdict,
                         Palette palette) {
   return Explainer(explained, copies, verdict, palette).text();
 }

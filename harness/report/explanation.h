@@ -8,7 +8,7 @@
 namespace stridefuzz {
 
 // Without copies of what a target showed, it shows the reference's side alone.
-std::string explanation(const Case& explained, std::span<const TensorCopy> copies, const Verdict& verdict,
+std::string explanation(const Case& explained, std::span<const SeenTensor> copies, const Verdict& verdict,
                         Palette palette);
 
 }  // namespace stridefuzz

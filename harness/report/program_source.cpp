@@ -135,15 +135,19 @@ void ProgramSource::declare_input(Ref ref) {
 }
 
 std::string ProgramSource::function() const {
-  if (program_.calls.back().op->has_rule() || needs_.form == ScriptForm::Full) {
+  if (!has_unruled_op(program_) || needs_.form == ScriptForm::Full) {
     const std::string text = python_function(program_, spelling_);
     return needs_.form == ScriptForm::Full ? text : text.substr(0, text.find("    return []"));
   }
   std::string body;
-  for (int32_t i = 0; std::cmp_less(i + 1, program_.calls.size()); ++i) {
+  const bool ends_with_call = returns_last_results(program_);
+  for (int32_t i = 0; std::cmp_less(i + (ends_with_call ? 1 : 0), program_.calls.size()); ++i) {
     if (!program_.calls[i].op->is_declaration()) body += statement(i);
   }
-  return fmt::format("def f({}):\n{}    return {}\n", fmt::join(input_names(), ", "), indented(body), last_call());
+  const std::string results = ends_with_call            ? last_call()
+                              : program_.returns_bare() ? to_text(program_.returned[0], names_)
+                                                        : to_text(program_.returned, names_);
+  return fmt::format("def f({}):\n{}    return {}\n", fmt::join(input_names(), ", "), indented(body), results);
 }
 
 std::string ProgramSource::last_call(const Names& replaced) const {

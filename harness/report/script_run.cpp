@@ -111,7 +111,7 @@ void ScriptRun::run_stepwise(const std::string& before_the_call, const Assert& t
 }
 
 bool ScriptRun::returns_bare() const {
-  return op().has_rule() ? program_.returns_bare() : !is_full() && op().returns == Returns::Tensor;
+  return returns_last_results(program_) ? !is_full() && op().returns == Returns::Tensor : program_.returns_bare();
 }
 
 // All turns run at once, as in the worker, and are then checked one by one.
@@ -129,7 +129,7 @@ void ScriptRun::run_by_transform(const Task& task, const std::string& before_the
   text_ += before_the_call + calling(sources.front(), fmt::format("of_turns = over_turns(f, turns{})\n",
                                                                   python_settings(program_, target_.settings)));
   // Without a rule all examples are alike, so the last one stands for them.
-  for (size_t i = op().has_rule() ? 0 : sources.size() - 1; i < sources.size(); ++i) {
+  for (size_t i = has_unruled_op(program_) ? sources.size() - 1 : 0; i < sources.size(); ++i) {
     if (i > 0) sources[i].run_last_call();
     if (sources[i].reference().outcome(program_.calls.size() - 1).status == Status::Refused) return;
     line("[{0}], result = declarations[{1}], of_turns[{1}]", fmt::join(declared, ", "), i);
@@ -180,7 +180,7 @@ void ScriptRun::run_on_target(const std::string& before_the_call, const Assert& 
   require_for_script(is_full());
 }
 
-void ScriptRun::define_function() { line("{}", ProgramSource(program_, needs(true)).function()); }
+void ScriptRun::define_function(bool on_target) { line("{}", ProgramSource(program_, needs(on_target)).function()); }
 
 std::map<Ref, const Param*> ScriptRun::operands() const {
   std::map<Ref, const Param*> found;
@@ -194,7 +194,9 @@ std::map<Ref, const Param*> ScriptRun::operands() const {
 }
 
 std::string ScriptRun::seeding() const {
-  const bool draws = !op().has_rule() && schema_of(op()).has_tag("nondeterministic_seeded");
+  const bool draws = std::ranges::any_of(program_.calls, [](const Call& call) {
+    return !call.op->has_rule() && schema_of(*call.op).has_tag("nondeterministic_seeded");
+  });
   return draws || is_full() ? "torch.manual_seed(1)\n" : "";
 }
 

@@ -52,7 +52,7 @@ class ScriptRun {
   ProgramSource::Needs needs(bool on_target) const;
   // Gives its code, once what that needs has been written.
   std::string use(const std::optional<TargetSource>& source);
-  void define_function();
+  void define_function(bool on_target = true);
   void run_on_target(const std::string& before_the_call, const Assert& then);
 
   const ScriptRequest& request_;

@@ -18,7 +18,12 @@ class ResultScript : ScriptRun {
   using ScriptRun::ScriptRun;
 
   std::string text() && {
-    has_unruled_op(program_) ? compare_with_another_run() : compare_with_rule();
+    if (!has_unruled_op(program_)) {
+      compare_with_rule();
+    } else {
+      keep_checks_of_a_run();
+      is_whole() ? compare_function_with_eager() : compare_with_another_run();
+    }
     return text_;
   }
 
@@ -105,9 +110,6 @@ class ResultScript : ScriptRun {
     });
   }
 
-  // A function shows only its inputs.
-  bool is_seen(Ref operand) const { return !is_whole() || program_.calls[operand.call].op == &input_op(); }
-
   bool is_checked(const Param& param) const {
     return is_full() || about_.subject.operand == param.name ||
            (about_.subject.operand.empty() && op().returns == Returns::Nothing && param.written);
@@ -121,13 +123,11 @@ class ResultScript : ScriptRun {
     for (const auto& [ref, param] : operands()) {
       const std::string& name = source.names().at(ref);
       if (is_twin) replaced[ref] = plain_copy(source, ref, param->written);
-      if (!param->written || !is_checked(*param) || !is_seen(ref)) continue;
+      if (!param->written || !is_checked(*param)) continue;
       if (is_twin) line("right_{} = {}", name, std::exchange(replaced[ref], "right_" + name));
       if (!is_twin) kept += fmt::format("right_{0} = {0}\n", name);
     }
-    const std::string call = is_whole() && !is_full() ? fmt::format("f({})", fmt::join(source.input_names(), ", "))
-                                                      : source.last_call(replaced);
-    text_ += fmt::format("{}right = {}\n{}", seeding(), call, kept);
+    text_ += fmt::format("{}right = {}\n{}", seeding(), source.last_call(replaced), kept);
   }
 
   // Those of operands that are checked, with the written operands that lie in each.
@@ -142,11 +142,10 @@ class ResultScript : ScriptRun {
         const Tensor* tensor = source.reference().find(ref);
         if (tensor == nullptr || tensor->storage != storage.tensor.storage) continue;
         is_wanted = is_wanted || is_checked(*param);
-        can_tell = can_tell && (!param->written || (is_seen(ref) && tensor->dtype == storage.tensor.dtype));
+        can_tell = can_tell && (!param->written || tensor->dtype == storage.tensor.dtype);
         if (param->written) written.push_back({source.names().at(ref), *tensor});
       }
-      if (is_wanted && can_tell && !(is_whole() && count_writes(program_) > (op().written_param() ? 1 : 0)))
-        found.emplace_back(storage.name, std::move(written));
+      if (is_wanted && can_tell) found.emplace_back(storage.name, std::move(written));
     }
     return found;
   }
@@ -169,7 +168,7 @@ class ResultScript : ScriptRun {
 
   void assert_operands_like_right(Check check, const ProgramSource& source) {
     for (const auto& [ref, param] : operands()) {
-      if (!is_seen(ref) || !is_checked(*param)) continue;
+      if (!is_checked(*param)) continue;
       const std::string& name = source.names().at(ref);
       const Tensor* given = source.reference().find(ref);
       // The twin says nothing of layouts, but an operand keeps its own.
@@ -206,7 +205,7 @@ class ResultScript : ScriptRun {
   void assert_result_apart(const ProgramSource& source, bool is_listed) {
     std::vector<std::string> others;
     for (const auto& [ref, param] : operands()) {
-      if (is_seen(ref) && !param->written) others.push_back(source.names().at(ref));
+      if (!param->written) others.push_back(source.names().at(ref));
     }
     const int32_t result = std::max(about_.subject.result, 0);
     for (int32_t i = 0; i < result; ++i) others.push_back(fmt::format("result[{}]", i));
@@ -222,8 +221,7 @@ class ResultScript : ScriptRun {
       assert_results_like_right(check, is_listed);
   }
 
-  // The plain twin says what is right on eager, and eager does on any other target.
-  void compare_with_another_run() {
+  void keep_checks_of_a_run() {
     require_for_script(is_full() || !has_setting(program_, setting::kAgain));
     // Of what only a rule knows, a run says nothing. Results may share a storage unless the finding is about that.
     std::erase_if(checks_, [&](const Check& check) {
@@ -233,15 +231,88 @@ class ResultScript : ScriptRun {
     });
     // A write beyond a result's storage shows only if it spoils the values.
     if (is_beyond_storage() && !is_about(Aspect::Elements)) checks_.push_back({Kind::Values, Aspect::Elements});
+  }
+
+  // The inputs, or with `cells` their storages, that some call may write.
+  std::vector<std::string> written_by_function(const ProgramSource& source, bool cells) const {
+    std::vector<std::string> names;
+    for (const auto& [name, tensor] : cells ? source.storages() : source.inputs()) {
+      bool is_written = cells;
+      for (const Call& call : program_.calls) {
+        for (size_t p = 0; p < call.args.size(); ++p) {
+          for_each_ref(call.args[p], [&](Ref ref) {
+            const Tensor* operand = source.reference().find(ref);
+            is_written = is_written ||
+                         (call.op->params[p].written && (operand == nullptr || operand->storage == tensor.storage));
+          });
+        }
+      }
+      if (is_written) names.push_back(name);
+    }
+    // An op may write to more than its schema says.
+    return names.empty() && !about_.subject.operand.empty() ? source.input_names() : names;
+  }
+
+  void compare_function_with_eager() {
     ProgramSource::Needs in_eager = needs(false);
-    in_eager.earlier_calls = !is_whole() || is_full();
+    in_eager.earlier_calls = false;
+    const ProgramSource source(program_, in_eager);
+    const std::string inputs = fmt::format("{}", fmt::join(source.input_names(), ", "));
+    const bool has_results =
+        returns_last_results(program_) ? op().returns != Returns::Nothing : !program_.returned.empty();
+    const bool checks_inputs = is_full() || !has_results || !about_.subject.operand.empty();
+    const auto checked = [&](Aspect aspect) {
+      return checks_inputs ? written_by_function(source, aspect == Aspect::Cells) : std::vector<std::string>{};
+    };
+    const auto aliases_of = [&](const char* results, bool is_bare) {
+      const int32_t result = std::max(about_.subject.result, 0);
+      return is_bare ? fmt::format("[torch._C._is_alias_of({}, t) for t in [{}]]", results, inputs)
+                     : fmt::format("[torch._C._is_alias_of({0}[{1}], t) for t in [*{0}[:{1}], {2}]]", results, result,
+                                   inputs);
+    };
+    define_function(/*on_target=*/false);
+    line("{}{}{}right = f({})", source.statements(), is_full() ? "fill_fresh_memory(0xBF)\n" : "", seeding(), inputs);
+    std::set<std::string> kept;
+    for (const Check check : checks_) {
+      if (check.aspect == Aspect::Storage) line("right_aliases = {}", aliases_of("right", returns_bare()));
+      for (const std::string& name : checked(check.aspect)) kept.insert(fmt::format("right_{0} = {0}\n", name));
+    }
+    text_ += fmt::format("{}", fmt::join(kept, ""));
+    const size_t middle = text_.size();
+    run_on_target(seeding() + (is_full() ? "fill_fresh_memory(0x32)\n" : ""),
+                  [&](ProgramSource&, const Program&, bool is_bare) {
+                    if (is_full()) line("result, right = tensors_in(result), tensors_in(right)");
+                    for (Check check : checks_) {
+                      if (check.aspect == Aspect::Storage) {
+                        line("assert {} == right_aliases, right_aliases", aliases_of("result", is_bare && !is_full()));
+                        continue;
+                      }
+                      // Only the sizes of a result are known where there are no values.
+                      if (!contract_.has_memory() && check.aspect <= Aspect::Refusal)
+                        check = {Kind::Shape, Aspect::Layout};
+                      for (const std::string& name :
+                           check.aspect == Aspect::Count ? std::vector<std::string>{} : checked(check.aspect))
+                        text_ += assert_alike(check, name, "right_" + name, request_.form);
+                      if (has_results && check.aspect != Aspect::Cells && (is_full() || about_.subject.operand.empty()))
+                        assert_results_like_right(check, is_full() || !is_bare);
+                    }
+                  });
+    // The same inputs serve twice if the first run leaves them alone.
+    const std::string& declarations = source.statements();
+    if (!is_full() && kept.empty() && count_writes(program_) == 0 &&
+        text_.compare(middle, declarations.size(), declarations) == 0)
+      text_.erase(middle, declarations.size());
+  }
+
+  // The plain twin says what is right on eager, and eager does on any other target.
+  void compare_with_another_run() {
+    const ProgramSource::Needs in_eager = needs(false);
     const ProgramSource source(program_, in_eager);
     const bool has_right =
         is_about(Aspect::Elements) || is_full() || !(is_about(Aspect::Cells) || is_about(Aspect::Storage));
     // On contiguous operands, nothing is left of what a check of an operand's layout or cells looks at.
     const bool is_of_layout = is_about(Aspect::Layout) && request_.kind != Kind::Shape;
     require_for_script(!request_.is_control || target_.name != "eager" || (has_right && !is_of_layout));
-    if (is_whole() && !is_full()) define_function();
     const size_t start = text_.size();
     if (has_right) text_ += source.statements();
     if (is_full()) line("fill_fresh_memory(0xBF)");

@@ -46,7 +46,7 @@ std::string calling_vmap(const Program& program, std::span<const std::string> in
   const std::string options =
       std::ranges::count(dims, "None") == 0 ? "" : fmt::format(", in_dims=({},)", fmt::join(dims, ", "));
   // vmap insists on a result.
-  const bool returns = !program.returned.empty() || !program.calls.back().op->has_rule();
+  const bool returns = !program.returned.empty() || returns_last_results(program);
   const std::string call =
       fmt::format("torch.vmap({}{})({})", returns ? "f" : "lambda *xs: f(*xs) or xs", options, joined(given));
   const char* example = is_empty ? ".sum(0).to(t.dtype)" : "[0]";

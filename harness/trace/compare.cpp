@@ -44,7 +44,7 @@ Number number_at(std::span<const uint8_t> bytes, std::span<const uint8_t> define
 }
 
 Number element_at(const TensorState& tensor, int64_t cell) {
-  Number value = number_at(tensor.storage.bytes, tensor.storage.defined, *tensor.dtype, cell);
+  Number value = number_at(tensor.storage.bytes, tensor.storage.defined, tensor.dtype, cell);
   if (tensor.conj) value = conjugated(value);
   return tensor.neg ? negated(value) : value;
 }
@@ -73,6 +73,8 @@ class Comparison {
       check_tensors();
       check_hashes();
     }
+    // What all ops with an out share says less than what is wrong with this one.
+    std::ranges::stable_partition(found_, [](const Divergence& each) { return !each.of_resized; });
     sort_worst_first(found_, contract_);
     return std::move(found_);
   }
@@ -81,7 +83,10 @@ class Comparison {
   void report(Kind kind, Aspect aspect, Site site, uint64_t digest, std::string detail, bool half_done = false) {
     if (!contract_.compares(kind)) return;
     const std::string origin = aspect == Aspect::Refusal && observed_.refusal ? observed_.refusal->origin : "";
-    found_.push_back({0, kind, std::move(detail), half_done, origin, aspect, site, digest, false, subject_});
+    const bool is_of_tensor = tensor_ < expected_.tensors.size();
+    const bool of_resized = is_of_tensor && kind == Kind::Strides && expected_.tensors[tensor_].is_resized;
+    found_.push_back({0, kind, std::move(detail), half_done, origin, aspect, site, digest, of_resized,
+                      is_of_tensor ? subject_of(expected_, tensor_) : Subject{}});
   }
 
   void check_refusal(const Raised& raised) {
@@ -126,15 +131,8 @@ class Comparison {
   }
 
   void check_guards(const StorageState& found) {
-    if (found.has_stray_write)
+    if (found.has_stray_write && std::ranges::count(found_, -1, &Divergence::site) == 0)
       report(Kind::OutOfBounds, Aspect::Cells, -1, 0, "memory beside a storage was written to");
-  }
-
-  // The results come first in the snapshot of a call, and last in that of a program.
-  Subject subject_of(size_t tensor) const {
-    const auto first = expected_.is_end_state ? std::ssize(expected_.tensors) - expected_.result_count : 0;
-    const auto result = static_cast<int32_t>(static_cast<int64_t>(tensor) - first);
-    return 0 <= result && result < expected_.result_count ? Subject{result} : Subject{.operand = std::string(kAnInput)};
   }
 
   void check_tensors() {
@@ -142,30 +140,32 @@ class Comparison {
     for (size_t i = 0; i < expected_.tensors.size(); ++i) {
       const TensorState& wanted = expected_.tensors[i];
       const TensorState& found = observed_.tensors[i];
-      subject_ = subject_of(i);
+      tensor_ = i;
       const bool agrees = wanted.label.empty() || check_tensor(wanted, found);
-      // At the end of a program only the declared storages have cells that are promised.
-      const bool has_promised_cells = expected_.is_end_state ? wanted.label.empty() : agrees;
-      if (has_promised_cells && !compared.contains(wanted.storage.name)) {
-        compared.push_back(wanted.storage.name);
-        check_storage(wanted.storage, found.storage, *wanted.dtype);
-      } else if (!has_promised_cells) {
+      if (!wanted.promises_storage || !agrees) {
         check_elements(wanted, found);
         check_guards(found.storage);
+      } else if (!compared.contains(wanted.storage.name)) {
+        compared.push_back(wanted.storage.name);
+        check_storage(wanted, found.storage);
       }
     }
   }
 
   // Says whether the two storages should hold the same cells.
   bool check_tensor(const TensorState& wanted, const TensorState& found) {
+    if (wanted.promised == Promised::Nothing || (wanted.promised == Promised::AnySizes && wanted.sizes != found.sizes))
+      return wanted.sharing != Sharing::Apart || check_sharing(wanted, found);
+    const bool by_rule = wanted.promised == Promised::Everything;
+    if (wanted.promised > Promised::Layout && !check_memory(found, wanted.label)) return false;
     bool agrees = check_layout(wanted, found);
-    if (found.dtype != wanted.dtype) {
+    if (found.dtype != wanted.dtype || found.has_unknown_dtype) {
       agrees = false;
-      report(Kind::Shape, Aspect::DType, found.site, found.dtype ? static_cast<uint64_t>(*found.dtype) : kDTypeCount,
-             fmt::format("{} has dtype {}; expected {}", wanted.label, found.dtype ? name_of(*found.dtype) : "unknown",
-                         name_of(*wanted.dtype)));
+      report(Kind::Shape, Aspect::DType, found.site, static_cast<uint64_t>(found.dtype),
+             fmt::format("{} has dtype {}; expected {}", wanted.label,
+                         found.has_unknown_dtype ? "unknown" : name_of(found.dtype), name_of(wanted.dtype)));
     }
-    if (!expected_.is_end_state && (found.conj != wanted.conj || found.neg != wanted.neg)) {
+    if (by_rule && (found.conj != wanted.conj || found.neg != wanted.neg)) {
       agrees = false;
       // Outside eager, what counts is the values that the bits give.
       report(contract_.is_exact() ? Kind::Values : Kind::Cosmetic, Aspect::Bits, found.site,
@@ -173,24 +173,61 @@ class Comparison {
              fmt::format("{} has conj={} neg={}; expected conj={} neg={}", wanted.label, found.conj, found.neg,
                          wanted.conj, wanted.neg));
     }
-    if ((!agrees || found.storage.nbytes != wanted.storage.nbytes) && is_inside_storage(wanted))
+    if (wanted.promised <= Promised::Layout && (!agrees || found.storage.nbytes != wanted.storage.nbytes) &&
+        is_inside_storage(wanted))
       check_bounds(found, wanted.label);
-    if (found.storage.name != wanted.storage.name) {
+    if (!check_sharing(wanted, found)) return false;
+    if (!by_rule || found.identity == wanted.identity) return agrees || is_operand_without_rule(wanted);
+    report(contract_.is_exact() ? Kind::Aliasing : Kind::Cosmetic, Aspect::Identity, found.site, found.identity,
+           fmt::format("{} should be either its operand itself or a new tensor, and is the other", wanted.label));
+    return agrees;
+  }
+
+  // Its storage is expected as it was before the call, whatever has become of its layout.
+  bool is_operand_without_rule(const TensorState& wanted) const {
+    return wanted.promised != Promised::Everything && !expected_.is_end_state &&
+           std::cmp_greater_equal(tensor_, expected_.result_count);
+  }
+
+  // Says whether its elements can be read.
+  bool check_memory(const TensorState& found, std::string_view label) {
+    if (!contract_.has_memory() || found.is_empty()) return true;
+    check_bounds(found, label);
+    if (is_inside_storage(found) && found.storage.bytes.empty())
+      report(Kind::OutOfBounds, Aspect::Bounds, found.site, 0, fmt::format("{} has a storage without memory", label));
+    return is_inside_storage(found) && !found.storage.bytes.empty();
+  }
+
+  bool check_sharing(const TensorState& wanted, const TensorState& found) {
+    if (wanted.sharing == Sharing::AsNamed && found.storage.name != wanted.storage.name) {
       // No write can show which storage an empty tensor is in.
       const bool is_harmless = wanted.is_empty() && !contract_.is_exact() && contract_.demands(Kind::Aliasing);
       report(is_harmless ? Kind::Cosmetic : Kind::Aliasing, Aspect::Storage, found.site, found.storage.name,
              fmt::format("{} is not in the storage that it should be in", wanted.label));
       return false;
     }
-    if (expected_.is_end_state || found.identity == wanted.identity) return agrees;
-    report(contract_.is_exact() ? Kind::Aliasing : Kind::Cosmetic, Aspect::Identity, found.site, found.identity,
-           fmt::format("{} should be either its operand itself or a new tensor, and is the other", wanted.label));
-    return agrees;
+    for (size_t i = 0; i < expected_.tensors.size() && wanted.sharing == Sharing::Apart && !found.is_empty(); ++i) {
+      const TensorState& other = observed_.tensors[i];
+      const bool is_apart = std::cmp_less(i, expected_.result_count) ? i < tensor_ && !other.is_empty()
+                                                                     : !expected_.tensors[i].is_written;
+      if (!is_apart || other.storage.name != found.storage.name) continue;
+      report(Kind::Aliasing, Aspect::Storage, found.site, i,
+             fmt::format("{} lies in the storage of {}, which the schema does not declare", wanted.label,
+                         expected_.tensors[i].label));
+      return false;
+    }
+    return true;
   }
 
   // Says whether the two address the same cells.
   bool check_layout(const TensorState& wanted, const TensorState& found) {
     if (static_cast<const Layout&>(wanted) == found) return true;
+    if (is_operand_without_rule(wanted) && !wanted.is_written) {
+      report(Kind::Aliasing, Aspect::Layout, found.site, digest_of(found),
+             fmt::format("{} is given {}, though the schema declares it read-only", wanted.label, to_text(found)));
+      return false;
+    }
+    if (wanted.promised > Promised::Layout) return check_part_of_layout(wanted, found);
     const bool same_cells = address_same_cells(wanted, found);
     if (wanted.has_overflowed && same_cells) return true;
     if (contract_.views_by_order && wanted.is_inner_view && wanted.sizes == found.sizes &&
@@ -205,9 +242,26 @@ class Comparison {
     return false;
   }
 
+  bool check_part_of_layout(const TensorState& wanted, const TensorState& found) {
+    if (wanted.sizes != found.sizes) {
+      report(Kind::Shape, Aspect::Layout, found.site, digest_of(Layout{found.sizes, found.sizes}),
+             fmt::format("{} has sizes={}; expected {}", wanted.label, to_text(found.sizes), to_text(wanted.sizes)));
+      return false;
+    }
+    Layout promised = wanted;
+    if (wanted.promised == Promised::Strides) promised.storage_offset = found.storage_offset;
+    if (wanted.promised >= Promised::Sizes || address_same_cells(promised, found) ||
+        (contract_.views_by_order && wanted.is_inner_view && have_same_order(wanted, found)))
+      return true;
+    report(Kind::Strides, Aspect::Layout, found.site, digest_of(found),
+           fmt::format("{} has {}; expected {}", wanted.label, to_text(found), to_text(promised)));
+    return false;
+  }
+
   // As numbers, each read through its own tensor's layout.
   void check_elements(const TensorState& wanted, const TensorState& found) {
     if (!contract_.has_memory() || wanted.is_empty() || wanted.sizes != found.sizes || wanted.dtype != found.dtype ||
+        wanted.storage.bytes.empty() || is_operand_without_rule(wanted) || found.has_unknown_dtype ||
         !is_inside_storage(wanted) || !is_inside_storage(found))
       return;
     if (found.storage.bytes.empty())
@@ -225,17 +279,20 @@ class Comparison {
       digest = mixed(digest, i);
       if (seen.defined) digest = mixed(mixed(digest, std::hash<double>()(seen.re)), std::hash<double>()(seen.im));
       if (detail.empty())
-        detail = fmt::format("element {} of {} is {}; expected {}", i, wanted.label, number_text(seen, *wanted.dtype),
-                             number_text(right, *wanted.dtype));
+        detail = fmt::format("element {} of {} is {}; expected {}", i, wanted.label, number_text(seen, wanted.dtype),
+                             number_text(right, wanted.dtype));
     }
     if (!detail.empty()) report(Kind::Values, Aspect::Elements, found.site, digest, std::move(detail));
   }
 
   // Bit for bit, gaps included.
-  void check_storage(const StorageState& wanted, const StorageState& found, DType dtype) {
+  void check_storage(const TensorState& tensor, const StorageState& found) {
+    const StorageState& wanted = tensor.storage;
+    DType dtype = tensor.dtype;
+    const bool by_schema = is_operand_without_rule(tensor);
     if (expected_.is_end_state && !contract_.has_memory()) return;
     check_guards(found);
-    if (found.nbytes != wanted.nbytes)
+    if (found.nbytes != wanted.nbytes && !by_schema)
       report(Kind::Strides, Aspect::StorageSize, wanted.name, found.nbytes,
              fmt::format("a storage has {} bytes; expected {}", found.nbytes, wanted.nbytes));
     const size_t common = std::min(found.bytes.size(), wanted.bytes.size());
@@ -251,6 +308,13 @@ class Comparison {
     if (first == common) return;
     if (first - (first % itemsize(dtype)) + itemsize(dtype) > common) dtype = DType::UInt8;
     const auto cell = static_cast<int64_t>(first / itemsize(dtype));
+    if (by_schema && wanted.defined.empty())
+      return report(Kind::Aliasing, Aspect::Cells, wanted.name, digest,
+                    fmt::format("{} is written, though the schema declares it read-only", tensor.label));
+    if (by_schema)
+      return report(
+          Kind::Values, Aspect::Cells, wanted.name, digest,
+          fmt::format("cell {} of the storage of {} is written, though it is no element of that", cell, tensor.label));
     const std::string seen = number_text(number_at(found.bytes, {}, dtype, cell), dtype);
     const std::string right = number_text(number_at(wanted.bytes, {}, dtype, cell), dtype);
     report(Kind::Values, Aspect::Cells, wanted.name, digest,
@@ -275,7 +339,7 @@ class Comparison {
   const Snapshot& expected_;
   const Snapshot& observed_;
   const Contract& contract_;
-  Subject subject_;  // the tensor that is being checked
+  size_t tensor_ = SIZE_MAX;  // that is being checked
   Divergences found_;
 };
 
@@ -285,6 +349,14 @@ Divergences compare(const Snapshot& expected, const Snapshot& observed, const Co
   return Comparison(expected, observed, contract).run();
 }
 
+// The results come first in the snapshot of a call, and last in that of a program.
+Subject subject_of(const Snapshot& expected, size_t tensor) {
+  if (const Param* param = expected.tensors[tensor].param) return {.operand = std::string(param->name)};
+  const auto first = expected.is_end_state ? std::ssize(expected.tensors) - expected.result_count : 0;
+  const auto result = static_cast<int32_t>(static_cast<int64_t>(tensor) - first);
+  return 0 <= result && result < expected.result_count ? Subject{result} : Subject{.operand = std::string(kAnInput)};
+}
+
 void sort_worst_first(Divergences& divergences, const Contract& contract) {
   if (divergences.size() < 2) return;
   std::ranges::stable_sort(divergences, [&](Kind a, Kind b) { return contract.is_worse(a, b); }, &Divergence::kind);
@@ -292,8 +364,9 @@ void sort_worst_first(Divergences& divergences, const Contract& contract) {
 
 bool have_same_layout(const TensorState& expected, const TensorState& observed) {
   return static_cast<const Layout&>(expected) == observed && expected.dtype == observed.dtype &&
-         expected.conj == observed.conj && expected.neg == observed.neg && expected.identity == observed.identity &&
-         expected.storage.name == observed.storage.name && expected.storage.nbytes == observed.storage.nbytes;
+         !observed.has_unknown_dtype && expected.conj == observed.conj && expected.neg == observed.neg &&
+         expected.identity == observed.identity && expected.storage.name == observed.storage.name &&
+         expected.storage.nbytes == observed.storage.nbytes;
 }
 
 bool is_left_unsafe(const TensorState& expected, const TensorState& observed) {

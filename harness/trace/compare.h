@@ -38,6 +38,9 @@ using Divergences = std::vector<Divergence>;
 // Every difference that the contract knows, the worst first. Tensors are matched by their order.
 Divergences compare(const Snapshot& expected, const Snapshot& observed, const Contract& contract);
 
+// Of the tensor at this position.
+Subject subject_of(const Snapshot& expected, size_t tensor);
+
 void sort_worst_first(Divergences& divergences, const Contract& contract);
 
 // No later call could tell the two apart by their layouts.

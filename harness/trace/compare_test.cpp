@@ -7,9 +7,9 @@ namespace {
 
 // One result, over a storage of int8 cells.
 Snapshot result_of(const Layout& layout, std::vector<uint8_t> cells) {
-  const auto bytes = std::make_shared<const std::vector<uint8_t>>(std::move(cells));
-  Snapshot snapshot{.result_count = 1, .memory = bytes};
-  snapshot.tensors.push_back({layout, DType::Int8, false, false, 0, {0, std::ssize(*bytes), *bytes}, 0, "the result"});
+  Snapshot snapshot{.result_count = 1, .tensors = {{layout, DType::Int8}}};
+  snapshot.tensors[0].storage.own(std::move(cells));
+  snapshot.tensors[0].label = "the result";
   return snapshot;
 }
 

@@ -17,9 +17,7 @@ struct Exception {
   std::vector<std::string> patterns;
 
   bool is_about(std::string_view subject) const { return std::ranges::find(subjects, subject) != subjects.end(); }
-  bool is_about(const CallState::View& operand) const {
-    return operand.param != nullptr && is_about(operand.param->name);
-  }
+  bool is_about(const TensorState& operand) const { return operand.param != nullptr && is_about(operand.param->name); }
 };
 
 std::vector<Exception> read_exceptions() {
@@ -75,11 +73,11 @@ bool is_about_layout(const Op& op) {
          (takes("size") && takes("stride"));
 }
 
-bool has_ties(const CallState& before, const CallState::View& operand) {
+bool has_ties(const TensorState& operand) {
   const bool is_index = operand.param->name != "self";
   std::set<std::pair<Real, Real>> seen;
   if (is_index && operand.dtype == DType::Bool) return false;  // a mask names no place twice
-  return std::ranges::any_of(before.values(operand).elements, [&](Element value) {
+  return std::ranges::any_of(values_of(operand).elements, [&](Element value) {
     return (is_index && value.real() < 0) || !seen.emplace(value.real(), value.imag()).second;
   });
 }
@@ -99,17 +97,17 @@ bool fits_batch_of(const Layout& matrices, const Layout& operand) {
 }
 
 // Whether the operand, which the exception names, breaks its precondition.
-bool breaks(const Exception& exception, const Call& call, const CallState& before, const CallState::View& operand) {
-  const CallState::View& first = before.operands.front();
+bool breaks(const Exception& exception, const Call& call, const Snapshot& before, const TensorState& operand) {
+  const TensorState& first = before.tensors.front();
   if (exception.what == "channels")
     return !operand.param->is_out() && (first.dim() < 2 || operand.sizes != Ints{first.sizes[1]});
   if (exception.what == "lines") return std::ranges::count_if(operand.sizes, [](int64_t size) { return size > 1; }) > 1;
   if (exception.what == "matrices") return operand.dim() != 2;
   if (exception.what == "indices") return category(operand.dtype) != Category::Integer;
   if (exception.what == "batched") return !fits_batch_of(first, operand);
-  if (exception.what == "disjoint") return before.operands.back().param == nullptr && may_overlap_itself(operand);
+  if (exception.what == "disjoint") return before.tensors.back().param == nullptr && may_overlap_itself(operand);
   if (exception.what == "alike") {
-    return std::ranges::any_of(before.operands, [&](const CallState::View& other) {
+    return std::ranges::any_of(before.tensors, [&](const TensorState& other) {
       return exception.is_about(other) && other.sizes != operand.sizes;
     });
   }
@@ -119,7 +117,7 @@ bool breaks(const Exception& exception, const Call& call, const CallState& befor
            !std::equal(list->begin(), list->end(), operand.sizes.end() - list->size());
   const auto* limit = std::get_if<int64_t>(arg);
   return exception.what == "below" && limit != nullptr &&
-         std::ranges::any_of(before.values(operand).elements, [&](Element value) {
+         std::ranges::any_of(values_of(operand).elements, [&](Element value) {
            return value.real() < 0 || value.real() >= static_cast<Real>(*limit);
          });
 }
@@ -141,31 +139,33 @@ std::string_view why_only_sampled(const Op& op) {
                                              : reason_for(op, "trusts");
 }
 
-std::string_view why_invalid(const Call& call, const CallState& before) {
+std::string_view why_invalid(const Call& call, const Snapshot& before) {
   for (const Exception* exception : exceptions_of(*call.op)) {
     const auto* choice =
         exception->what == "choice" ? std::get_if<int64_t>(argument_named(call, exception->subjects[0])) : nullptr;
     if (choice != nullptr && (*choice < 0 || *choice >= std::stoll(exception->subjects[1]))) return exception->reason;
-    for (const CallState::View& operand : before.operands) {
+    for (const TensorState& operand : before.tensors) {
       if (exception->is_about(operand) && breaks(*exception, call, before, operand)) return exception->reason;
     }
   }
   return {};
 }
 
-bool breaks_declared_needs(const Op& op, const CallState& before) {
-  const Schema& schema = schema_of(op);
+bool needs_contiguous_operands(const Op& op) {
   // Of several such tags, PyTorch heeds the most restrictive.
-  return schema.has_tag("needs_contiguous_strides") && !schema.has_tag("needs_exact_strides") &&
-         std::ranges::any_of(before.operands, [](const CallState::View& operand) {
+  return schema_of(op).has_tag("needs_contiguous_strides") && !schema_of(op).has_tag("needs_exact_strides");
+}
+
+bool breaks_declared_needs(const Op& op, const Snapshot& before) {
+  return needs_contiguous_operands(op) && std::ranges::any_of(before.tensors, [](const TensorState& operand) {
            return operand.param != nullptr && !is_contiguous(operand);
          });
 }
 
-std::string_view why_it_may_refuse(const Op& op, const CallState& before) {
+std::string_view why_it_may_refuse(const Op& op, const Snapshot& before) {
   if (schema_of(op).has_tag(kMayRefuse)) return "the op is declared to refuse some layouts";
   return reason_for(op, "refuses", [&](const Exception& exception) {
-    return std::ranges::any_of(before.operands, [&](const CallState::View& operand) {
+    return std::ranges::any_of(before.tensors, [&](const TensorState& operand) {
       return exception.is_about(operand) && !is_contiguous(operand);
     });
   });
@@ -180,11 +180,11 @@ std::string_view why_output_is_free(const Op& op, size_t output) {
                     [&](const Exception& exception) { return exception.is_about(std::to_string(output)); });
 }
 
-std::string_view why_values_are_free(const Op& op, std::optional<size_t> output, const CallState& before, int threads) {
+std::string_view why_values_are_free(const Op& op, std::optional<size_t> output, const Snapshot& before, int threads) {
   const auto is_tied = [&](const Exception& exception) {
     return (!output || exception.is_about(std::to_string(*output))) &&
-           std::ranges::any_of(before.operands, [&](const CallState::View& operand) {
-             return exception.is_about(operand) && has_ties(before, operand);
+           std::ranges::any_of(before.tensors, [&](const TensorState& operand) {
+             return exception.is_about(operand) && has_ties(operand);
            });
   };
   std::string_view reason = output ? why_output_is_free(op, *output) : "";

@@ -1,6 +1,5 @@
 // Runs whole programs in this process's libtorch: as they are, functionalized, or on lazy tensors.
-#include <map>
-
+#include "harness/program/python_spelling.h"
 #include "harness/worker/libtorch.h"
 #include "harness/worker/plugin_calls.h"
 
@@ -18,6 +17,7 @@ class LibtorchRunner final : public Runner {
     for (const Task& task : tasks) {
       Snapshot& snapshot = all.emplace_back(1).front();
       shown_.clear();
+      calls_->set_conditions(task.seed, 0, task.turns.front().program.threads);
       if (!run_turn(task.turns.front()) || !take(snapshot)) {
         snapshot = {};
         calls_.read_error(snapshot.refusal.emplace());
@@ -31,13 +31,13 @@ class LibtorchRunner final : public Runner {
  private:
   plugin::Slot last_slot() const { return calls_->size() - 1; }
 
-  bool declare(const Declared& declared) {
-    if (!declared.is_input && !calls_.add_storage(declared.bytes, declared.resizable, DType::UInt8)) return false;
-    if (!calls_.add_view(declared.is_input ? shown_[declared.storage] : last_slot(), declared.layout, false))
-      return false;
+  bool declare(const TensorState& declared, bool is_input) {
+    const StorageState& storage = declared.storage;
+    if (!is_input && !calls_.add_storage(storage.bytes, storage.resizable, DType::UInt8)) return false;
+    if (!calls_.add_view(is_input ? shown_[storage.name] : last_slot(), declared, false)) return false;
     shown_.push_back(last_slot());
     calls_.begin_step();
-    return !declared.is_input || calls_->enter_target(shown_.back());
+    return !is_input || calls_->enter_target(shown_.back());
   }
 
   // Says whether nothing was raised.
@@ -47,12 +47,13 @@ class LibtorchRunner final : public Runner {
     for (const Call& call : program.calls) {
       int64_t answer = 0;
       if (!call.op->is_declaration()) calls_.begin_step();
-      if (!(call.op->is_declaration() ? declare(turn.declared[shown_.size()]) : calls_.call(call, answer)))
+      if (!(call.op->is_declaration() ? declare(turn.declared.tensors[shown_.size()], call.op == &input_op())
+                                      : calls_.call(call, answer)))
         return false;
       if (call.op == &input_op()) inputs.emplace_back(shown_.back(), last_slot());
     }
     Refs returned = program.returned;
-    for (int32_t i = 0; !program.calls.back().op->has_rule() && i < calls_.result_count(); ++i)
+    for (int32_t i = 0; returns_last_results(program) && i < calls_.result_count(); ++i)
       returned.push_back({static_cast<int32_t>(program.calls.size() - 1), i});
     for (const Ref ref : returned) {
       if (!calls_->leave_target(calls_.slot_of(ref))) return false;
@@ -65,12 +66,10 @@ class LibtorchRunner final : public Runner {
 
   // The tensors go when the next task starts, so the snapshot gets copies of their bytes.
   bool take(Snapshot& snapshot) {
-    const auto copies = std::make_shared<std::map<int64_t, std::vector<uint8_t>>>();
-    snapshot.memory = copies;
     for (const plugin::Slot slot : shown_) {
       if (!calls_.describe(slot, false, snapshot.tensors.emplace_back())) return false;
       StorageState& storage = snapshot.tensors.back().storage;
-      storage.bytes = copies->try_emplace(storage.name, storage.bytes.begin(), storage.bytes.end()).first->second;
+      storage.own({storage.bytes.begin(), storage.bytes.end()});
     }
     return true;
   }

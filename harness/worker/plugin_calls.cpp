@@ -206,7 +206,7 @@ bool PluginCalls::add_storage(std::span<const uint8_t> bytes, bool resizable, DT
 bool PluginCalls::add_view(plugin::Slot over, const TensorState& layout, bool is_leaf) {
   return stepper_->add_view(over,
                             {list_of(layout.sizes), list_of(layout.strides), layout.storage_offset,
-                             scalar_type_of(layout.dtype.value()), layout.conj, layout.neg},
+                             scalar_type_of(layout.dtype), layout.conj, layout.neg},
                             is_leaf);
 }
 
@@ -214,7 +214,8 @@ bool PluginCalls::describe(plugin::Slot slot, bool watches, TensorState& state) 
   plugin::Tensor seen;
   if (!stepper_->describe(slot, watches, seen)) return false;
   read_layout(seen, state);
-  state.dtype = dtype_of(seen.scalar_type);
+  state.dtype = dtype_of(seen.scalar_type).value_or(DType::UInt8);
+  state.has_unknown_dtype = !dtype_of(seen.scalar_type);
   state.conj = seen.conj;
   state.neg = seen.neg;
   state.identity = seen.identity;

@@ -17,12 +17,12 @@ constexpr size_t kTasksPerServer = 400;
 
 Json turn_json(const Turn& turn, Message& request) {
   Json items = Json::array();
-  for (const Declared& declared : turn.declared) {
-    Json& item = items.emplace_back(Json{{"layout", layout_json(declared.layout)}});
-    if (declared.is_input) {
-      item["over"] = declared.storage;
+  for (const TensorState& declared : turn.declared.tensors) {
+    Json& item = items.emplace_back(Json{{"layout", layout_json(declared)}});
+    if (turn.is_input(declared)) {
+      item["over"] = declared.storage.name;
     } else {
-      item.update({{"bytes", request.attach(declared.bytes)}, {"resizable", declared.resizable}});
+      item.update({{"bytes", request.attach(declared.storage.bytes)}, {"resizable", declared.storage.resizable}});
     }
   }
   return items;
@@ -55,8 +55,9 @@ Json traits_of(const Program& program) {
 
 Snapshot snapshot_from(const Json& json, const std::shared_ptr<const Message>& reply) {
   if (json.contains("refusal")) return {.refusal = raised_from(json["refusal"]), .graph = json.at("graph")};
-  Snapshot snapshot{.graph = json.at("graph"), .memory = reply};
-  for (size_t i = 0; i < json.at("tensors").size(); ++i) snapshot.tensors.push_back(tensor_from(json, i, *reply));
+  Snapshot snapshot{.graph = json.at("graph")};
+  for (size_t i = 0; i < json.at("tensors").size(); ++i)
+    snapshot.tensors.emplace_back(tensor_from(json, i, *reply)).storage.owner = reply;
   for (const Json& hash : json.value("hashes", Json::array()))
     snapshot.hashes.push_back({reply->bytes_at(hash.at("bytes")), hash.at("digest")});
   return snapshot;
@@ -78,8 +79,7 @@ class PythonRunner final : public Runner {
     for (const Task& task : tasks) {
       const Turn& first = task.turns.front();
       Json job{{"source", python_function(first.program, {.recipe = recipe_})},
-               {"arity", std::count_if(first.declared.begin(), first.declared.end(),
-                                       [](const Declared& d) { return d.is_input; })},
+               {"arity", std::ranges::count(first.program.calls, &input_op(), &Call::op)},
                {"settings", python_settings(first.program, setup_.target->settings)},
                {"threads", first.program.threads},
                {"leaves", task.leaves},

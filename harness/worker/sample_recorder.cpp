@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include <map>
 #include <sstream>
 #include <thread>
 
@@ -9,6 +10,7 @@
 #include "harness/os/files.h"
 #include "harness/os/interrupt.h"
 #include "harness/program/spelling.h"
+#include "harness/trace/exceptions.h"
 #include "harness/worker/wire.h"
 
 namespace stridefuzz {
@@ -65,7 +67,7 @@ Arg argument_from(const Json& json, const Param& param, Sample& sample) {
   }
 }
 
-std::optional<Sample> sample_from(const Op& op, const std::string& line) try {
+std::optional<Sample> sample_from(const Op& op, std::string_view line) try {
   const Json json = Json::parse(line);
   Sample sample{{&op, {}}};
   for (const Param& param : op.params) {
@@ -103,11 +105,12 @@ std::string SampleRecorder::record(const std::string& script, std::span<const st
 }
 
 void SampleRecorder::add_lines(const std::string& text, bool is_of_script) {
-  std::istringstream lines(text);
+  lines_.text += text;
+  std::istringstream lines(is_of_script ? text : "");
   for (std::string name, line; std::getline(lines, name, '\t') && std::getline(lines, line);) {
-    lines_[name].push_back(std::move(line));
-    const Op* op = is_of_script ? find_any_op(name) : nullptr;
-    if (op != nullptr && !op->has_rule() && std::ranges::count(of_scripts_, op) == 0) of_scripts_.push_back(op);
+    const Op* op = find_any_op(name);
+    if (op != nullptr && !op->has_rule() && std::ranges::count(lines_.of_scripts, op->index) == 0)
+      lines_.of_scripts.push_back(op->index);
   }
 }
 
@@ -144,16 +147,26 @@ void SampleRecorder::add_script(const std::filesystem::path& script, std::span<c
   throw InputError(fmt::format("--samples {}: {}", script.string(), error.what()));
 }
 
-RecordedSamples SampleRecorder::samples() const {
-  const auto of = [this](const Op& op) {
+SamplePool sample_pool_for(const OpPool& ops, SampleLines lines, uint64_t seed) {
+  const auto text = std::make_shared<const std::string>(std::move(lines.text));
+  std::multimap<std::string_view, std::string_view> by_op;
+  for (std::string_view rest = *text; !rest.empty();) {
+    const std::string_view line = rest.substr(0, rest.find('\n'));
+    rest.remove_prefix(std::min(line.size() + 1, rest.size()));
+    by_op.emplace(line.substr(0, line.find('\t')), line.substr(line.find('\t') + 1));
+  }
+  RecordedSamples recorded{[text, by_op = std::move(by_op)](const Op& op) {
     std::vector<Sample> samples;
-    const auto found = lines_.find(op.name);
-    for (size_t i = 0; found != lines_.end() && i < found->second.size(); ++i) {
-      if (std::optional<Sample> sample = sample_from(op, found->second[i])) samples.push_back(std::move(*sample));
+    for (auto [each, end] = by_op.equal_range(op.name); each != end; ++each) {
+      if (std::optional<Sample> sample = sample_from(op, each->second)) samples.push_back(std::move(*sample));
     }
     return samples;
-  };
-  return {of, of_scripts_};
+  }};
+  for (const size_t op : lines.of_scripts) recorded.of_scripts.push_back(&op_at(op));
+  const OpPool pool = with_rule(ops, false);
+  OpPool trusting = pool;
+  std::erase_if(trusting, [](const Op* op) { return why_only_sampled(*op).empty(); });
+  return {pool, trusting, std::move(recorded), seed};
 }
 
 }  // namespace stridefuzz

@@ -2,12 +2,22 @@
 #pragma once
 
 #include <filesystem>
-#include <map>
 
-#include "harness/generate/sample_mutator.h"
+#include "harness/generate/sample_pool.h"
 #include "harness/worker/python_process.h"
 
 namespace stridefuzz {
+
+// Calls as python/stridefuzz/sampling.py writes them, one in a line. Each is parsed when it is needed.
+struct SampleLines {
+  std::string text;
+  std::vector<size_t> of_scripts;  // the indices of the ops that the user's scripts call
+
+  auto fields() { return std::tie(text, of_scripts); }
+};
+
+// The pool of the ops among these that have no rule.
+SamplePool sample_pool_for(const OpPool& ops, SampleLines lines, uint64_t seed);
 
 class SampleRecorder {
  public:
@@ -19,18 +29,15 @@ class SampleRecorder {
   // It runs the script. Throws an InputError if that fails or calls no op.
   void add_script(const std::filesystem::path& script, std::span<const std::string> libraries);
 
-  // As python/stridefuzz/sampling.py writes them.
   void add_lines(const std::string& text, bool is_of_script);
 
-  // Valid while this lives.
-  RecordedSamples samples() const;
+  const SampleLines& samples() const { return lines_; }
 
  private:
   std::string record(const std::string& script, std::span<const std::string> libraries) const;
 
   Python python_;
-  std::map<std::string, std::vector<std::string>, std::less<>> lines_;  // by op; each is parsed when it is needed
-  OpPool of_scripts_;
+  SampleLines lines_;
 };
 
 }  // namespace stridefuzz

@@ -8,6 +8,21 @@
 #include "harness/program/case.h"
 
 namespace stridefuzz {
+
+void pack_into(std::string& message, const SeenTensor& seen) {
+  const auto& [ref, tensor] = seen;
+  message += pack(ref, tensor.sizes, tensor.strides, tensor.storage_offset, tensor.dtype, tensor.storage.name,
+                  std::vector(tensor.storage.bytes.begin(), tensor.storage.bytes.end()));
+}
+
+void unpack_from(std::string_view& message, SeenTensor& seen) {
+  auto& [ref, tensor] = seen;
+  std::vector<uint8_t> bytes;
+  unpack(std::exchange(message, {}), ref, tensor.sizes, tensor.strides, tensor.storage_offset, tensor.dtype,
+         tensor.storage.name, bytes);
+  tensor.storage.own(std::move(bytes));
+}
+
 namespace {
 
 // How a reply begins.
@@ -20,11 +35,7 @@ constexpr Patience kStartPatience{120, int64_t{16} << 30};
 class CopySender final : public Monitor {
  public:
   explicit CopySender(const Channel& channel) : channel_(channel) {}
-  void observed(Ref ref, const TensorState& tensor) override {
-    const StorageState& storage = tensor.storage;
-    channel_.send(pack(
-        kAnswer, TensorCopy{ref, tensor, tensor.dtype, storage.name, {storage.bytes.begin(), storage.bytes.end()}}));
-  }
+  void observed(Ref ref, const TensorState& tensor) override { channel_.send(pack(kAnswer, SeenTensor{ref, tensor})); }
 
  private:
   const Channel& channel_;
@@ -196,9 +207,9 @@ std::vector<Program> Sandbox::nested_calls(const Program& program, Patience pati
   return stream<Program>(Request::Trace, program, patience);
 }
 
-std::vector<TensorCopy> Sandbox::observe(const Program& program, Patience patience) {
+std::vector<SeenTensor> Sandbox::observe(const Program& program, Patience patience) {
   reset();
-  return stream<TensorCopy>(Request::Observe, program, patience);
+  return stream<SeenTensor>(Request::Observe, program, patience);
 }
 
 }  // namespace stridefuzz

@@ -33,7 +33,7 @@ class Sandbox {
   // The calls that the kernel of the last call makes, up to a crash.
   std::vector<Program> nested_calls(const Program& program, Patience patience);
   // What the target shows of a program, up to a crash.
-  std::vector<TensorCopy> observe(const Program& program, Patience patience);
+  std::vector<SeenTensor> observe(const Program& program, Patience patience);
 
   // Counts since it was last cleared.
   Tally& tally() { return progress_->tally; }

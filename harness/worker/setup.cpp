@@ -13,6 +13,10 @@ std::unique_ptr<Session> session_for(const Setup& setup, Budget budget) {
                            : make_libtorch_session(budget, setup.target->argument, setup.fill);
 }
 
+std::unique_ptr<Runner> runner_for(const Setup& setup, Budget budget) {
+  return setup.in_python() ? make_python_runner(setup) : make_libtorch_runner(setup.target->name, budget, setup.fill);
+}
+
 }  // namespace
 
 std::unique_ptr<Executor> Setup::start(Budget budget) const {
@@ -22,9 +26,8 @@ std::unique_ptr<Executor> Setup::start(Budget budget) const {
   plain.lines = nullptr;
   const StartEager eager = [plain, budget] { return session_for(plain, budget); };
   if (target->style == Style::Whole) {
-    return std::make_unique<WholeExecutor>(
-        in_python() ? make_python_runner(*this) : make_libtorch_runner(target->name, budget, fill), eager, *target,
-        budget);
+    const StartEagerRunner eager_runner = [plain, budget] { return runner_for(plain, budget); };
+    return std::make_unique<WholeExecutor>(runner_for(*this, budget), eager, eager_runner, *target, budget);
   }
   if (target->style == Style::Gradients)
     return std::make_unique<GradientExecutor>(session_for(*this, budget), eager, budget);

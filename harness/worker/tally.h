@@ -62,6 +62,7 @@ class Counter : public Monitor {
   explicit Counter(Progress& progress) : progress_(progress) {}
 
   void before(const Call& call, const Interpreter& reference) override;
+  void reaches(size_t position) override { progress_.position = position; }
   void compared(const Call& call, const Outcome& outcome) override;
   void skipped(const Op& op, std::string_view reason) override { progress_.tally.count_skip(op, reason); }
   void excused(std::string_view reason) override { progress_.tally.count_excused(reason, 1); }

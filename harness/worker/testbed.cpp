@@ -91,7 +91,7 @@ std::vector<Verdict> Sandboxes::run_and_count(std::span<const Program> programs,
   return verdicts;
 }
 
-std::vector<TensorCopy> Sandboxes::observe(const Program& program) {
+std::vector<SeenTensor> Sandboxes::observe(const Program& program) {
   const Target& target = *subject_.target;
   return sandbox_for(Side::Subject, target, {&program, 1}).observe(program, patience_for(target, {&program, 1}, false));
 }

@@ -51,7 +51,7 @@ class Sandboxes final : public Testbed {
 
   // Both are on the subject's own target.
   std::vector<Verdict> run_and_count(std::span<const Program> programs, Tally& tally, int64_t runs = 1);
-  std::vector<TensorCopy> observe(const Program& program);
+  std::vector<SeenTensor> observe(const Program& program);
 
   // The same subject, in processes of their own.
   Sandboxes apart() const {

@@ -50,7 +50,7 @@ Json layout_json(const TensorState& layout) {
   return {{"sizes", list_json(layout.sizes)},
           {"strides", list_json(layout.strides)},
           {"offset", layout.storage_offset},
-          {"dtype", name_of(layout.dtype.value_or(DType::UInt8))},
+          {"dtype", name_of(layout.dtype)},
           {"conj", layout.conj},
           {"neg", layout.neg}};
 }
@@ -67,14 +67,16 @@ TensorState tensor_from(const Json& described, size_t index, const Message& mess
   const Json& json = described.at("tensors").at(index);
   const std::string key = json.at("storage");
   const Json& storage = described.at("storages").at(key);
+  const std::optional<DType> dtype = dtype_named(json.at("dtype").get<std::string>());
   TensorState tensor{{},
-                     dtype_named(json.at("dtype").get<std::string>()),
+                     dtype.value_or(DType::UInt8),
                      json.at("conj"),
                      json.at("neg"),
                      json.at("identity"),
                      {std::stoll(key), storage.at("nbytes"), message.bytes_at(storage.at("bytes"))}};
   for (size_t d = 0; d < json.at("sizes").size(); ++d) tensor.append_dim(json["sizes"][d], json.at("strides").at(d));
   tensor.storage_offset = json.at("offset");
+  tensor.has_unknown_dtype = !dtype;
   return tensor;
 }
 

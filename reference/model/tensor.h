@@ -34,6 +34,8 @@ struct Tensor : Layout {
   bool tracked_view = false;
   // Some ops return their operand itself, so that a later t_ or resize_ changes both names.
   int identity = kNew;
+  // An op without a rule has made it, so it may or may not be such a view.
+  bool is_adopted = false;
 
   const Layout& layout() const { return *this; }
   void set_layout(const Layout& layout) { static_cast<Layout&>(*this) = layout; }

@@ -26,6 +26,7 @@ Tensor alias(const Tensor& self) { return self.alias(); }
 Tensor detach(const Tensor& self) { return untracked(self.alias()); }
 
 Tensor detach_(const Tensor& self) {
+  skip_unless(!self.is_adopted, "an op without a rule may have given a view");
   require(!self.tracked_view, "is-a-view");
   return self;
 }

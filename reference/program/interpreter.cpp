@@ -1,5 +1,8 @@
 #include "reference/program/interpreter.h"
 
+#include <utility>
+
+#include "reference/model/access.h"
 #include "reference/ops/resolve_bits.h"
 
 namespace stridefuzz {
@@ -16,6 +19,12 @@ bool can_be_passed(const Arg& arg) {
 }  // namespace
 
 const Outcome& Interpreter::step(const Call& call) {
+  const Outcome& outcome = step_without_results(call);
+  if (outcome.status == Status::Done && !call.results.empty()) adopt(call, call.results);
+  return outcome;
+}
+
+const Outcome& Interpreter::step_without_results(const Call& call) {
   steps_.push_back({{}, slots_.size(), tensors_.size(), memory_.storage_count()});
   Outcome& outcome = steps_.back().outcome;
   results_.clear();
@@ -100,21 +109,64 @@ void Interpreter::apply(const Op& op, Invocation& invocation, Outcome& outcome) 
 void Interpreter::forget_writes(const Call& call) {
   for (size_t p = 0; p < call.args.size(); ++p) {
     if (!call.op->params[p].written) continue;
-    for_each_ref(call.args[p], [&](Ref ref) { std::ranges::fill(find(ref)->storage->defined, 0); });
+    for_each_ref(call.args[p], [&](Ref ref) {
+      const Tensor& tensor = *find(ref);
+      // An empty out is resized, and may then reach any cell.
+      const bool may_reach_all = tensor.is_empty() ? call.op->params[p].is_out() : !tensor.fits_storage();
+      if (may_reach_all || tensor.numel() > memory_.budget().elements) {
+        std::ranges::fill(tensor.storage->defined, 0);
+      } else {
+        fill(memory_, tensor, Number::undefined());
+      }
+    });
   }
 }
 
-void Interpreter::adopt_results(Tensors results) {
-  results_ = std::move(results);
-  keep_results(steps_.back().outcome);
+void Interpreter::adopt(const Call& call, std::span<const Adopted> results) {
+  Outcome& outcome = steps_.back().outcome;
+  std::vector<std::pair<Tensor*, const Param*>> operands;
+  for (size_t p = 0; p < call.args.size(); ++p)
+    for_each_ref(call.args[p], [&](Ref ref) { operands.emplace_back(find(ref), &call.op->params[p]); });
+  results_.clear();
+  auto next_identity = static_cast<int>(tensors_.size());
+  try {
+    for (const Adopted& result : results) {
+      const auto alias = static_cast<size_t>(result.first_alias);
+      const auto is_negative = [](int64_t stride) { return stride < 0; };
+      skip_unless(result.storage_offset >= 0 && std::ranges::none_of(result.strides, is_negative), "no such layout");
+      if (alias < operands.size() && result.is_that_alias) {
+        const auto [tensor, param] = operands[alias];
+        if (param->is_out() && tensor->sizes != result.sizes) {
+          memory_.lay_out(*tensor, result);
+          std::ranges::fill(tensor->storage->defined, 0);
+          outcome.resized = true;
+        }
+        results_.push_back(*tensor);
+        continue;
+      }
+      if (alias < operands.size() + results_.size() && result.is_that_alias) {
+        results_.push_back(Tensor(results_[alias - operands.size()]));
+        continue;
+      }
+      Storage* storage = alias < operands.size()                     ? operands[alias].first->storage
+                         : alias < operands.size() + results_.size() ? results_[alias - operands.size()].storage
+                                                                     : &memory_.allocate(0);
+      Tensor made{{}, storage, result.dtype, result.conj, result.neg, false, next_identity++, /*is_adopted=*/true};
+      memory_.lay_out(made, result);
+      results_.push_back(std::move(made));
+    }
+  } catch (const Refusal&) {
+    results_.clear();
+  } catch (const Skip&) {
+    results_.clear();
+  }
+  keep_results(outcome);
 }
 
 void Interpreter::keep_results(Outcome& outcome) {
   for (Tensor& result : results_) {
-    if (result.identity == Tensor::kNew) {
-      result.identity = static_cast<int>(tensors_.size());
-      tensors_.push_back(result);
-    }
+    if (result.identity == Tensor::kNew) result.identity = static_cast<int>(tensors_.size());
+    if (std::cmp_equal(result.identity, tensors_.size())) tensors_.push_back(result);
     slots_.push_back(result.identity);
   }
   outcome.result_count = static_cast<int32_t>(results_.size());

@@ -27,11 +27,12 @@ class Interpreter {
   explicit Interpreter(Budget budget = {}, Tracking tracking = Tracking::Values) : memory_(budget, tracking) {}
 
   // Runs the next call of a well-formed program. A call that is refused or skipped changes nothing.
-  // Of an op that has no rule it knows no results, and forgets the values of what that writes.
+  // Of an op that has no rule it takes the results that the call brings, and does not know the values that it writes.
   const Outcome& step(const Call& call);
 
-  // Gives the last call, whose op has no rule, the results that someone else has worked out.
-  void adopt_results(Tensors results);
+  // The same in two parts, for someone who learns the results in between.
+  const Outcome& step_without_results(const Call& call);
+  void adopt(const Call& call, std::span<const Adopted> results);
 
   // Starts afresh and runs the first `count` calls.
   void run(const Program& program, size_t count);

@@ -72,6 +72,8 @@ bool is_well_formed(const Program& program, size_t first) {
   for (size_t i = first; i < program.calls.size() && good; ++i) {
     const Call& call = program.calls[i];
     if (call.op == nullptr || call.args.size() != call.op->params.size()) return false;
+    for (const Adopted& result : call.results)
+      good = good && !call.op->has_rule() && result.sizes.size() == result.strides.size() && result.dim() <= kMaxRank;
     for (size_t p = 0; p < call.args.size(); ++p) {
       const Param& param = call.op->params[p];
       const auto* list = std::get_if<Refs>(&call.args[p]);

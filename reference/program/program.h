@@ -13,10 +13,26 @@ namespace stridefuzz {
 inline constexpr int64_t kMaxRank = 64;
 inline constexpr int kMaxThreads = 64;
 
+// A result of an op without a rule, as eager gave it.
+struct Adopted : Layout {
+  DType dtype = DType::Float32;
+  bool conj = false;
+  bool neg = false;
+  // The first tensor that lies in its storage, counting the call's operands and then its results.
+  int32_t first_alias = 0;
+  bool is_that_alias = false;    // it is that tensor itself
+  bool has_free_values = false;  // PyTorch does not promise them
+
+  bool operator==(const Adopted&) const = default;
+};
+
 struct Call {
   const Op* op = nullptr;
   std::vector<Arg> args;  // one for each parameter
-  bool operator==(const Call&) const = default;
+  // Without a rule, these let the reference follow later calls. They are a hint, which each run on eager renews.
+  std::vector<Adopted> results;
+
+  bool operator==(const Call& other) const { return op == other.op && args == other.args; }
 };
 
 struct Program {

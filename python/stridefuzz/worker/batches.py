@@ -100,6 +100,7 @@ class Group:
     def take_turns(self, prepared: Callable[..., Any]) -> None:
         for turn in range(len(self.jobs[0].spec["turns"])):
             made = [job.make_inputs(turn, self.recipe) for job in self.jobs]
+            torch.default_generator.manual_seed(self.jobs[0].spec["seed"])
             outputs = prepared(*(tensor for _, passed in made for tensor in passed))
             for job, (declared, _), returned in zip(self.jobs, made, outputs if len(self.jobs) > 1 else [outputs]):
                 job.observe([*declared, *tensors_in(returned)], self.recipe)

@@ -1,4 +1,4 @@
-#include "harness/generate/sample_mutator.h"
+#include "harness/generate/sample_pool.h"
 
 #include <cmath>
 #include <map>
@@ -90,7 +90,7 @@ void lay_out(Sample& sample, bool keeps_integers, uint64_t seed) {
 
 }  // namespace
 
-SampleMutator::SampleMutator(const OpPool& pool, const OpPool& trusting, RecordedSamples recorded, uint64_t seed)
+SamplePool::SamplePool(const OpPool& pool, const OpPool& trusting, RecordedSamples recorded, uint64_t seed)
     : pool_(pool), recorded_(std::move(recorded)), random_(seed), entries_(op_count()) {
   for (const Op* op : trusting) {
     entry_of(*op).is_trusting = true;
@@ -109,17 +109,17 @@ SampleMutator::SampleMutator(const OpPool& pool, const OpPool& trusting, Recorde
     turns_.emplace(entry_of(*pool_[i]).is_favoured ? 0 : random_.pick(cost_of_others_), i);
 }
 
-SampleMutator::Entry& SampleMutator::entry_of(const Op& op) {
+SamplePool::Entry& SamplePool::entry_of(const Op& op) {
   entries_[op.index].op = &op;
   return entries_[op.index];
 }
 
-const std::vector<Sample>& SampleMutator::recorded_for(Entry& entry) {
+const std::vector<Sample>& SamplePool::recorded_for(Entry& entry) {
   if (!entry.recorded) entry.recorded = recorded_.of(*entry.op);
   return entry.recorded.value();
 }
 
-void SampleMutator::adopt_samples_of_overloads(Entry& entry) {
+void SamplePool::adopt_samples_of_overloads(Entry& entry) {
   std::vector<Sample> samples;
   for (const Op* other : unruled_ops()) {
     if (other->base_name() != entry.op->base_name()) continue;
@@ -131,12 +131,12 @@ void SampleMutator::adopt_samples_of_overloads(Entry& entry) {
   entry.recorded = std::move(samples);
 }
 
-const OpPool& SampleMutator::relatives_for(Entry& entry) {
+const OpPool& SamplePool::relatives_for(Entry& entry) {
   if (!entry.relatives) entry.relatives = relatives_of(*entry.op);
   return entry.relatives.value();
 }
 
-void SampleMutator::look_closer_at(const Op& op) {
+void SamplePool::look_closer_at(const Op& op) {
   constexpr int kTurns = 100;
   constexpr int kMostLooks = 4;
   OpPool ops = relatives_for(entry_of(op));
@@ -148,7 +148,7 @@ void SampleMutator::look_closer_at(const Op& op) {
   }
 }
 
-const Sample* SampleMutator::donor_for(Entry& entry) {
+const Sample* SamplePool::donor_for(Entry& entry) {
   const OpPool& relatives = relatives_for(entry);
   for (size_t tries = 0; tries < 2 * relatives.size(); ++tries) {
     Entry& other = entry_of(*relatives[random_.pick(std::ssize(relatives))]);
@@ -161,7 +161,7 @@ const Sample* SampleMutator::donor_for(Entry& entry) {
 
 // A model's tensors are too large to run many times. Sizes that differ stay different, as far as they can.
 // An op may insist on some sizes, as a layer does on its width; with `spares_some`, each has an even chance to stay.
-Sample SampleMutator::shrunk(Sample sample, bool spares_some) {
+Sample SamplePool::shrunk(Sample sample, bool spares_some) {
   const int64_t most = random_.percent(70) ? kUsualElements / 2 : 8 * kUsualElements;
   Ints spared;
   for (const int64_t size : spares_some ? sizes_of(sample) : Ints{}) {
@@ -179,7 +179,7 @@ Sample SampleMutator::shrunk(Sample sample, bool spares_some) {
   return sample;
 }
 
-Sample SampleMutator::vary(Sample sample, const Entry& entry) {
+Sample SamplePool::vary(Sample sample, const Entry& entry) {
   const Ints sizes = sizes_of(sample);
   const auto param = static_cast<size_t>(random_.pick(std::ssize(sample.call.args)));
   Arg& arg = sample.call.args[param];
@@ -194,8 +194,9 @@ Sample SampleMutator::vary(Sample sample, const Entry& entry) {
   if (way == 1) {
     const DType from = sample.tensors[random_.flip() ? 0 : random_.pick(std::ssize(sample.tensors))].dtype;
     const DType floating = random_.one_of({DType::Float32, DType::Float64, DType::Float16, DType::BFloat16});
-    return with_dtype(std::move(sample), from,
-                      random_.flip() ? floating : static_cast<DType>(random_.pick(kRuledDTypeCount)));
+    // Few ops take the dtypes that no rule models.
+    const auto any = static_cast<DType>(random_.pick(random_.percent(25) ? kDTypeCount : kRuledDTypeCount));
+    return with_dtype(std::move(sample), from, random_.flip() ? floating : any);
   }
   if (way == 3 && type_of(arg) > ArgType::Refs) {
     const Arg& other = entry.valid[random_.pick(std::ssize(entry.valid))].call.args[param];
@@ -218,7 +219,7 @@ Sample SampleMutator::vary(Sample sample, const Entry& entry) {
   return sample;
 }
 
-Sample SampleMutator::enlarged(Sample sample) {
+Sample SamplePool::enlarged(Sample sample) {
   const Ints sizes = sizes_of(sample);
   if (sizes.empty()) return sample;
   const int64_t from = sizes[random_.pick(length_of(sizes))];
@@ -234,7 +235,7 @@ Sample SampleMutator::enlarged(Sample sample) {
   return to == kInt64Max ? sample : with_size(std::move(sample), from, to, from > 3);
 }
 
-Sample SampleMutator::choose(Entry& entry) {
+Sample SamplePool::choose(Entry& entry) {
   const std::vector<Sample>& recorded = recorded_for(entry);
   if (entry.is_trusting) {
     const Sample& sample = recorded[random_.pick(std::ssize(recorded))];
@@ -257,31 +258,31 @@ Sample SampleMutator::choose(Entry& entry) {
   return varied(std::move(sample), entry, false);
 }
 
-Sample SampleMutator::varied(Sample sample, const Entry& entry, bool at_least_once) {
+Sample SamplePool::varied(Sample sample, const Entry& entry, bool at_least_once) {
   const int64_t most = std::max(sample.most_elements(), 8 * kUsualElements);
   while (std::exchange(at_least_once, false) || random_.percent(35)) sample = vary(std::move(sample), entry);
   return sample.most_elements() > most ? shrunk(std::move(sample)) : sample;
 }
 
 // Mostly it changes either the arguments or the layouts, since what else the lead got right is needed to go further.
-Program SampleMutator::follow(Lead lead, Entry& entry) {
+Draw SamplePool::follow(Lead lead, Entry& entry) {
   enum Change : uint8_t { Arguments, Layouts, Both };
   const int64_t change = random_.weighted({50, 25, 25});
   Sample sample = change == Layouts ? entry.valid[lead.index] : varied(entry.valid[lead.index], entry, true);
-  return program_for(std::move(sample), entry, change == Arguments ? lead.layout_seed : random_.next());
+  return draw_for(std::move(sample), entry, change == Arguments ? lead.layout_seed : random_.next());
 }
 
-Program SampleMutator::next_of(const Op& op) {
+Draw SamplePool::next_of(const Op& op) {
   Entry& entry = entry_of(op);
   const int64_t leads = std::ssize(entry.leads);
   // The later a lead was found, the harder its code is to reach.
   if (leads > 0 && entry.deaths == 0 && entry.recorded_tried == recorded_for(entry).size() && random_.flip())
     return follow(entry.leads[leads - 1 - random_.pick(1 + random_.pick(1 + random_.pick(leads)))], entry);
   Sample sample = choose(entry);
-  return program_for(std::move(sample), entry, random_.next());
+  return draw_for(std::move(sample), entry, random_.next());
 }
 
-Program SampleMutator::program_for(Sample sample, Entry& entry, uint64_t layout_seed) {
+Draw SamplePool::draw_for(Sample sample, Entry& entry, uint64_t layout_seed) {
   for (const int64_t size : favours_vector_sizes_ && !entry.is_trusting && random_.flip() ? sizes_of(sample) : Ints{}) {
     Sample wider = with_size(sample, size, vector_size(random_), size > 3);
     if (size > 1 && wider.most_elements() <= 4 * kUsualElements) sample = std::move(wider);
@@ -289,12 +290,27 @@ Program SampleMutator::program_for(Sample sample, Entry& entry, uint64_t layout_
   // What cannot be made small enough gives way to a drawn call.
   if (sample.most_elements() > kSampleBudget.elements / 2) sample = draw_sample(*entry.op, random_, nullptr);
   entry.debt += sample.most_elements() / (2 * kUsualElements);
-  pending_.emplace_back(sample, layout_seed);
-  lay_out(sample, entry.is_trusting, layout_seed);
-  return program_of(sample);
+  return {std::move(sample), layout_seed};
 }
 
-Program SampleMutator::next() {
+Sample SamplePool::laid_out(Draw draw) const {
+  lay_out(draw.sample, entries_[draw.sample.call.op->index].is_trusting, draw.layout_seed);
+  return std::move(draw.sample);
+}
+
+std::optional<Sample> SamplePool::valid_call(Random& random,
+                                             const std::function<std::optional<Sample>(const Sample&)>& suits) const {
+  constexpr int kTries = 12;
+  for (int i = 0; i < kTries && !proven_.empty(); ++i) {
+    const Entry& entry = entries_[proven_[random.pick(std::ssize(proven_))]->index];
+    if (!takes_any_operands(*entry.op)) continue;
+    std::optional<Sample> sample = suits(entry.valid[random.pick(std::ssize(entry.valid))]);
+    if (sample && sample->most_elements() <= kUsualElements) return laid_out({std::move(*sample), random.next()});
+  }
+  return std::nullopt;
+}
+
+Draw SamplePool::next() {
   constexpr int64_t kFailuresPerStep = 200;
   // Only some of the turns, so that every op still gets its first ones soon.
   if (!closer_looks_.empty() && random_.percent(30)) {
@@ -317,11 +333,13 @@ Program SampleMutator::next() {
   return next_of(*entry.op);
 }
 
-void SampleMutator::learn(Result result, std::span<const Shape> outputs, bool reached_new_code) {
+void SamplePool::learn(Draw draw, const Lesson& lesson) {
+  using Result = Lesson::Result;
   constexpr int64_t kCostOfADeath = 10;
   constexpr size_t kTurnsOfALead = 12;
-  auto [sample, layout_seed] = std::move(pending_.front());
-  pending_.pop_front();
+  auto& [sample, layout_seed] = draw;
+  const Result result = lesson.result;
+  const std::vector<Shape>& outputs = lesson.outputs;
   Entry& entry = entry_of(*sample.call.op);
   if (result == Result::Fatal) entry.debt += kCostOfADeath * ++entry.deaths;
   if (result != Result::Valid) return void(++entry.failures);
@@ -333,7 +351,11 @@ void SampleMutator::learn(Result result, std::span<const Shape> outputs, bool re
   });
   // Layouts mean nothing for a call on single numbers, and most variations of it would be such calls too.
   const int64_t elements = sample.most_elements();
-  if (reached_new_code && elements <= 8 * kUsualElements && !entry.is_trusting && entry.valid.size() < kMostWithLeads) {
+  if (entry.valid.empty() && (elements <= 8 * kUsualElements || entry.is_favoured) &&
+      std::ranges::count(pool_, entry.op) > 0)
+    proven_.push_back(entry.op);
+  if (lesson.reached_new_code && elements <= 8 * kUsualElements && !entry.is_trusting &&
+      entry.valid.size() < kMostWithLeads) {
     entry.leads.push_back({entry.valid.size(), layout_seed});
     fresh_leads_.insert(fresh_leads_.end(), kTurnsOfALead, {entry.op, entry.leads.back()});
     return entry.valid.push_back(std::move(sample));

@@ -1,11 +1,12 @@
-#include "harness/trace/compare_calls.h"
+#include "harness/trace/expected_call.h"
 
 #include <gtest/gtest.h>
 
-#include <cstring>
+#include <bit>
 
 #include "harness/program/op_table.h"
 #include "harness/program/parser.h"
+#include "harness/trace/operands.h"
 
 namespace stridefuzz {
 namespace {
@@ -15,19 +16,23 @@ struct CopyToGaps : testing::Test {
   CopyToGaps() {
     Interpreter reference;
     reference.run(program, program.calls.size() - 1);
-    before = operands_of(program.calls.back(), reference).value_or(CallState{});
+    before = operands_of(program.calls.back(), reference).value_or(Snapshot{});
     right = plain_twin(before);
-    right.storages[1] = right.storages[0];
+    right.replace(with_elements(right.tensors[1], packed(right.tensors[0])));
     seen = before;
     put(1, 0, 1);
     put(1, 2, 2);
   }
 
-  void put(size_t storage, size_t cell, float value) {
-    std::memcpy(&seen.storages[storage].data[cell * sizeof value], &value, sizeof value);
+  void put(size_t operand, int64_t cell, float value) {
+    TensorState one = seen.tensors[operand];
+    static_cast<Layout&>(one) = {{}, {}, cell};
+    seen.replace(with_elements(one, std::bit_cast<std::array<uint8_t, sizeof value>>(value)));
   }
-  Divergences effects() const { return compare_effects({op, before, right, seen}, {}); }
-  std::vector<Element> output_in(const CallState& after) const { return values_of_outputs(op, after).at(0).elements; }
+  Divergences effects() const { return compare(expected_after(op, before, right, {}), seen, {}); }
+  std::vector<Element> output_in(const Snapshot& after) const {
+    return values_at(after, outputs_of(op, after)).at(0).elements;
+  }
 
   Program program = parse_case(
                         "stridefuzz 1\nschema: lib::copy(Tensor x, *, Tensor(a!) out) -> ()\ns = storage(float32, 2); "
@@ -35,9 +40,9 @@ struct CopyToGaps : testing::Test {
                         "o = storage(float32, 3); out = input(o, [2], [2]); lib::copy(x, out=out)")
                         .program;
   const Op& op = *program.calls.back().op;
-  CallState before;
-  CallState right;
-  CallState seen;
+  Snapshot before;
+  Snapshot right;
+  Snapshot seen;
 };
 
 TEST_F(CopyToGaps, AgreesThroughItsLayout) {
@@ -58,22 +63,22 @@ TEST_F(CopyToGaps, AWrittenInputIsAliasing) {
 }
 
 TEST_F(CopyToGaps, AnOutOfTheRightSizeKeepsItsStrides) {
-  seen.operands[1].strides = {1};
+  seen.tensors[1].strides = {1};
   ASSERT_EQ(effects().size(), 1);
   EXPECT_EQ(effects()[0].kind, Kind::Strides);
 }
 
 TEST_F(CopyToGaps, PlainValuesLeaveTheOutAndTheLayouts) {
-  const CallState plain = with_plain_values(before);
-  EXPECT_NE(plain.storages[0].data, before.storages[0].data);
-  EXPECT_EQ(plain.storages[1].data, before.storages[1].data);
-  EXPECT_EQ(plain.operands[1].strides, before.operands[1].strides);
+  const Snapshot plain = with_plain_values(before);
+  EXPECT_NE(packed(plain.tensors[0]), packed(before.tensors[0]));
+  EXPECT_EQ(packed(plain.tensors[1]), packed(before.tensors[1]));
+  EXPECT_EQ(plain.tensors[1].strides, before.tensors[1].strides);
 }
 
 TEST_F(CopyToGaps, HasTheSameLayoutsAndValuesInFloat64) {
-  const CallState wide = varied(seen, {.in_float64 = true});
-  EXPECT_EQ(wide.operands[1].dtype, DType::Float64);
-  EXPECT_EQ(wide.operands[1].strides, before.operands[1].strides);
+  const Snapshot wide = varied(seen, {.in_float64 = true});
+  EXPECT_EQ(wide.tensors[1].dtype, DType::Float64);
+  EXPECT_EQ(wide.tensors[1].strides, before.tensors[1].strides);
   EXPECT_EQ(output_in(wide), output_in(right));
 }
 

@@ -1,26 +1,47 @@
-// Generates calls of ops that have no rule. It keeps the calls that proved valid, and varies their arguments and
-// layouts.
+// Where the generator gets the arguments of ops that have no rule. The pool keeps the calls that proved valid, and
+// varies their arguments and layouts.
 #pragma once
 
 #include <deque>
 #include <functional>
 #include <queue>
 
-#include "harness/generate/mutator.h"
+#include "harness/generate/random.h"
 #include "harness/generate/sample.h"
 
 namespace stridefuzz {
+
+using OpPool = std::vector<const Op*>;
+
+// What a run has taught about a program's last call without a rule.
+struct Lesson {
+  enum class Result : uint8_t { Valid, Invalid, Fatal };
+
+  Result result = Result::Invalid;
+  std::vector<Shape> outputs;  // of a valid call
+  bool reached_new_code = false;
+  // Encoded, with eager's results. Only if it has reached new code, or is the first valid call of its op.
+  std::string worth_keeping;
+
+  auto fields() { return std::tie(result, outputs, reached_new_code, worth_keeping); }
+};
+
+// A call that is yet to be tried.
+struct Draw {
+  Sample sample;  // before it is laid out
+  uint64_t layout_seed = 0;
+};
 
 struct RecordedSamples {
   std::function<std::vector<Sample>(const Op&)> of;
   OpPool of_scripts;  // the ops that the user's scripts call
 };
 
-class SampleMutator {
+class SamplePool {
  public:
   // Of a `trusting` op, which does not check its arguments, it varies only layouts and floating dtypes. It leaves out
   // those for which no overload has a sample.
-  SampleMutator(const OpPool& pool, const OpPool& trusting, RecordedSamples recorded, uint64_t seed);
+  SamplePool(const OpPool& pool, const OpPool& trusting, RecordedSamples recorded, uint64_t seed);
 
   // For a target that can afford few calls, and whose kernels differ most at the widths of vectors.
   void favour_vector_sizes() { favours_vector_sizes_ = true; }
@@ -28,17 +49,24 @@ class SampleMutator {
   const OpPool& pool() const { return pool_; }
 
   // Of the op that has cost least so far, or of this one.
-  Program next();
-  Program next_of(const Op& op);
+  Draw next();
+  Draw next_of(const Op& op);
+  Sample laid_out(Draw draw) const;
+
+  // A call that has proved valid, in a random layout, for a program in which other calls make or use its tensors.
+  // `suits` may change it or turn it down. Nothing if a few tries find none.
+  std::optional<Sample> valid_call(Random& random,
+                                   const std::function<std::optional<Sample>(const Sample&)>& suits) const;
+  // Whether its operands may come from other calls.
+  bool takes_any_operands(const Op& op) const {
+    return !entries_[op.index].is_trusting && entries_[op.index].deaths == 0;
+  }
 
   // Where there is one bug there are mostly more, so the op and its relatives get a run of turns.
   void look_closer_at(const Op& op);
 
-  enum class Result : uint8_t { Valid, Invalid, Fatal };
-
-  // For each program in the order in which they were made. `outputs` are those of a valid call. One that has reached
-  // new code is kept, and varied in further turns.
-  void learn(Result result, std::span<const Shape> outputs, bool reached_new_code);
+  // A call that has reached new code is kept, and varied in further turns.
+  void learn(Draw draw, const Lesson& lesson);
 
  private:
   // A valid sample that was the first to reach some code.
@@ -69,8 +97,8 @@ class SampleMutator {
   void adopt_samples_of_overloads(Entry& entry);
   Sample choose(Entry& entry);
   Sample varied(Sample sample, const Entry& entry, bool at_least_once);
-  Program follow(Lead lead, Entry& entry);
-  Program program_for(Sample sample, Entry& entry, uint64_t layout_seed);
+  Draw follow(Lead lead, Entry& entry);
+  Draw draw_for(Sample sample, Entry& entry, uint64_t layout_seed);
   Sample shrunk(Sample sample, bool spares_some = false);
   Sample vary(Sample sample, const Entry& entry);
   Sample enlarged(Sample sample);
@@ -85,7 +113,7 @@ class SampleMutator {
   int64_t cost_of_others_ = 1;  // of a turn of an op that no script calls
   std::deque<const Op*> closer_looks_;
   std::deque<std::pair<const Op*, Lead>> fresh_leads_;  // once for each turn
-  std::deque<std::pair<Sample, uint64_t>> pending_;     // before they were laid out, with the seeds of their layouts
+  OpPool proven_;                                       // the ops that have a valid sample
 };
 
 }  // namespace stridefuzz
