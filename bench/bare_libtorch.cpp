@@ -31,7 +31,10 @@ class Bare {
   explicit Bare(bool valid_only) : valid_only_(valid_only) {
     for (const Finding& finding :
          load_findings(std::array{shipped_findings()}, std::array<std::string_view, 1>{"eager"})) {
-      for (const Witness& witness : finding.witnesses) known_.push_back(witness.signature);
+      for (const Witness& witness : finding.witnesses) {
+        if (const std::optional<Hazard> hazard = hazard_of(witness.saved.program, *finding.target))
+          known_.push_back(hazard->calls[0]);
+      }
     }
   }
 
@@ -71,8 +74,8 @@ class Bare {
     Features features = operand_features(call, reference_);
     const Outcome& outcome = reference_.step(call);
     add_outcome_features(features, *call.op, reference_);
-    const bool known =
-        std::any_of(known_.begin(), known_.end(), [&](const Signature& s) { return s.applies_to(*call.op, features); });
+    const bool known = std::any_of(known_.begin(), known_.end(),
+                                   [&](const Hazard::Like& s) { return s.applies_to(*call.op, features); });
     const bool refused = outcome.status == Status::Refused;
     const bool runs = outcome.status != Status::Skipped && !known && !outcome.overflowed &&
                       !(valid_only_ && (refused || outcome.dangling));
@@ -107,7 +110,7 @@ class Bare {
   bool valid_only_;
   std::unique_ptr<Session> session_ = make_libtorch_session(std::nullopt);
   Interpreter reference_{Budget::small()};
-  std::vector<Signature> known_;
+  std::vector<Hazard::Like> known_;
   std::vector<Call> reusable_;
   std::vector<Prepared> chunk_;
   int64_t calls_ = 0;

@@ -13,16 +13,16 @@ MOST_SECONDS = 600
 
 # The target, the release if it is not the pinned one, and what the saved case must hold.
 HUNTS = {
-    "slice-huge-step": ("eager", "", r"signature: slice.Tensor shape .*step:huge"),
-    "as-strided-beyond-input": ("lazy", "", r"signature: as_strided refuses"),
-    "unfold-empty-dim": ("inductor", "2.1", r"signature: unfold refuses.*\nobserved: .*ZeroDivisionError"),
-    "clone-size-one": ("inductor", "2.8", r"signature: clone cosmetic (?!.*(empty|non-contiguous)).*self:size-1"),
-    "threshold-size-one": ("fake", "", r"signature: threshold cosmetic .*self:size-1"),
-    "write-through-gaps": ("aot-eager", "", r"signature: \*write values (?!.*empty).*after unfold"),
+    "slice-huge-step": ("eager", "", r"signature: slice shape"),
+    "as-strided-beyond-input": ("lazy", "", r"(?s)signature: \S+ refuses in lazy.*as_strided\("),
+    "unfold-empty-dim": ("inductor", "2.1", r"(?s)signature: \S+ refuses.*ZeroDivisionError.*unfold\("),
+    "clone-size-one": ("inductor", "2.8", r"signature: clone cosmetic"),
+    "threshold-size-one": ("fake", "", r"signature: \S*threshold cosmetic"),
+    "write-through-gaps": ("aot-eager", "", r"signature: unfold values"),
     "past-storage": ("inductor", "", r"signature: as_strided out-of-bounds"),
-    "scattered-diagonal-gradient": ("inductor", "2.8", r"signature: diagonal_scatter values .*with:backward"),
-    "unbatched-result-last": ("vmap", "2.8", r"signature: .*unbatched with:out_dim=last"),
-    "row-max-mixed-layouts": ("inductor", "2.8", r"signature: max.dim values .*after add.*\nobserved: .* result 1 "),
+    "scattered-diagonal-gradient": ("inductor", "2.8", r"signature: diagonal_scatter values .*for backward"),
+    "unbatched-result-last": ("vmap", "2.8", r"(?s)in_dims: \S*unbatched.*out_dim: last"),
+    "row-max-mixed-layouts": ("inductor", "2.8", r"signature: \S*max values .*\nobserved: .* result 1 "),
 }
 
 # The others take all ops that have a rule.

@@ -31,18 +31,18 @@ CUSTOM_BUGS = {
 # Of PyTorch 2.14.1: what a new finding's signature must hold.
 ATEN_BUGS = {
     "eager": [
-        r"median\.dim values self:.*broadcast",
-        r"_embedding_bag_forward_only values indices:non-contiguous",
-        r"native_layer_norm_backward values mean:non-contiguous",
-        r"_fused_sgd_ values grads:non-contiguous",
-        r"kron refuses self:non-contiguous",
-        r"gelu\.out values out:non-contiguous",
-        r"avg_pool3d\.out values out:non-contiguous",
-        r"tril\.out (values|out-of-bounds) out:non-contiguous",
-        r"huber_loss\.out values out:spare-storage",
-        r"native_batch_norm aliasing",
+        "median values",
+        "_embedding_bag_forward_only values",
+        "native_layer_norm_backward values",
+        "_fused_sgd values",
+        "kron refuses",
+        "gelu values",
+        "avg_pool3d values",
+        "tril (values|out-of-bounds)",
+        "huber_loss values",
+        "native_batch_norm aliasing",
     ],
-    "fake": [r"pow\.Scalar strides exponent:non-contiguous", r"sort\.values strides .*(values|indices):non-contiguous"],
+    "fake": [r"\S*pow strides", r"\S*sort strides"],
 }
 
 OPCHECK = """

@@ -66,12 +66,31 @@ class BaselineTest(CommandCase):
         self.assertEqual(self.statuses(), [("known", "shape")])
         self.stridefuzz("replay", case, "--against", sys.executable, "--known", "none", code=1)
 
-    def test_a_regression_under_a_known_signature_is_new_with_and_without_a_baseline(self):
+    def test_a_regression_under_a_known_signature_is_new_in_a_gate_and_known_in_a_hunt(self):
         case = self.case("gaps", GAPS, "functionalize")
-        self.stridefuzz("replay", case, "--python", sys.executable)
         self.stridefuzz("replay", case, "--load", UNFOLD, "--corpus", "a", code=1)
-        self.stridefuzz("replay", case, "--python", patched_python(UNFOLD, self.folder / "venv"), code=1)
-        self.assertNotIn("result:fewer", self.findings("new")[0]["signatures"][0]["signature"])
+        changed = patched_python(UNFOLD, self.folder / "venv")
+        self.stridefuzz("replay", case, "--python", changed, code=1)
+        self.assertIn("functionalize on PyTorch", self.summary()["targets"][0]["against"])
+        self.stridefuzz("replay", case, "--python", changed, "--known", SHIPPED, "--corpus", "b")
+        self.assertNotIn("against", self.summary()["targets"][0])
+
+    def test_only_a_hunt_says_what_it_cannot_tell(self):
+        campaign = ("fuzz", "--ops", "t", "--runs", 5)
+        self.assertIn("This was a hunt", self.stridefuzz(*campaign)[0])
+        self.assertNotIn("hunt", self.stridefuzz(*campaign, "--against", sys.executable)[0])
+        self.assertEqual(self.summary()["targets"][0]["host"], "libtorch")
+
+    def test_garbage_on_both_sides_is_the_same(self):
+        (case,) = SHIPPED.glob("regressions/eager/eager-native_batch_norm_backward.out-3e6612.case")
+        self.stridefuzz("replay", case, "--load", self.write("empty.py", ""))
+        self.assertEqual(self.statuses(), [("known", "values")])
+
+    def test_a_finding_that_needs_another_cpu_is_not_called_fixed(self):
+        for flag, statuses in [("no_such_flag", []), ("fpu", [("fixed", "values")])]:
+            labels = f"finding: old; cpu: {flag}; signature: neg values in eager; releases: 2.1..; "
+            self.stridefuzz("replay", self.case("old", labels + VECTOR + "neg(x)"))
+            self.assertEqual(self.statuses(), statuses)
 
     def test_a_baseline_that_cannot_run_is_no_verdict(self):
         self.assertIn("--against nowhere", self.stridefuzz("fuzz", "--against", "nowhere", code=2)[1])

@@ -33,7 +33,7 @@ class DocsTest(CommandCase):
             if args[0] in ("test", "wheel"):
                 self.assertRegex((ROOT / ".ci/run").read_text() + (ROOT / ".ci/wheel").read_text(), f'run"? {args[0]}')
                 continue
-            args += BUDGETS.get(args[0], []) if "--seconds" not in args else []
+            args += BUDGETS.get(args[0], []) if not {"--seconds", "--runs"} & set(args) else []
             words = [sys.executable, *args[2:]] if args[0] == "exec" else [self.program, *args]
             done = subprocess.run(words, cwd=self.folder, text=True, capture_output=True, check=False)
             printed = done.stdout + done.stderr

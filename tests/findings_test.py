@@ -9,15 +9,10 @@ class FindingsTest(CommandCase):
     @slow
     def test_a_campaign_finds_the_eager_bugs_from_nothing(self):
         self.stridefuzz("fuzz", "--ops", "ruled", "--known", "none", "--runs", 20000, "--seed", 1, code=1)
-        signatures = {s["signature"]: s for f in self.findings("new") for s in f["signatures"]}
-        for start, feature in [
-            ("slice.Tensor shape", "step:huge"),
-            ("* out-of-bounds", "result:fixed-storage"),
-            ("narrow_copy.out", "out:non-contiguous"),
-            ("unfold_backward", "refused:"),
-        ]:
-            self.assertTrue(any(s.startswith(start) and feature in s for s in signatures), (start, list(signatures)))
-        (lost,) = [finding for finding in self.findings("new") if finding["op"] == "slice.Tensor"]
+        signatures = {finding["signatures"][0]["signature"] for finding in self.findings("new")}
+        for start in ("slice shape", "shared-code out-of-bounds", "narrow_copy ", "unfold_backward "):
+            self.assertTrue(any(signature.startswith(start) for signature in signatures), (start, signatures))
+        (lost,) = [finding for finding in self.findings("new") if finding["cause"] == "slice shape in eager"]
         self.assertEqual((lost["kind"], lost["calls"], lost["level"]), ("shape", 1, "error"))
         self.assertTrue((self.corpus / "regressions/new" / f"{lost['id']}.case").is_file())
         self.assertEqual(self.run_script(self.out / lost["python"]), 1)
@@ -85,7 +80,7 @@ class FindingsTest(CommandCase):
         self.stridefuzz("fuzz", "--ops", "slice", "--runs", 2000, "--seed", 1, code=1)
         (finding,) = self.findings("new")
         self.assertEqual((finding["op"], finding["kind"]), ("slice.Tensor", "shape"))
-        self.assertIn("self:rank>=5", finding["signatures"][0]["signature"])
+        self.assertRegex((self.out / finding["case"]).read_text(), r"input\(s, sizes=\[(\d+, ){4}")
 
     def test_ops_that_call_a_faulty_kernel_are_grouped_under_it(self):
         self.plant("select-negative-index-at-offset")

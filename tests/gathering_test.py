@@ -19,9 +19,8 @@ class GatheringTest(CommandCase):
             changes = self.summary(self.folder / str(number)).get("since_baseline") or {}
             return {key: [name for name in names if "flip" in name] for key, names in changes.items()}
 
-        # Only the known findings that flip meets, since a night replays all.
         (self.corpus / "regressions").mkdir(parents=True)
-        for path in SHIPPED.glob("regressions/eager-any-3c0e49*.case"):
+        for path in SHIPPED.glob("regressions/eager/eager-any-3c0e49*.case"):
             shutil.copy(path, self.corpus / "regressions")
         night(1, 0)
         self.plant("flip-0-d")
@@ -32,6 +31,12 @@ class GatheringTest(CommandCase):
         self.assertEqual(night(4, 0)["still"], [found])
         self.loads = []
         self.assertEqual(night(5, 0), {"new": [], "still": [], "fixed": [found]})
+
+    def test_a_night_replays_only_the_cases_of_its_ops(self):
+        self.stridefuzz("nightly", "--ops", "chunk", "--seconds", 1)
+        ops = {op for op, counts in self.summary()["targets"][0]["ops"].items() if counts["calls"]}
+        self.assertIn("chunk", {finding["op"] for finding in self.findings("known")})
+        self.assertNotIn("kron", ops)
 
     def shards(self):
         for index in (1, 2, 3):

@@ -1,6 +1,6 @@
-"""A known finding hides no second bug in the same op, on its own target or on one that is built on it."""
+"""A known finding of a layer hides no bug in a target that is built on it."""
 
-from command_case import GAPS, CommandCase, slow
+from command_case import GAPS, CommandCase
 
 VECTOR = "s = storage(float32, 4); x = input(s, [4], [1]); "
 
@@ -36,12 +36,9 @@ class HidingTest(CommandCase):
         self.assertEqual(self.replay_on_back_end("return results", body, 0), [])
         self.assertEqual(self.replay_on_back_end("return [r + 1 for r in results]", body, 1), [("new", "values")])
 
-    @slow
-    def test_a_known_refusal_hides_none_with_another_message(self):
-        body = VECTOR + "y = neg(x); z = as_strided(y, [2], [1]); view(z, [2, 1])"
-        self.loads = ["--load", self.write("faulty.py", BACK_END.format(misdeed="raise ValueError('first fault')"))]
-        case = self.case("case", body, "compile:faulty")
-        self.stridefuzz("replay", case, code=1)
-        self.stridefuzz("accept", self.findings("new")[0]["id"], "--reason", "It is planted.")
-        self.assertEqual(self.replay_on_back_end("raise ValueError('first fault')", body, 0), [("known", "refuses")])
-        self.assertEqual(self.replay_on_back_end("raise ValueError('second one')", body, 1), [("new", "refuses")])
+    def test_a_back_end_is_not_blamed_for_what_aot_autograd_does_before_calling_it(self):
+        body = (
+            VECTOR + "t = storage(float32, 2); y = input(t, [2], [1]); set_.source_Tensor(x, y); z = neg(x); return z"
+        )
+        statuses = self.replay_on_back_end("return results", body, 0)
+        self.assertNotIn("new", [status for status, _ in statuses])

@@ -18,7 +18,7 @@ class InstallTest(CommandCase):
         (prefix,) = (self.folder / "unpacked").iterdir()
         self.program = prefix / "bin/stridefuzz"
         # If the checkout's findings were read, this one would be known.
-        for path in prefix.glob("share/stridefuzz/regressions/eager-chunk-*"):
+        for path in prefix.glob("share/stridefuzz/regressions/eager/eager-chunk-*"):
             path.unlink()
 
         self.stridefuzz("fuzz", "--ops", "slice", "--runs", 500, "--seed", 1)

@@ -33,12 +33,14 @@ class PytestPluginTest(CommandCase):
         self.write("foreign.case", "of another tool")
         self.write("run/summary.json", "{}")
         self.write("run/findings/copy.case", SLICE_CASE)
-        self.write("regressions/slice.case", next(SHIPPED.glob("regressions/eager-slice.Tensor-*.case")).read_text())
+        self.write(
+            "regressions/eager/slice.case", (SHIPPED / "regressions/eager/eager-slice.Tensor-d56dd5.case").read_text()
+        )
         printed = self.pytest("-n", "2")
         for line in [
             *(f"PASSED test_ops.py::test_{name}" for name in ("right", "callable", "without_a_fake_kernel")),
             *(f"FAILED test_ops.py::test_{name}" for name in ("ignores_offset", "segfault")),
-            *("PASSED mended.case", "FAILED wrong.case", "FAILED malformed.case", "XFAIL regressions/slice.case"),
+            *("PASSED mended.case", "FAILED wrong.case", "FAILED malformed.case", "XFAIL regressions/eager/slice.case"),
             *("malformed.case:3:1: expected", "function is not judged on fake", "4 failed, 4 passed, 1 xfailed"),
         ]:
             self.assertIn(line, printed)

@@ -45,9 +45,16 @@ class ReportsTest(VerdictCase):
 
 class ReleasesTest(CommandCase):
     def test_bisect_finds_where_a_bug_went(self):
-        (case,) = (SHIPPED / "regressions").glob("eager-view_as_complex-size-one.case")
+        (case,) = (SHIPPED / "regressions/eager").glob("eager-view_as_complex-size-one.case")
         stdout, _ = self.stridefuzz("bisect", case, "--releases", "2.8..2.14")
         self.assertRegex(stdout, r"2\.8\.0 +has it(.*\n)+it went between ")
+
+    def test_a_release_is_a_baseline_through_its_own_plug_in(self):
+        case = SHIPPED / "regressions/eager/eager-view_as_complex-size-one.case"
+        self.stridefuzz("replay", case, "--against", "2.8")
+        (target,) = self.summary()["targets"]
+        self.assertEqual((target["host"], target["against"]), ("libtorch", "eager on PyTorch 2.8.0"))
+        self.assertEqual([finding["status"] for finding in self.summary()["findings"]], ["fixed"])
 
     def test_xla_has_as_strided_beyond_its_input_wrong_before_2_2(self):
         case = self.case(

@@ -31,12 +31,13 @@ class SettingsTest(CommandCase):
         self.assertEqual(self.run_script(script), 1)
         mended = "".join(line for line in script.read_text().splitlines(True) if "runpy" not in line)
         self.assertEqual(self.run_script(self.write("mended.py", mended)), 0)
+        self.assertIn(f"\n{setting.partition(':')[0]}: ", (self.out / finding["case"]).read_text())
         return finding["signatures"][0]["signature"]
 
     def test_a_wrong_backward_shows_only_in_training(self):
         program = TRANSPOSED + "neg(x)"
         signature = self.new_with("aot_eager_tangent_reinterpreted", "aot-eager", program, "backward: contiguous")
-        self.assertIn("with:backward", signature)
+        self.assertIn("for backward", signature)
 
     def test_a_stale_guard_and_a_stale_cache_show_only_when_called_again(self):
         for regression, target, program in [
@@ -44,7 +45,7 @@ class SettingsTest(CommandCase):
             ("fake_cache_key_omits_strides", "fake", TRANSPOSED + "neg(x)"),
         ]:
             with self.subTest(target):
-                self.assertIn("with:again", self.new_with(regression, target, program, "again: layouts"))
+                self.assertIn("for again", self.new_with(regression, target, program, "again: layouts"))
 
     def test_an_earlier_call_that_cannot_be_made_is_not_blamed_on_the_target(self):
         body = f"again: layouts; s = storage(float32, 1); x = input(s, sizes=[{2**63 - 1}], strides=[0]); y = slice(x)"
@@ -56,7 +57,7 @@ class SettingsTest(CommandCase):
             ("jvp_tangent_takes_primals_strides", "jvp", MATRIX + "neg(x)", "tangents: transposed"),
         ]:
             with self.subTest(target):
-                self.assertIn(f"with:{setting.replace(': ', '=')}", self.new_with(regression, target, program, setting))
+                self.assertIn(f"in {target}", self.new_with(regression, target, program, setting))
 
     def test_vmap_agrees_in_every_arrangement_of_the_batch(self):
         program = TRANSPOSED + "o = storage(float32, 3); y = input(o, [3], [1]); z = sub(x, y); "
@@ -76,7 +77,7 @@ class SettingsTest(CommandCase):
             campaign = ("fuzz", "--target", "vmap", "--ops", ops, "--corpus", ops, "--fail-fast")
             self.stridefuzz(*campaign, "--runs", 300, "--seed", 1, code=1)
             (finding, *_) = self.findings("new")
-            self.assertIn("with:in_dims=expanded", finding["signatures"][0]["signature"])
+            self.assertIn("in_dims: expanded", (self.out / finding["case"]).read_text())
             self.assertTrue(fails(self.out / finding["python"]))
 
     def test_the_public_spelling_reaches_the_compiler_and_a_graph_break_is_not_counted(self):

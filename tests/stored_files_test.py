@@ -4,7 +4,7 @@ import re
 import shutil
 from pathlib import Path
 
-from command_case import CommandCase
+from command_case import SHIPPED, CommandCase
 
 RELEASES = sorted(path for path in (Path(__file__).parent / "data").iterdir() if path.is_dir())
 
@@ -52,4 +52,15 @@ class StoredFilesTest(CommandCase):
             self.stridefuzz("report", stored / "fuzz", "--out", "report")
             night = ("nightly", "--ops", "slice", "--seconds", 2, "--known", "none", "--baseline", stored / "nightly")
             self.stridefuzz(*night, code=1)
-            self.assertEqual(self.summary()["since_baseline"]["still"], ["eager-slice.Tensor-d56dd5"])
+            (still,) = [f for f in self.findings("new") if f["id"] in self.summary()["since_baseline"]["still"]]
+            self.assertEqual(still["aliases"], ["eager-slice.Tensor-d56dd5"])
+
+    def test_the_old_id_of_a_shipped_finding_still_names_its_case(self):
+        joined = [
+            path
+            for path in sorted(SHIPPED.glob("regressions/eager/*[0-9a-f].case"))
+            if not re.search(r"\.\d+$", path.stem) and f"finding: {path.stem}\n" not in path.read_text()
+        ]
+        self.stridefuzz("replay", *joined[:5])
+        aliases = {alias for finding in self.findings("known") for alias in finding["aliases"]}
+        self.assertEqual(len(aliases & {path.stem for path in joined[:5]}), 5)

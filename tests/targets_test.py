@@ -55,7 +55,7 @@ class TargetsTest(CommandCase):
         self.stridefuzz("replay", *cases, "--known", "none", code=1)
         (finding,) = self.findings("new")
         self.assertEqual(finding["hits"], len(writes))
-        self.assertRegex(finding["signatures"][0]["signature"], r"^\*write values .*after unfold result:fewer$")
+        self.assertEqual(finding["cause"], "unfold values in functionalize")
 
     def test_what_follows_from_a_lost_layout_is_one_finding(self):
         written = "s = storage(float32, 3); x = input(s, [2], [2]); add_(x, 1); "
@@ -83,13 +83,18 @@ class TargetsTest(CommandCase):
                 (target,) = self.summary()["targets"]
                 self.assertEqual((target["calls"], target["skips"]), (2, {}))
 
+    def test_a_lazy_result_without_memory_is_seen(self):
+        case = self.case("chunk", VECTOR + "y, *_ = chunk(x, 1); z = clone(y); return z", "lazy")
+        self.stridefuzz("replay", case, "--known", "none", code=1)
+        self.assertIn("without memory", self.findings("new")[0]["observed"])
+
     def test_a_write_to_interleaved_rows_is_compared(self):
         body = "s = storage(float32, 8); x = input(s, [2, 3], [3, 2]); add_(x, 1)"
         self.stridefuzz("replay", self.case("rows", body, "functionalize"), "--known", "none")
         self.assertEqual([(t["calls"], t["skipped"]) for t in self.summary()["targets"]], [(1, 0)])
 
     def test_a_case_whose_diverging_call_is_skipped_is_not_called_fixed(self):
-        labels = "finding: windows; signature: *write values after unfold; "
+        labels = "finding: windows; signature: unfold values in functionalize; "
         case = self.case("windows", labels + VECTOR + "w = unfold(x, 0, 2, 1); add_(w, 1)", "functionalize")
         self.assertIn("could not be compared", self.stridefuzz("replay", case, "--known", "none", code=3)[1])
         self.assertEqual(self.findings("fixed"), [])

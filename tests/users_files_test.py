@@ -6,7 +6,7 @@ from pathlib import Path
 
 from command_case import SLICE_CASE, CommandCase
 
-FINDING = "eager-slice.Tensor-d56dd5"
+FINDING = "eager-slice-9303ec"
 QUICK = ("fuzz", "--ops", "t", "--runs", 20, "--seed", 1, "--known", "none")
 NIGHT = ("nightly", "--ops", "t", "--seconds", 1, "--jobs", 1, "--known", "none")
 

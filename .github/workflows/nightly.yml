@@ -8,44 +8,73 @@ permissions:
 concurrency: nightly
 
 jobs:
-  nightly:
+  # Red only if the newest PyTorch gets something wrong that the pinned one does not.
+  gate:
+    runs-on: ubuntu-latest
+    timeout-minutes: 180
+    steps:
+      - uses: actions/checkout@v4
+      - uses: mamba-org/setup-micromamba@v2
+      - uses: actions/cache/restore@v4
+        with:
+          path: ~/.cache/stridefuzz
+          key: nightly-environment-${{ hashFiles('environment.yml') }}
+      - run: ./run --version
+      - name: Install the newest PyTorch
+        run: |
+          python3 -m venv "$RUNNER_TEMP/newest"
+          "$RUNNER_TEMP/newest/bin/pip" install --no-cache-dir torch numpy expecttest
+      # In a checkout, the pinned PyTorch is the baseline of any other Python.
+      - name: Replay, sweep and fuzz
+        timeout-minutes: 150
+        run: ./run nightly --python "$RUNNER_TEMP/newest" --target all --seconds 5400 --out reports/runs/gate
+      - if: ${{ !cancelled() }}
+        run: head -c 1000000 reports/runs/gate/summary.md >>"$GITHUB_STEP_SUMMARY" # it takes at most 1 MiB
+      - if: ${{ !cancelled() }}
+        uses: actions/upload-artifact@v4
+        with:
+          name: regressions
+          path: reports/runs/gate
+
+  # Publishes what is wrong in the pinned PyTorch. A finding does not turn it red.
+  hunt:
     runs-on: ubuntu-latest
     timeout-minutes: 300
     steps:
       - uses: actions/checkout@v4
       - uses: mamba-org/setup-micromamba@v2
-      # actions/cache saves only after a job that has passed, and a night with a finding fails.
-      - id: environment
-        uses: actions/cache/restore@v4
+      - uses: actions/cache@v4
         with:
           path: ~/.cache/stridefuzz
           key: nightly-environment-${{ hashFiles('environment.yml') }}
       - run: ./run --version
-      # New findings are kept with the inputs, so that each keeps failing until it is accepted or fixed.
+      # actions/cache saves only after a job that has passed, and a night that was cut short has inputs to keep too.
       - uses: actions/cache/restore@v4
         with:
           path: |
             corpus/evolving
             corpus/regressions/new
-            reports/runs/baseline
+            reports/runs/earlier
           key: corpus-${{ github.run_id }}-${{ github.run_attempt }}
           restore-keys: corpus-
       # A step that runs out of time fails and leaves time for the others. A job that does is cancelled.
       - name: Replay, sweep and fuzz
         timeout-minutes: 270
         run: |
-          baseline=()
-          if [[ -e reports/runs/baseline/summary.json ]]; then
-            baseline=(--baseline reports/runs/baseline)
+          earlier=()
+          if [[ -e reports/runs/earlier/summary.json ]]; then
+            earlier=(--baseline reports/runs/earlier)
           fi
-          ./run nightly --target all --seconds 10800 --out reports/runs/nightly "${baseline[@]}"
-      - name: Keep this night as the next one's baseline
+          ./run nightly --target all --seconds 10800 --out reports/runs/hunt "${earlier[@]}" || (($? == 1))
+          # Exit code 1 stands for a new finding, even if some of the work was not done.
+          jq --exit-status '.troubles == []' reports/runs/hunt/summary.json
+      - name: Keep this run for the next night
         if: ${{ !cancelled() }}
         run: |
-          if [[ -e reports/runs/nightly/summary.json ]]; then
-            rm -rf reports/runs/baseline
-            cp -r reports/runs/nightly reports/runs/baseline
-            head -c 1000000 reports/runs/nightly/summary.md >>"$GITHUB_STEP_SUMMARY" # it takes at most 1 MiB
+          if [[ -e reports/runs/hunt/summary.json ]]; then
+            rm -rf reports/runs/earlier
+            cp -r reports/runs/hunt reports/runs/earlier
+            head -c 1000000 reports/runs/hunt/summary.md >>"$GITHUB_STEP_SUMMARY"
           fi
           ./run prune
       - if: ${{ !cancelled() }}
@@ -54,17 +83,12 @@ jobs:
           path: |
             corpus/evolving
             corpus/regressions/new
-            reports/runs/baseline
+            reports/runs/earlier
           key: corpus-${{ github.run_id }}-${{ github.run_attempt }}
-      - if: ${{ !cancelled() && steps.environment.outputs.cache-hit != 'true' }}
-        uses: actions/cache/save@v4
-        with:
-          path: ~/.cache/stridefuzz
-          key: ${{ steps.environment.outputs.cache-primary-key }}
       - if: ${{ !cancelled() }}
         uses: actions/upload-artifact@v4
         with:
           name: findings
           path: |
-            reports/runs/nightly
+            reports/runs/hunt
             corpus/regressions/new

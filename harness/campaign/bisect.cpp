@@ -29,8 +29,8 @@ struct Probe {
 
 class Bisection {
  public:
-  Bisection(Run& run, const Case& sought, const Target& target, std::optional<Signature> signature)
-      : run_(run), sought_(sought), target_(target), signature_(signature) {}
+  Bisection(Run& run, const Case& sought, const Target& target, std::optional<Kind> kind)
+      : run_(run), sought_(sought), target_(target), kind_(kind) {}
 
   void probe(Probe& probe) {
     if (interrupted()) return;
@@ -83,7 +83,6 @@ class Bisection {
       return;
     }
     probe.detail = fmt::format("[{}] {}", name_of(verdict->kind), verdict->detail);
-    const Signature hit = signature_of_hit(sought_.program, *verdict, target_.style, Budget{});
     if (std::ranges::all_of(hits_of(sought_.program, shown, target_, Budget{}),
                             [&](const Hit& each) { return own.triage().is_eagers(each); })) {
       probe.state = kOther;
@@ -91,11 +90,11 @@ class Bisection {
       return;
     }
     // A case that names no finding stands for the first divergence that is met.
-    if (!signature_) signature_ = hit;
+    if (!kind_) kind_ = verdict->kind;
     const std::string& observed = sought_.labels.observed.empty() ? first_refusal_ : sought_.labels.observed;
     if (observed.empty()) first_refusal_ = verdict->detail;
     const bool same_error = verdict->kind != Kind::Refuses || class_in(observed) == class_in(verdict->detail);
-    probe.state = signature_->matches(hit) && same_error ? kHas : kOther;
+    probe.state = cause_of(*kind_) == cause_of(verdict->kind) && same_error ? kHas : kOther;
   }
 
   // "ZeroDivisionError" in "the program is refused: ZeroDivisionError: …". Messages change between releases.
@@ -109,7 +108,7 @@ class Bisection {
   Run& run_;
   const Case& sought_;
   const Target& target_;
-  std::optional<Signature> signature_;
+  std::optional<Kind> kind_;
   std::string first_refusal_;
 };
 
@@ -138,7 +137,7 @@ ExitCode bisect(const RunOptions& options, const std::filesystem::path& path, co
   const std::vector<const Target*> targets = run.targets_for(sought.labels);
   if (targets.size() > 1) throw InputError("bisect: expected one target");
   const std::optional<Witness> witness = as_witness(sought, path);
-  Bisection bisection(run, sought, *targets.front(), witness ? std::optional(witness->signature) : std::nullopt);
+  Bisection bisection(run, sought, *targets.front(), witness ? std::optional(witness->signature.kind) : std::nullopt);
 
   std::vector<Probe> probes;
   probes.reserve(bisecting.pythons.size());

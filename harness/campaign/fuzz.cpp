@@ -164,7 +164,8 @@ std::vector<Program> load_seeds(const fs::path& corpus) {
   const bool takes_shipped = corpus == RunOptions().corpus && !fs::exists(corpus / "seeds");
   for (const fs::path& folder :
        {corpus, (takes_shipped ? shipped_findings().parent_path() : corpus) / "seeds", accepted_folder(corpus)}) {
-    for (const fs::path& path : cases_in(folder, folder.filename() == "seeds")) {
+    for (const fs::path& path :
+         folder == accepted_folder(corpus) ? cases_in_order(folder) : cases_in(folder, folder.filename() == "seeds")) {
       Case seed = load_case(path);
       // libFuzzer's process is not confined.
       const bool is_from_a_report = !seed.labels.origin.empty();

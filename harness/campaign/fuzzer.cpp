@@ -58,6 +58,7 @@ Briefing own_briefing(const FuzzerSettings& settings, const Target& target) {
 Fuzzer::Fuzzer(const FuzzerSettings& settings, const Setup& setup, Briefing briefing,
                std::span<uint8_t, kGuidanceCounters> counters)
     : settings_(settings),
+      target_(*setup.target),
       pace_(setup.pace()),
       pool_(ops_at(briefing.ops)),
       has_rules_(!with_rule(pool_, true).empty()),
@@ -73,7 +74,7 @@ Fuzzer::Fuzzer(const FuzzerSettings& settings, const Setup& setup, Briefing brie
             has_job() ? &job_ : nullptr, &samples_, counters),
       random_(settings.job.seed) {
   if (settings.job.blocks_fd >= 0 && !settings.blind) sink_.follow_blocks();
-  if (!has_job() && settings.target != FuzzerSettings::kNoTarget) load_known_signatures(*setup.target);
+  if (!has_job() && settings.target != FuzzerSettings::kNoTarget) load_known_cases(*setup.target);
   if (!has_rules_ && samples_.pool().empty()) {
     if (has_job()) _exit(0);
     throw InputError("none of the ops has a sample");
@@ -105,22 +106,23 @@ Fuzzer* Fuzzer::start(std::span<uint8_t, kGuidanceCounters> counters) {
   }
 }
 
-void Fuzzer::load_known_signatures(const Target& target) {
+void Fuzzer::load_known_cases(const Target& target) {
   std::vector<std::filesystem::path> folders(settings_.known.begin(), settings_.known.end());
   if (folders.empty()) folders.push_back(shipped_findings());
   for (const Finding& finding : load_findings(folders, std::array<std::string_view, 1>{target.name})) {
     if (!Releases(finding.head().saved.labels.releases).contains(libtorch_version())) continue;
     for (const Witness& witness : finding.witnesses) {
-      known_.push_back(witness.signature);
-      if (witness.signature.is_dangerous() && !has_unruled_op(witness.saved.program))
-        sink_.steer_around(witness.signature);
+      known_.push_back(symptom_of_case(witness.saved, witness.signature));
+      const std::optional<Hazard> hazard = hazard_of(witness.saved.program, target);
+      if (hazard && witness.is_hazardous_on(target)) sink_.steer_around(*hazard);
     }
   }
 }
 
-bool Fuzzer::is_known(const Program& program, const Divergence& divergence) const {
-  const Signature hit = signature_of_hit(program, divergence, Style::Stepwise, budget_for(program, Budget::small()));
-  return std::ranges::any_of(known_, [&](const Signature& signature) { return signature.matches(hit); });
+bool Fuzzer::is_known(Program program, const Divergence& divergence) const {
+  end_at(program, divergence.position);
+  const Symptom hit = symptom_of_hit(program, divergence, target_);
+  return std::ranges::any_of(known_, [&](const Symptom& symptom) { return symptom.fits(hit); });
 }
 
 // It is known also if a call that its kernel makes is.

@@ -4,6 +4,7 @@
 #include "harness/campaign/fuzzer_settings.h"
 #include "harness/campaign/program_sink.h"
 #include "harness/campaign/sampled_calls.h"
+#include "harness/findings/signature.h"
 #include "harness/generate/fuzz_callbacks.h"
 #include "harness/os/shared_memory.h"
 
@@ -14,7 +15,7 @@ class Fuzzer final {
   // Reads its settings from the environment. Exits with a message if they are bad.
   static Fuzzer* start(std::span<uint8_t, kGuidanceCounters> counters);
 
-  // LLVMFuzzerTestOneInput. Without a job, it aborts on a divergence that no known signature fits.
+  // LLVMFuzzerTestOneInput. Without a job, it aborts on a divergence that no accepted case fits.
   int test(std::span<const uint8_t> input);
 
   InputMutator& mutator() { return mutator_; }
@@ -28,11 +29,12 @@ class Fuzzer final {
   void follow(Program lead);
   void choose_turn();
   bool takes_starting_input(const Program& program);
-  void load_known_signatures(const Target& target);
-  bool is_known(const Program& program, const Divergence& divergence) const;
+  void load_known_cases(const Target& target);
+  bool is_known(Program program, const Divergence& divergence) const;
   void abort_unless_known(Program program, const Divergence& divergence);
 
   FuzzerSettings settings_;
+  const Target& target_;
   Pace pace_;
   OpPool pool_;
   bool has_rules_;
@@ -45,7 +47,7 @@ class Fuzzer final {
   ProgramSink sink_;
   Random random_;
   Program decoded_;
-  std::vector<Signature> known_;
+  std::vector<Symptom> known_;
   std::optional<SampledCalls> sandboxed_;  // without a job
 };
 

@@ -24,13 +24,14 @@ bool is_corpus(const fs::path& folder) {
 }
 
 // A case that is there under its name already, with other contents, gets the next free number.
-void copy_cases(const fs::path& from, const fs::path& to, std::vector<std::string>& troubles) {
-  for (const fs::path& path : cases_in(from, false)) {
+void copy_cases(const fs::path& from, const fs::path& root, std::vector<std::string>& troubles) {
+  for (const fs::path& path : cases_in_order(from)) {
+    const fs::path to = root / path.lexically_relative(from).parent_path();
     try {
-      const Labels labels = load_case(path).labels;
+      const Case saved = load_case(path);
       const std::string text = read_file(path);
-      const bool is_witness = as_witness(load_case(path), path).has_value();
-      fs::path destination = is_witness ? place_for(to, labels) : to / path.filename();
+      const bool is_witness = as_witness(saved, path) && id_in_name(path) == saved.labels.finding;
+      fs::path destination = is_witness ? place_for(to, saved) : to / path.filename();
       const auto is_anothers = [&] {
         return fs::exists(destination) ? read_file(destination) != text : is_taken(script_beside(destination));
       };

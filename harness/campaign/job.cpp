@@ -12,23 +12,22 @@ namespace stridefuzz {
 namespace {
 
 constexpr int kWatchMilliseconds = 25;
-constexpr int64_t kMostJobBytes = int64_t{1} << 30;
 constexpr double kSecondsToQuit = 1;
 constexpr double kSecondsBetweenReports = 0.1;
 constexpr int kDeathsOutsideTarget = 3;
 constexpr size_t kMostWaiting = 1024;
 constexpr std::string_view kOutOfTime = "diverges, but the time ran out before it was minimized";
 
-// The plainest hits are minimized first, since they cost least and their signatures cover most.
-int intricacy(const Signature& hit) {
-  const Signature essence = essence_of(hit);
+// The plainest hits are minimized first, since they cost least and their cases fit most others.
+int intricacy(const Program& program) {
   int total = 0;
-  for (size_t i = 0; i < essence.call_count(); ++i) {
-    const Pattern& call = essence.call(i);
-    total += 2 + call.needs.count() + (2 * elaborateness(*call.op()));
-    for (const FeatureBits bits : call.needs.bits) total += 3 * std::popcount(bits & kMarks & ~kLayoutMarks);
-  }
+  for (const Call& call : program.calls) total += call.op->is_declaration() ? 1 : 2 + (2 * elaborateness(*call.op));
   return total;
+}
+
+TriageSettings for_a_campaign(TriageSettings settings) {
+  settings.steers = true;
+  return settings;
 }
 
 // Ends a diagnosis between two of its experiments.
@@ -84,7 +83,7 @@ class Job {
  private:
   struct Waiting {
     Hit hit;
-    Company company;
+    BatchMates mates;
   };
 
   const Pace& pace() const { return triage_.settings().pace; }
@@ -107,8 +106,9 @@ class Job {
   }
 
   size_t file(const Diagnosis& diagnosis) {
-    if (const Op* op = diagnosis.signature.op(); sampled_ && diagnosis.is_minimized && op != nullptr && !op->has_rule())
-      reply_.suspects.push_back(op->index);
+    if (diagnosis.status == FindingStatus::New && !diagnosis.program.calls.empty()) {
+      if (const Op& op = *diagnosis.program.calls.back().op; !op.has_rule()) reply_.suspects.push_back(op.index);
+    }
     if (!diagnosis.is_only_a_hit()) return exchange({{diagnosis}});
     const bool is_first = !target_.findings().all()[diagnosis.finding].listed;
     unreported_.push_back(diagnosis);
@@ -116,43 +116,12 @@ class Job {
     return target_.findings().file(diagnosis).position;
   }
 
-  // The signatures of findings that this run has met, and that the maker has not been told of.
-  std::vector<Signature> further_dangers() {
-    note_dangers();
-    return {dangers_.begin() + static_cast<std::ptrdiff_t>(std::exchange(dangers_told_, dangers_.size())),
-            dangers_.end()};
-  }
-
   std::string answer() {
+    const std::vector<Hazard>& hazards = target_.findings().hazards();
     state_->batch_limit = batch_limit(pace().batch);
-    reply_.dangers = further_dangers();
+    reply_.hazards.assign(hazards.begin() + static_cast<std::ptrdiff_t>(std::exchange(hazards_told_, hazards.size())),
+                          hazards.end());
     return pack(std::exchange(reply_, {}));
-  }
-
-  void note_dangers() {
-    const Target& target = *triage_.settings().target;
-    const FindingList& findings = target_.findings();
-    told_.resize(findings.entries().size());
-    for (size_t i = 0; i < told_.size(); ++i) {
-      const FindingList::Entry& entry = findings.entries()[i];
-      const Finding& finding = findings.all()[entry.finding];
-      if (told_[i] || !finding.listed || finding.status > FindingStatus::Known ||
-          !finding.head().saved.labels.batch.empty())
-        continue;
-      told_[i] = true;
-      const bool corrupts = target.style != Style::Whole && target.contract.has_memory() &&
-                            target.contract.demands(entry.signature.kind) && entry.signature.is_dangerous();
-      // What the baseline shows too is not minimized if it is safe, so its signature is only an op and a kind.
-      const bool is_rough =
-          finding.of_baseline && entry.signature.needs.count() == 0 && !is_lethal(entry.signature.kind);
-      // Steering goes by the calls alone, so it would also skip those that lack the settings.
-      if (!(is_lethal(entry.signature.kind) || corrupts) || is_rough || entry.signature.settings != 0) continue;
-      if (entry.signature.op() == nullptr || entry.signature.op()->has_rule()) {
-        dangers_.push_back(entry.signature);
-      } else if (sampled_) {
-        sampled_->steer_around(entry.signature);
-      }
-    }
   }
 
   // Infinite in a run without a time budget.
@@ -185,7 +154,7 @@ class Job {
     std::optional<Triage::Result> result;
     state_->is_judging = could_turn_red(waiting.hit);
     try {
-      result = triage_.examine(waiting.hit, effort, waiting.company).result;
+      result = triage_.examine(waiting.hit, effort, waiting.mates).result;
     } catch (const TimedTestbed::OutOfTime&) {
       result.reset();
     }
@@ -223,10 +192,8 @@ class Job {
     const Target& target = *triage_.settings().target;
     std::multimap<std::pair<Kind, int>, Waiting> hits;
     for (auto& [position, hit] : triage_.screen(programs, verdicts, share)) {
-      const std::pair key(hit.worst().kind,
-                          intricacy(signature_of_hit(hit.program, hit.worst(), target.style,
-                                                     budget_for(hit.program, triage_.settings().budget))));
-      hits.emplace(key, Waiting{std::move(hit), company_of(position, programs, verdicts, target)});
+      const std::pair key(hit.worst().kind, intricacy(hit.program));
+      hits.emplace(key, Waiting{std::move(hit), batch_mates_of(position, programs, verdicts, target)});
     }
     for (const auto& [key, waiting] : hits) {
       const bool is_error = target.contract.demands(key.first);
@@ -250,7 +217,6 @@ class Job {
       if (!has_run && work_.varies_usage()) draw_usage(program, *target_.setup().target, usage_random_);
     }
     if (!has_run && has_unruled_op(programs.front())) {
-      note_dangers();
       SampledCalls::Batch batch = sampled_.value().run(std::move(programs), tally());
       reply_.lessons = std::move(batch.lessons);
       for (Lesson& lesson : reply_.lessons) lesson.reached_new_code = lesson.reached_new_code && !work_.is_blind();
@@ -279,7 +245,7 @@ class Job {
     if (!state_->in_target) return std::nullopt;
     if (!advanced && stalled > target_.run().options().timeout_seconds) return hang_at(state_->progress.position);
     // A back end may need much to start with, so what counts then is growth.
-    if (watchdog.resident_bytes() > std::max(kMostJobBytes, settled_bytes.value_or(0) + Patience{}.bytes))
+    if (watchdog.resident_bytes() > settled_bytes.value_or(kMostGrowthBytes) + kMostGrowthBytes)
       return runaway_memory_at(state_->progress.position);
     return std::nullopt;
   }
@@ -306,7 +272,7 @@ class Job {
     state_->in_target = false;
     work_.prepare(number_, *state_);
     Child maker([&](Channel& channel) { work_.perform(number_, state_, channel); });
-    dangers_told_ = 0;
+    hazards_told_ = 0;
     reply_ = {};
     work_.brief(number_, maker.channel());
     maker.channel().send(answer());
@@ -346,15 +312,13 @@ class Job {
   const Channel& supervisor_;
   const std::atomic<size_t>& filed_;
   TimedTestbed testbed_{target_.sandboxes()};
-  Triage triage_{target_.triage().settings(), testbed_, target_.findings(),
+  Triage triage_{for_a_campaign(target_.triage().settings()), testbed_, target_.findings(),
                  [this](const Diagnosis& diagnosis) { return file(diagnosis); }};
   size_t seen_ = 0;  // of the supervisor's diagnoses
   std::vector<Diagnosis> unreported_;
   Clock::time_point last_report_ = Clock::now();
-  std::vector<bool> told_;          // by entry of the findings
-  std::vector<Signature> dangers_;  // for the maker
-  size_t dangers_told_ = 0;
-  JobReply reply_;  // to the maker's last batch
+  size_t hazards_told_ = 0;  // to the maker
+  JobReply reply_;           // to the maker's last batch
   std::optional<SampledCalls> sampled_;
   Random usage_random_{0};
   Clock::time_point started_ = Clock::now();
@@ -379,7 +343,7 @@ OpPool part_of(const OpPool& ops, size_t job, size_t jobs) {
 void run_job(TargetRun& target, Work& work, size_t number, const Shared<JobState>& state, const Channel& supervisor,
              const std::atomic<size_t>& filed) {
   Job(target, work, number, state, supervisor, filed).run();
-  target.sandboxes().stop();
+  target.stop_processes();
 }
 
 }  // namespace stridefuzz

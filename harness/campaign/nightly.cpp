@@ -22,7 +22,7 @@ constexpr double kShareOfSweep = 0.35;
 // Replaying is never cut short, and leaves the others at least this much.
 constexpr double kLeastShareLeft = 0.25;
 
-// Only by running its cases can a finding of the baseline be called fixed.
+// Only by running its cases can a finding of the earlier run be called fixed.
 std::vector<fs::path> cases_of(const RunFolder& baseline) {
   std::vector<fs::path> cases;
   for (const Document& finding : baseline.summary["findings"]) {
@@ -35,10 +35,10 @@ std::vector<fs::path> cases_of(const RunFolder& baseline) {
 
 void print_changes(const Document& changes) {
   for (const char* key : {"fixed", "new"}) {
-    for (const Document& id : changes[key]) fmt::print("{} since the baseline: {}\n", key, id.get<std::string>());
+    for (const Document& id : changes[key]) fmt::print("{} since the earlier run: {}\n", key, id.get<std::string>());
   }
-  fmt::print("since the baseline: {} new, {} still there, {} fixed\n", changes["new"].size(), changes["still"].size(),
-             changes["fixed"].size());
+  fmt::print("since the earlier run: {} new, {} still there, {} fixed\n", changes["new"].size(),
+             changes["still"].size(), changes["fixed"].size());
 }
 
 }  // namespace
@@ -69,7 +69,7 @@ ExitCode nightly(const RunOptions& options, const JobOptions& jobs, const FuzzOp
   settled.seed = fuzzing.seed.value_or(std::random_device()());
 
   const bool failed =
-      replay_regressions(step("replay"), earlier ? cases_of(*earlier) : std::vector<fs::path>{}) == kNewError;
+      replay_regressions(step("replay"), earlier ? cases_of(*earlier) : std::vector<fs::path>{}, jobs.ops) == kNewError;
   const double left = std::max(budget - seconds_since(start), kLeastShareLeft * budget);
   const Clock::time_point replayed = Clock::now();
   bool goes_on = !interrupted() && !(failed && jobs.fail_fast);

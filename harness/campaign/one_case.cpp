@@ -74,15 +74,15 @@ ExitCode export_case(const RunOptions& options, const fs::path& path, std::strin
   Tally counted{};
   const Verdict verdict = own.check(loaded, counted);
   if (const std::optional<Divergence> worst = verdict.worst(target.contract)) {
-    const Hit hit =
-        hits_of(loaded.program, {verdict.at(worst->position), false, -1, {}, {}, verdict.inlined}, target, Budget{})
-            .front();
+    Verdict of_call = verdict;
+    of_call.divergences = verdict.at(worst->position);
+    const Hit hit = hits_of(loaded.program, of_call, target, Budget{}).front();
     loaded.labels = {.finding = loaded.labels.finding,
-                     .signature = to_text(signature_of_hit(hit.program, hit.worst(), target.style, Budget{})),
+                     .signature = to_text(signature_of(symptom_of_case(hit.program, hit.worst(), target), target.name)),
                      .observed = worst->detail,
                      .about = to_text(worst->about()),
                      .rate = loaded.labels.rate};
-    if (target.style != Style::Whole || !hit.program.calls.back().op->has_rule()) loaded.program = hit.program;
+    if (target.style != Style::Whole || has_unruled_op(hit.program)) loaded.program = hit.program;
   }
   loaded.labels.target = target.name;
   loaded.labels.script.clear();

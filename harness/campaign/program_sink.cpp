@@ -16,16 +16,17 @@ ProgramSink::ProgramSink(const Setup& setup, bool has_rules, JobState& state, co
       batch_size_(setup.target != nullptr ? setup.pace().batch : 0),
       executor_(batch_size_ == 1 && has_rules ? setup.start(Budget::small()) : nullptr),
       samples_(samples),
-      dangers_(kMaxOps),
+      hazards_(kMaxOps),
       sees_only_the_end_(setup.target != nullptr && setup.target->style == Style::Whole),
       counters_(counters) {
   if (job_ != nullptr) await_reply();
 }
 
-void ProgramSink::steer_around(const Signature& signature) {
-  if (sees_only_the_end_) return dangers_of_programs_.push_back(signature);
-  if (signature.op() != nullptr) return dangers_[signature.op_index].push_back(signature);
-  for (const Op& op : all_ops()) dangers_[op.index].push_back(signature);
+void ProgramSink::steer_around(const Hazard& hazard) {
+  const Hazard::Like& call = hazard.calls.front();
+  if (sees_only_the_end_) return hazards_of_programs_.push_back(hazard);
+  if (call.op != Hazard::kAnyOp) return hazards_[call.op].push_back(call);
+  for (const Op& op : all_ops()) hazards_[op.index].push_back(call);
 }
 
 // Waiting for the triage makes a run repeat exactly.
@@ -34,7 +35,7 @@ JobReply ProgramSink::await_reply() {
   if (!message) _exit(1);
   JobReply reply;
   unpack(*message, reply);
-  for (const Signature& danger : reply.dangers) steer_around(danger);
+  for (const Hazard& hazard : reply.hazards) steer_around(hazard);
   for (const size_t op : reply.suspects) {
     if (samples_ != nullptr) samples_->look_closer_at(op_at(op));
   }
@@ -48,8 +49,8 @@ JobReply ProgramSink::send(const std::vector<Program>& programs, const std::vect
 
 std::string_view ProgramSink::veto(const Call& call, const Interpreter& reference) {
   add_outcome_features(features_, *call.op, reference);
-  const auto applies = [&](const Signature& danger) { return danger.applies_to(*call.op, features_); };
-  return std::ranges::any_of(dangers_[call.op->index], applies) ? kSteered : "";
+  const auto applies = [&](const Hazard::Like& like) { return like.applies_to(*call.op, features_); };
+  return std::ranges::any_of(hazards_[call.op->index], applies) ? kSteered : "";
 }
 
 void ProgramSink::guide(const Op& op) {
@@ -93,18 +94,19 @@ void ProgramSink::keep_input() {
 
 Program ProgramSink::trace(const Program& program, bool counts_skips, bool guides) {
   bool is_fatal = false;
-  if (!dangers_of_programs_.empty()) {
-    const Signature calls = signature_of_calls(program, Kind::Crash, Budget::small());
-    is_fatal =
-        std::ranges::any_of(dangers_of_programs_, [&](const Signature& danger) { return danger.occurs_in(calls); });
+  if (!hazards_of_programs_.empty()) {
+    const std::vector<Features> features = features_in_context(program, layouts_);
+    is_fatal = std::ranges::any_of(hazards_of_programs_,
+                                   [&](const Hazard& each) { return each.occurs_in(program, features); });
   }
   std::vector<bool> steered(program.calls.size(), is_fatal);
-  reference_.rewind(0);
+  Interpreter& reference = guides ? reference_ : layouts_;
+  reference.rewind(0);
   for (size_t i = 0; i < program.calls.size(); ++i) {
     const Call& call = program.calls[i];
-    if (!call.op->is_declaration()) before(call, reference_);
-    if (reference_.step(call).status == Status::Skipped || call.op->is_declaration()) continue;
-    if (!veto(call, reference_).empty()) steered[i] = true;
+    if (!call.op->is_declaration()) before(call, reference);
+    if (reference.step(call).status == Status::Skipped || call.op->is_declaration()) continue;
+    if (!veto(call, reference).empty()) steered[i] = true;
     if (!steered[i] && guides) guide(*call.op);
   }
   Program kept = program;
@@ -138,7 +140,9 @@ Verdict ProgramSink::put(const Program& program) {
 void ProgramSink::put_with_samples(const Program& program, std::optional<Draw> draw) {
   constexpr size_t kBatchInLibtorch = 128;
   state_.heartbeat.store(state_.heartbeat.load(std::memory_order_relaxed) + 1, std::memory_order_relaxed);
-  Program kept = count_op_calls(program) > 1 ? trace(program, /*counts_skips=*/true, /*guides=*/false) : program;
+  const bool may_be_steered =
+      sees_only_the_end_ || count_op_calls(program) > 1 || !hazards_[program.calls.back().op->index].empty();
+  Program kept = may_be_steered ? trace(program, /*counts_skips=*/true, /*guides=*/false) : program;
   if (!has_unruled_op(kept)) return;
   sampled_batch_.push_back(std::move(kept));
   draws_.push_back(std::move(draw));

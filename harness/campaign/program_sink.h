@@ -6,7 +6,7 @@
 #include <bitset>
 #include <utility>
 
-#include "harness/findings/signature.h"
+#include "harness/findings/hazard.h"
 #include "harness/generate/novelty.h"
 #include "harness/generate/sample_pool.h"
 #include "harness/os/channel.h"
@@ -50,12 +50,12 @@ struct JobState {
 
 // What a job answers to a batch.
 struct JobReply {
-  std::vector<Signature> dangers;  // that the maker has not been told of
-  std::vector<size_t> leads;       // the positions of the programs that reached new code, if all their ops have a rule
-  std::vector<Lesson> lessons;     // one for each program, otherwise
-  std::vector<size_t> suspects;    // ops without a rule that have a new finding
+  std::vector<Hazard> hazards;   // that the maker has not been told of
+  std::vector<size_t> leads;     // the positions of the programs that reached new code, if all their ops have a rule
+  std::vector<Lesson> lessons;   // one for each program, otherwise
+  std::vector<size_t> suspects;  // ops without a rule that have a new finding
 
-  auto fields() { return std::tie(dangers, leads, lessons, suspects); }
+  auto fields() { return std::tie(hazards, leads, lessons, suspects); }
 };
 
 class ProgramSink final : private Counter {
@@ -87,8 +87,8 @@ class ProgramSink final : private Counter {
   // The programs of batches that the job found to reach new code, since this was last asked.
   std::vector<Program> take_leads() { return std::exchange(leads_, {}); }
 
-  // From now on, calls that the signature fits are skipped.
-  void steer_around(const Signature& signature);
+  // From now on, such calls are skipped.
+  void steer_around(const Hazard& hazard);
 
   // The position of the last call that set a counter for the first time, since this was last asked.
   std::optional<size_t> take_novelty() { return std::exchange(novelty_, std::nullopt); }
@@ -108,6 +108,7 @@ class ProgramSink final : private Counter {
   size_t batch_size_;
   std::unique_ptr<Executor> executor_;
   Interpreter reference_{Budget::small()};
+  Interpreter layouts_{kSampleBudget, Tracking::LayoutsOnly};
   std::vector<Program> batch_;
   SamplePool* samples_;
   std::vector<Program> sampled_batch_;
@@ -116,8 +117,8 @@ class ProgramSink final : private Counter {
   bool is_turn_of_samples_ = true;
   Clock::time_point turn_began_ = Clock::now();
   std::vector<Program> leads_;
-  std::vector<std::vector<Signature>> dangers_;  // of one call, by op
-  std::vector<Signature> dangers_of_programs_;
+  std::vector<std::vector<Hazard::Like>> hazards_;  // of one call, by op
+  std::vector<Hazard> hazards_of_programs_;
   bool sees_only_the_end_;
   std::span<uint8_t> counters_;
   std::bitset<kGuidanceCounters> seen_;

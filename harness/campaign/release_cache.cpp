@@ -21,7 +21,7 @@ std::string conda_client() {
                                   environment_variable("MAMBA_EXE"), environment_variable("CONDA_EXE")}) {
     if (const std::optional<fs::path> path = name.empty() ? std::nullopt : find_program(name)) return *path;
   }
-  throw TargetError("--releases needs micromamba, mamba or conda");
+  throw TargetError("installing a release needs micromamba, mamba or conda");
 }
 
 bool succeeds(const std::vector<std::string>& command) {
@@ -56,6 +56,8 @@ std::vector<std::string> releases_between(const std::string& range) {
   return releases;
 }
 
+bool is_release(const std::string& text) { return std::regex_match(text, std::regex(R"(2\.\d\d?(\.\d+)?)")); }
+
 std::string python_of_release(const std::string& release) {
   if ((default_release() + ".").starts_with(release + ".")) return default_python();
   const bool has_patch = std::count(release.begin(), release.end(), '.') == 2;
@@ -72,7 +74,7 @@ std::string python_of_release(const std::string& release) {
     const bool is_old = std::stoi(release.substr(2)) < 4;
     if (!install(has_patch ? release : release + ".0", is_old, prefix) &&
         (has_patch || !install(release + ".*", is_old, prefix)))
-      throw TargetError("conda-forge has no CPU build that installs");
+      throw TargetError(fmt::format("conda-forge has no CPU build of PyTorch {} that installs", release));
     write_file_atomically(prefix / ".complete", "");
   }
   return prefix / "bin/python";

@@ -11,6 +11,7 @@
 #include "harness/program/case_files.h"
 #include "harness/program/expectations.h"
 #include "harness/program/printer.h"
+#include "harness/program/spelling.h"
 #include "harness/report/regressions.h"
 
 namespace stridefuzz {
@@ -29,7 +30,7 @@ std::vector<fs::path> regressions_of(const Run& run) {
   std::vector<fs::path> paths;
   std::set<fs::path> seen;
   for (const fs::path& folder : folders) {
-    for (const fs::path& path : cases_in(folder, false)) {
+    for (const fs::path& path : cases_in_order(folder)) {
       if (seen.insert(fs::weakly_canonical(path)).second) paths.push_back(path);
     }
   }
@@ -57,12 +58,13 @@ std::vector<Loaded> load_all(const std::vector<fs::path>& paths) {
 }
 
 // A new finding counts whatever its target, since it has to keep failing.
-std::vector<Loaded> regressions_for_targets(const Run& run, const std::vector<fs::path>& further) {
+std::vector<Loaded> regressions_for_targets(const Run& run, const std::vector<fs::path>& further,
+                                            std::span<const std::string> ops) {
   std::vector<Loaded> cases = load_all(regressions_of(run));
   for (Loaded& more : load_all(further)) {
     const Labels& labels = more.parsed.labels;
     const auto is_same = [&](const Loaded& other) {
-      return other.parsed.labels.finding == labels.finding && other.parsed.labels.signature == labels.signature;
+      return other.parsed.labels.target == labels.target && other.parsed.program == more.parsed.program;
     };
     if (std::none_of(cases.begin(), cases.end(), is_same)) cases.push_back(std::move(more));
   }
@@ -72,6 +74,15 @@ std::vector<Loaded> regressions_for_targets(const Run& run, const std::vector<fs
     const bool is_new = run.options().targets.empty() && loaded.path.parent_path() == new_folder(run.options().corpus);
     return !is_new &&
            std::find(targets.begin(), targets.end(), &target_named(own.empty() ? "eager" : own)) == targets.end();
+  });
+  std::set<const Op*> chosen;
+  for (const std::string& name : ops) {
+    for (const Op* op : ops_named(name)) chosen.insert(op);
+  }
+  std::erase_if(cases, [&](const Loaded& loaded) {
+    return !ops.empty() && std::ranges::none_of(loaded.parsed.program.calls, [&](const Call& call) {
+      return !call.op->is_declaration() && chosen.contains(call.op);
+    });
   });
   return cases;
 }
@@ -104,14 +115,15 @@ void run_cases(Run& run, const std::vector<Loaded>& cases, bool on_own_targets, 
 
 }  // namespace
 
-ExitCode replay_regressions(const RunOptions& options, const std::vector<fs::path>& further) {
+ExitCode replay_regressions(const RunOptions& options, const std::vector<fs::path>& further,
+                            std::span<const std::string> ops) {
   Run run("replay", options);
-  run_cases(run, regressions_for_targets(run, further), true, false, [](const auto&...) {});
+  run_cases(run, regressions_for_targets(run, further, ops), true, false, [](const auto&...) {});
   return run.finish();
 }
 
 ExitCode replay(const RunOptions& options, const std::vector<fs::path>& paths) {
-  if (paths.empty()) return replay_regressions(options, {});
+  if (paths.empty()) return replay_regressions(options, {}, {});
   Run run("replay", options);
   run_cases(run, load_all(paths), false, false, [](const auto&...) {});
   return run.finish();

@@ -9,7 +9,9 @@ namespace stridefuzz {
 ExitCode replay(const RunOptions& options, const std::vector<std::filesystem::path>& paths);
 
 // The regressions of the chosen targets, and those of the further cases that are not among them.
-ExitCode replay_regressions(const RunOptions& options, const std::vector<std::filesystem::path>& further);
+// If any ops are named, only the cases that call one of them.
+ExitCode replay_regressions(const RunOptions& options, const std::vector<std::filesystem::path>& further,
+                            std::span<const std::string> ops);
 
 // Prints the minimized case on stdout. Any divergence gives kNewError, a known one too.
 ExitCode minimize_case(const RunOptions& options, const std::filesystem::path& path);

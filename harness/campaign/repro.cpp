@@ -33,7 +33,8 @@ std::string read_report(const std::filesystem::path& path) {
 }
 
 // The ways in which a case may have to run in order to show what the report does.
-std::vector<Program> ways_to_run(const Program& program, const Target& target, const std::optional<Symptom>& symptom) {
+std::vector<Program> ways_to_run(const Program& program, const Target& target,
+                                 const std::optional<ReportsSymptom>& symptom) {
   std::vector<Program> ways{program};
   const auto vary = [&](std::string_view key, std::span<const std::string_view> values) {
     for (const Program& way : target.has(key) ? ways : std::vector<Program>{}) {
@@ -75,7 +76,7 @@ class Reproduction {
         break;
       }
     }
-    if (const std::optional<Symptom>& symptom = recording_.symptom) {
+    if (const std::optional<ReportsSymptom>& symptom = recording_.symptom) {
       verdict(kNewError,
               fmt::format("on PyTorch {}, {}{}.\nin the report: {}\nno case shows it, so nothing is minimized",
                           recording_.release, symptom->subject,
@@ -201,7 +202,7 @@ class Reproduction {
     run_.console().line("\n" + run_.summary().minimized);
     const std::string layer =
         target.layers.empty() || !result->reduced ? "" : "; first layer: " + result->reduced->layer;
-    if (const std::optional<Symptom>& symptom = recording_.symptom)
+    if (const std::optional<ReportsSymptom>& symptom = recording_.symptom)
       run_.console().line(fmt::format("as it is written, {}: {}", symptom->subject, symptom->observed));
     verdict(kNewError, fmt::format("{} on PyTorch {} is wrong{} [{}, {}].\nin the report: {}\nfinding: {} ({})",
                                    target.name, own.setup().release, layer, name_of(result->divergence.kind),

@@ -7,6 +7,7 @@
 
 #include <ctime>
 
+#include "harness/campaign/release_cache.h"
 #include "harness/os/files.h"
 #include "harness/os/interrupt.h"
 #include "harness/program/spelling.h"
@@ -80,7 +81,6 @@ Run::Run(std::string command, RunOptions options) : options_(std::move(options))
   summary_.strict = options_.strict;
   targets();
   if (!options_.python.empty()) options_.python = find_python(options_.python);
-  if (!options_.against.empty()) options_.against = find_python(options_.against, "--against");
   for (std::string& library : options_.libraries) {
     if (!fs::is_regular_file(library)) throw InputError(fmt::format("--load {}: there is no such file", library));
     library = fs::absolute(library).lexically_normal();
@@ -107,8 +107,28 @@ Run::Run(std::string command, RunOptions options) : options_(std::move(options))
   runs_a_report_ = summary_.command == "repro" || std::ranges::any_of(options_.libraries, is_from_a_report) ||
                    std::ranges::any_of(options_.samples, is_from_a_report);
   if (python().code == Code::Reports) require_that_reports_can_be_confined();
-  cpu_seconds_before_ = cpu_seconds_so_far();
   catch_interrupts();
+  choose_baseline();
+  cpu_seconds_before_ = cpu_seconds_so_far();
+}
+
+void Run::choose_baseline() {
+  std::string& against = options_.against;
+  if (is_release(against) && !fs::exists(against)) against = python_of_release(against);
+  if (!against.empty()) against = find_python(against, "--against");
+  const std::string& command = summary_.command;
+  const bool judges_pytorch = command == "fuzz" || command == "sweep" || command == "replay" || command == "nightly";
+  if (!judges_pytorch || !against.empty() || options_.python.empty() || !options_.libraries.empty() ||
+      !options_.known.empty() || !has_prebuilt_plugin("") ||
+      fs::equivalent(fs::path(options_.python).parent_path(), fs::path(default_python()).parent_path()))
+    return;
+  against = default_python();
+  options_.against_pinned = true;
+}
+
+const std::string& Run::plugin_of_baseline() const {
+  if (!plugin_of_baseline_) plugin_of_baseline_ = plugin_for(options_.against);
+  return plugin_of_baseline_.value();
 }
 
 Run::~Run() { set_op_source(default_ops); }
@@ -205,7 +225,7 @@ bool Run::needs_python() const {
 bool Run::runs_in_libtorch(const Target& target) const {
   // A target that has a recipe differs between the two, and --python has always meant the Python one.
   const bool differs = !options_.python.empty() && !target.recipes.empty();
-  if (!target.in_libtorch || differs || needs_python() || !options_.against.empty() ||
+  if (!target.in_libtorch || differs || needs_python() || (!options_.against.empty() && plugin_of_baseline().empty()) ||
       !use_libtorch_of(options_.python))
     return false;
   if (options_.libraries.empty() || (options_.python.empty() && has_prebuilt_plugin(""))) return true;

@@ -27,8 +27,9 @@ struct RunOptions {
   // From the Python API: the worker's hub, which is running already, and a file of samples that it has recorded.
   int hub_fd = -1;
   std::string recorded;
-  bool only_layouts = false;  // of the samples are varied
-  std::string against;        // the Python of the baseline
+  bool only_layouts = false;    // of the samples are varied
+  std::string against;          // the Python of the baseline, or the number of a release
+  bool against_pinned = false;  // nobody has asked for it, so it may be unable to run a target
   std::filesystem::path corpus = "corpus";
   std::vector<std::string> known;        // folders, or "none"; empty for the shipped findings and the corpus's own
   std::filesystem::path out;             // empty for a new folder under reports/runs
@@ -86,6 +87,9 @@ class Run {
   // Whether --against or --load gives it one. `--known none` shows everything, and some commands triage nothing.
   bool has_baseline() const;
 
+  // For the PyTorch of --against. Empty if there can be none.
+  const std::string& plugin_of_baseline() const;
+
   // The first question may compile the plug-in.
   bool runs_in_libtorch(const Target& target) const;
   // Fills the table of ops from this source when it is first needed.
@@ -122,6 +126,7 @@ class Run {
   void deliver(Document& summary, const std::function<void()>& write);
 
  private:
+  void choose_baseline();
   bool needs_python() const;
   bool keeps_results() const;
   SampleRecorder& recorder();
@@ -129,6 +134,7 @@ class Run {
 
   RunOptions options_;
   mutable std::optional<bool> loads_in_libtorch_;
+  mutable std::optional<std::string> plugin_of_baseline_;
   Console console_;
   std::optional<OutFolder> out_;
   bool has_default_out_ = false;

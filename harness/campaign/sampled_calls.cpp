@@ -1,21 +1,8 @@
 #include "harness/campaign/sampled_calls.h"
 
-#include "harness/campaign/program_sink.h"
 #include "harness/trace/exceptions.h"
 
 namespace stridefuzz {
-
-bool SampledCalls::is_dangerous(const Program& program) const {
-  for (size_t i = 0; i < program.calls.size(); ++i) {
-    const Op& op = *program.calls[i].op;
-    if (dangers_[op.index].empty()) continue;
-    const Features features = features_of(program, i, kSampleBudget);
-    if (std::ranges::any_of(dangers_[op.index],
-                            [&](const Signature& danger) { return danger.applies_to(op, features); }))
-      return true;
-  }
-  return false;
-}
 
 Lesson SampledCalls::lesson_of(const Program& program, const Verdict& verdict) {
   using enum Lesson::Result;
@@ -38,21 +25,10 @@ Lesson SampledCalls::lesson_of(const Program& program, const Verdict& verdict) {
 }
 
 SampledCalls::Batch SampledCalls::run(std::vector<Program> programs, Tally& tally) {
-  Batch batch{.lessons = std::vector<Lesson>(programs.size())};
-  std::vector<size_t> positions;
-  for (size_t i = 0; i < programs.size(); ++i) {
-    if (is_dangerous(programs[i])) {
-      for (const Call& call : programs[i].calls) {
-        if (!call.op->is_declaration()) tally.count_skip(*call.op, kSteered);
-      }
-      continue;
-    }
-    positions.push_back(i);
-    batch.programs.push_back(std::move(programs[i]));
-  }
+  Batch batch{std::move(programs)};
   batch.verdicts = sandboxes_.run_and_count(batch.programs, tally);
-  for (size_t i = 0; i < positions.size(); ++i)
-    batch.lessons[positions[i]] = lesson_of(batch.programs[i], batch.verdicts[i]);
+  for (size_t i = 0; i < batch.programs.size(); ++i)
+    batch.lessons.push_back(lesson_of(batch.programs[i], batch.verdicts[i]));
   return batch;
 }
 

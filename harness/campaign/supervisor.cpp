@@ -18,7 +18,7 @@ class Supervisor {
       : target_(target), work_(work), supervision_(supervision), jobs_(supervision.jobs) {}
 
   void run() {
-    target_.sandboxes().stop();  // each job starts its own
+    target_.stop_processes();  // each job starts its own
     for (size_t i = 0; i < jobs_.size() && !stopping(); ++i)
       jobs_[i].child.emplace([&](Channel& channel) { run_job(target_, work_, i, jobs_[i].state, channel, *filed_); });
     for (std::vector<const Channel*> channels; !(channels = open_channels()).empty();) {

@@ -2,10 +2,13 @@
 
 #include <fmt/format.h>
 
+#include <iterator>
+#include <sstream>
 #include <utility>
 
 #include "harness/campaign/write_up.h"
 #include "harness/minimize/plainer_ops.h"
+#include "harness/os/files.h"
 #include "harness/os/interrupt.h"
 #include "harness/program/printer.h"
 #include "harness/program/releases.h"
@@ -23,6 +26,11 @@ std::string reasons_for_skips(const Tally& counted) {
     if (skips.calls > 0) reasons += fmt::format("{}{}", reasons.empty() ? "" : "; ", skips.reason.data());
   }
   return reasons;
+}
+
+bool cpu_has(const std::string& flag) {
+  std::istringstream words(read_file("/proc/cpuinfo"));
+  return std::find(std::istream_iterator<std::string>(words), {}, flag) != std::istream_iterator<std::string>();
 }
 
 }  // namespace
@@ -48,9 +56,17 @@ TargetRun::TargetRun(Run& run, const Target& target, Budget budget, const std::o
                                            .against = against_,
                                            .origin = std::string(python_.code == Code::Users ? "" : kFromReport)},
                                     setup_.libraries);
-  triage_ = std::make_unique<Triage>(
-      TriageSettings{&target, setup_.pace(), budget, baseline, setup_.release, host, run.options().keeps_ops},
-      *sandboxes_, *findings_, [this](const Diagnosis& diagnosis) { return file(diagnosis); });
+  TriageSettings settings{&target, setup_.pace(), budget, baseline, setup_.release, host, run.options().keeps_ops};
+  // Only the process that has called the Python API can run a script with its op.
+  if (run.options().hub_fd < 0) {
+    settings.refine = [this](Signature& signature, const Hit& hit) {
+      refine_in_python(
+          signature, hit, !setup_.in_python(), [this]() -> const Setup& { return in_python(); },
+          run_.options().timeout_seconds);
+    };
+  }
+  triage_ = std::make_unique<Triage>(std::move(settings), *sandboxes_, *findings_,
+                                     [this](const Diagnosis& diagnosis) { return file(diagnosis); });
   load();
   run.begin();
   run.name_pytorch(setup_.release, setup_.in_python() ? setup_.folder : libtorch_folder());
@@ -61,8 +77,8 @@ Baseline TargetRun::start(const Target& target, Budget budget, bool is_python_gi
   const RunOptions& options = run_.options();
   const bool in_python = is_python_given || !run_.runs_in_libtorch(target);
   const bool lists_ops = in_python && (is_python_given || run_.has_ops_in_python());
-  Baseline kind = options.libraries.empty() ? Baseline::None : Baseline::Unloaded;
-  if (!options.against.empty()) kind = Baseline::Given;
+  Baseline kind = options.libraries.empty() ? Baseline::None : Baseline::Implied;
+  if (!options.against.empty()) kind = options.against_pinned ? Baseline::Implied : Baseline::Given;
   if (!run_.has_baseline()) kind = Baseline::None;
   setup_ = {&target, options.libraries, -1, in_python ? "" : libtorch_version()};
   Setup baseline{&target, {}, -1, setup_.release};
@@ -72,7 +88,9 @@ Baseline TargetRun::start(const Target& target, Budget budget, bool is_python_gi
   };
   const auto await_baseline = [&] {
     if (in_python) baseline_worker_->await(baseline);
-    Sandbox(baseline, budget).start();
+    if (!in_python && !options.against.empty()) baseline.plugin = run_.plugin_of_baseline();
+    const std::string release = Sandbox(baseline, budget).start();
+    if (!in_python) baseline.release = release;
   };
   if (in_python) worker_ = std::make_unique<Worker>(python_, target, options.libraries, options.hub_fd);
   if (kind != Baseline::None) launch_baseline();
@@ -83,12 +101,17 @@ Baseline TargetRun::start(const Target& target, Budget budget, bool is_python_gi
   try {
     if (kind != Baseline::None) await_baseline();
   } catch (const TargetError& error) {
-    if (!target.is_named_by_user() || options.libraries.empty() || interrupted())
+    const bool has_layer_below = target.is_named_by_user() && !options.libraries.empty();
+    if ((!has_layer_below && !options.against_pinned) || interrupted())
       throw TargetError(fmt::format("in the baseline, {}", error.what()));
-    kind = Baseline::LayerBelow;
-    baseline.target = &target_named(target.layers.empty() ? "eager" : target.layers.back());
-    launch_baseline();
-    await_baseline();
+    kind = has_layer_below ? Baseline::LayerBelow : Baseline::None;
+    if (has_layer_below) {
+      baseline.target = &target_named(target.layers.empty() ? "eager" : target.layers.back());
+      launch_baseline();
+      await_baseline();
+    } else {
+      run_.console().line(fmt::format("the pinned PyTorch cannot run {}, so this is a hunt", target.name));
+    }
   }
   if (kind != Baseline::None)
     against_ = fmt::format("{} on PyTorch {}{}", baseline.target->name, baseline.release,
@@ -141,6 +164,15 @@ size_t TargetRun::file(const Diagnosis& diagnosis) {
   return position;
 }
 
+// A shipped case that agrees on the very release on which it was seen needs another machine. In a gate, the baseline
+// tells whether it could have shown.
+bool TargetRun::could_show_here(const Labels& labels, bool is_shipped) const {
+  if ((!labels.host.empty() && labels.host != setup_.host()) || (!labels.cpu.empty() && !cpu_has(labels.cpu)))
+    return false;
+  const std::string seen = labels.seen.empty() ? labels.releases.substr(0, labels.releases.find("..")) : labels.seen;
+  return !is_shipped || (against_.empty() && seen != setup_.release);
+}
+
 void TargetRun::review_findings() {
   if (withheld_ > 0)
     run_.console().line(fmt::format("cases from bug reports are left to `replay`, which confines them: {}", withheld_));
@@ -150,14 +182,16 @@ void TargetRun::review_findings() {
     Finding& finding = findings_->all()[i];
     const bool was_accepted = finding.accepted || finding.came_back;
     // Those of ops without a rule are too many, and a campaign that meets one steers around it from then on.
-    const Op* op = finding.head().signature.op();
     if (finding.head().saved.labels.target != setup_.target->name ||
-        (was_accepted && op != nullptr && !op->has_rule()) || (was_accepted && accepted++ >= setup_.pace().reviews))
+        (was_accepted && has_unruled_op(finding.head().saved.program)) ||
+        (was_accepted && accepted++ >= setup_.pace().reviews))
       continue;
     for (const Witness& witness : std::vector(finding.witnesses))
       triage_case(witness.saved, run_case(witness.saved, *uncounted), false);
     // One that is accepted only for other releases was not expected here, so nothing has fixed it.
-    if (finding.accepted && !std::exchange(finding.listed, true)) finding.status = FindingStatus::Fixed;
+    if (finding.accepted && could_show_here(finding.head().saved.labels, finding.shipped) &&
+        !std::exchange(finding.listed, true))
+      finding.status = FindingStatus::Fixed;
   }
 }
 
@@ -171,6 +205,13 @@ void TargetRun::note_what_it_is_about(const Case& given, const Hit& hit) {
     witness.saved.labels.about = to_text(shown.about());
     if (shown.kind == Kind::Values && has_unruled_op(given.program)) witness.saved.labels.observed = shown.detail;
   }
+}
+
+// The case of an earlier run may have an id that is made in another way today.
+void TargetRun::note_earlier_id(const Labels& labels, const Judgement& judgement) {
+  if (!labels.finding.empty() && labels.target == setup_.target->name && findings_->find(labels.finding) == nullptr &&
+      parse_signature(labels.signature).kind == judgement.divergence.kind)
+    findings_->find(judgement.finding->id)->aliases.push_back(labels.finding);
 }
 
 std::vector<Verdict> TargetRun::run_case(const Case& given, Tally& counted) {
@@ -194,7 +235,7 @@ std::optional<TargetRun::Judgement> TargetRun::triage_case(const Case& given, st
   for (size_t i = 0; i < programs.size(); ++i) {
     for (const Hit& hit : hits_of(programs[i], verdicts[i], *setup_.target, triage_->settings().budget)) {
       Triage::Outcome outcome =
-          triage_->examine(hit, Triage::Effort::Prove, company_of(i, programs, verdicts, *setup_.target));
+          triage_->examine(hit, Triage::Effort::Prove, batch_mates_of(i, programs, verdicts, *setup_.target));
       const Judgement judgement{outcome.result == Triage::Result::Filed ? &findings_->all()[outcome.finding] : nullptr,
                                 hit.worst(), std::move(outcome.reduced)};
       note_what_it_is_about(given, hit);
@@ -227,20 +268,22 @@ std::optional<TargetRun::Judgement> TargetRun::replay(const Case& replayed, cons
                                  setup_.target->name));
       return std::nullopt;
     }
+    note_earlier_id(replayed.labels, *judgement);
     run_.console().line(fmt::format("{}: {} {} [{}] {}", path.string(), name_of(judgement->finding->status),
                                     judgement->finding->id, name_of(judgement->divergence.kind),
                                     judgement->divergence.detail));
     return judgement;
   }
   std::optional<Witness> witness = as_witness(replayed, path);
-  const std::string& host = replayed.labels.host;
-  const bool is_expected = witness && Releases(replayed.labels.releases).contains(setup_.release);
+  const Finding* known = findings_->find(replayed.labels.finding);
+  const bool is_expected = witness && Releases(replayed.labels.releases).contains(setup_.release) &&
+                           witness->saved.labels.target == setup_.target->name;
+  const bool is_told_by_baseline = known != nullptr && known->listed && known->status == FindingStatus::Fixed;
   const bool was_a_finding =
-      is_expected && witness->saved.labels.target == setup_.target->name && (host.empty() || host == setup_.host());
+      is_expected && (is_told_by_baseline || could_show_here(replayed.labels, known != nullptr && known->shipped));
   if (const std::string why = why_not_judged(verdicts, counted); !why.empty()) {
     const std::string text = fmt::format("{}: {}", path.string(), why);
     // Whether a twin accepts a shipped call depends on the release and the machine, and is not the user's to mend.
-    const Finding* known = findings_->find(replayed.labels.finding);
     const bool is_shipped_twin = known != nullptr && known->shipped && has_unruled_op(replayed.program);
     is_shipped_twin ? run_.console().line(text) : run_.could_not(text);
     return std::nullopt;
@@ -253,7 +296,10 @@ std::optional<TargetRun::Judgement> TargetRun::replay(const Case& replayed, cons
     }
     if (!std::exchange(finding->listed, true)) finding->status = FindingStatus::Fixed;
   }
-  run_.console().line(fmt::format("{}: {}", path.string(), was_a_finding ? "fixed" : "agrees") +
+  run_.console().line(fmt::format("{}: {}", path.string(),
+                                  was_a_finding ? "fixed"
+                                  : is_expected ? "agrees, but could not have shown its finding here"
+                                                : "agrees") +
                       (counted.skipped > 0 ? "; earlier calls are skipped: " + reasons_for_skips(counted) : ""));
   return std::nullopt;
 }
@@ -267,10 +313,24 @@ int TargetRun::count(FindingStatus status) const {
       std::ranges::count_if(findings_->all(), [&](const Finding& f) { return f.listed && f.status == status; }));
 }
 
+const Setup& TargetRun::in_python() {
+  if (setup_.in_python()) return setup_;
+  if (!script_worker_) {
+    script_setup_ = setup_;
+    auto worker = std::make_unique<Worker>(python_, *setup_.target, setup_.libraries);
+    worker->await(script_setup_);
+    script_worker_ = std::move(worker);
+  }
+  return script_setup_;
+}
+
+void TargetRun::stop_processes() {
+  sandboxes_->stop();
+  script_worker_.reset();
+}
+
 // The Python API runs the script itself, since only its caller's process has the op.
 void TargetRun::write_up_new_findings() {
-  Setup in_python = setup_;
-  std::optional<Worker> worker;
   const double seconds = run_.options().timeout_seconds;
   for (Finding& finding : findings_->all()) {
     for (Witness& witness : finding.witnesses) {
@@ -279,10 +339,8 @@ void TargetRun::write_up_new_findings() {
           count_op_calls(witness.saved.program) == 0)
         continue;
       if (interrupted()) throw TargetError("interrupted");
-      if (!in_python.in_python()) worker.emplace(python_, *setup_.target, setup_.libraries).await(in_python);
       const std::string earlier_script = reproducer(witness.saved, finding.libraries);
-      labels.script = script_that_shows(witness.saved, in_python, seconds);
-      if (finding.cause().empty()) labels.cause = cause_behind(witness, in_python, seconds);
+      labels.script = script_that_shows(witness.saved, in_python(), seconds);
       save_write_up(new_folder(run_.written_corpus()), finding, witness, earlier_script);
     }
   }
@@ -295,6 +353,7 @@ TargetSummary& TargetRun::close(OpPool chosen) {
   } catch (const std::runtime_error& error) {
     run_.console().warning(fmt::format("some scripts are saved in full, and have not been run: {}", error.what()));
   }
+  stop_processes();
   TargetSummary& summary = run_.summary().targets.emplace_back(
       TargetSummary{setup_.target, setup_.release, std::string(setup_.host()), against_, *tally_, std::move(chosen)});
   summary.instruction_set = setup_.instruction_set;

@@ -40,6 +40,9 @@ class TargetRun {
   void note_excuse(size_t op, std::string text) { excuses_[op] = std::move(text); }
   void note_progress(TimelinePoint point) { timeline_.push_back(point); }
 
+  // Those that this process has started for its own use.
+  void stop_processes();
+
   bool has_new_error() const;
   int count(FindingStatus status) const;
 
@@ -55,7 +58,10 @@ class TargetRun {
  private:
   Baseline start(const Target& target, Budget budget, bool is_python_given);
   void load();
+  const Setup& in_python();
+  bool could_show_here(const Labels& labels, bool is_shipped) const;
   void write_up_new_findings();
+  void note_earlier_id(const Labels& labels, const Judgement& judgement);
   void note_what_it_is_about(const Case& given, const Hit& hit);
   std::vector<Verdict> run_case(const Case& given, Tally& counted);
   std::optional<Judgement> triage_case(const Case& given, std::span<const Verdict> verdicts, bool always_minimize);
@@ -65,6 +71,9 @@ class TargetRun {
   std::unique_ptr<Worker> baseline_worker_;
   Setup setup_;
   Python python_;
+  // For scripts, if the target itself runs in libtorch.
+  std::unique_ptr<Worker> script_worker_;
+  Setup script_setup_;
   int withheld_ = 0;     // findings from bug reports, which only a confined run takes
   std::string against_;  // what the baseline is; empty without one
   std::unique_ptr<Sandboxes> sandboxes_;

@@ -1,8 +1,10 @@
 #include "harness/campaign/write_up.h"
 
 #include <fmt/format.h>
-#include <fmt/ranges.h>
 
+#include <set>
+
+#include "harness/program/op_table.h"
 #include "harness/report/reproducer.h"
 #include "harness/worker/script_runner.h"
 
@@ -22,14 +24,6 @@ double patience_for(const Case& saved, Kind kind, double timeout_seconds) {
          (kSecondsForARepeat * static_cast<double>(runs_for(saved.labels)));
 }
 
-std::string words_in(std::string_view message, size_t most) {
-  Signature holder;
-  holder.set_says(message);
-  size_t end = 0;
-  for (size_t i = 0; i < most && end != std::string_view::npos; ++i) end = holder.says().find('-', end + 1);
-  return std::string(holder.says().substr(0, end));
-}
-
 // A guess at a public name may fail for a reason of its own.
 bool ends_as_observed(const ScriptEnding& ending, Kind kind, const std::string& observed) {
   constexpr size_t kWordsToMatch = 4;
@@ -37,32 +31,14 @@ bool ends_as_observed(const ScriptEnding& ending, Kind kind, const std::string& 
   if (kind <= Kind::OutOfBounds) return ending.how == How::Dies || ending.how == How::Fails;
   if (kind != Kind::Refuses && kind != Kind::ErrorClass) return ending.how == How::Fails;
   return ending.how == How::Raises &&
-         words_in(observed, SIZE_MAX).find(words_in(ending.message, kWordsToMatch)) != std::string::npos;
-}
-
-// These only hand a call on, so what they raise comes from C++; or they raise for any caller.
-bool tells_a_cause(const std::string& site) {
-  constexpr std::string_view kGoBetweens[] = {
-      "generated code", "_ops.py", "__torch_function__", "dispatch_impl", "_engine_run_backward", "_check_with"};
-  return !site.empty() &&
-         std::ranges::none_of(kGoBetweens, [&](std::string_view part) { return site.find(part) != std::string::npos; });
-}
-
-std::string what_is_wrong(const Signature& signature, const ScriptEnding& ending) {
-  constexpr size_t kWordsOfARefusal = 5;
-  if (signature.kind <= Kind::Values) return "wrong elements";
-  if (signature.kind == Kind::Refuses)
-    return fmt::format("refuses with '{}'",
-                       words_in(ending.how == How::Raises ? ending.message : signature.says(), kWordsOfARefusal));
-  if (signature.kind == Kind::Accepts) return fmt::format("accepts {}", signature.needs.reason());
-  return fmt::format("wrong {}", signature.kind == Kind::Cosmetic ? "strides" : name_of(signature.kind));
+         words_of(observed).find(words_of(ending.message, kWordsToMatch)) != std::string::npos;
 }
 
 }  // namespace
 
 std::string script_that_shows(const Case& saved, const Setup& setup, double timeout_seconds) {
   const Op& op = *saved.program.calls.back().op;
-  const Kind kind = parse_signature(saved.labels.signature, &op).kind;
+  const Kind kind = parse_signature(saved.labels.signature).kind;
   const double seconds = patience_for(saved, kind, timeout_seconds);
   const auto run = [&](const std::string& body) {
     return run_script(setup, with_header(body, {}, runs_for(saved.labels)), seconds);
@@ -84,41 +60,33 @@ std::string script_that_shows(const Case& saved, const Setup& setup, double time
   return std::string(passes ? kNoScript : kScriptFormNames[static_cast<size_t>(ScriptForm::Full)]);
 }
 
-std::string cause_behind(const Witness& witness, const Setup& setup, double timeout_seconds) {
-  const Case& saved = witness.saved;
-  const Signature& signature = witness.signature;
-  const Target& layer = target_named(saved.labels.layer.empty() ? saved.labels.target : saved.labels.layer);
-  if (signature.needs.reason() == kTouchesMissingBytes) return layer.name + ": nothing checks the size of a storage";
-  if (signature.is_half_done()) return layer.name + ": a refused call leaves its operand unsafe";
-  // The layers that stand in for eager's kernels share their checks, and lack the same ones.
-  const std::string& observed = saved.labels.observed;
-  if (signature.kind == Kind::Accepts && !layer.contract.demands(Kind::Accepts))
-    return fmt::format("only eager checks for {}", signature.needs.reason());
-  if (signature.kind == Kind::ErrorClass && !layer.contract.demands(Kind::ErrorClass))
-    return fmt::format("outside eager, {}for {}", observed.substr(0, observed.find('(')), signature.needs.reason());
-  const std::string script = reproducer(saved, {});
+void refine_in_python(Signature& signature, const Hit& hit, bool in_libtorch,
+                      const std::function<const Setup&()>& python, double timeout_seconds) {
+  const Op& op = *hit.program.calls.back().op;
+  const std::string& layer = signature.layer;
+  const Case saved{hit.program,
+                   {.target = layer, .signature = to_text(signature), .about = to_text(hit.worst().about())}};
   const double seconds = patience_for(saved, signature.kind, timeout_seconds);
-  const Op& op = *saved.program.calls.back().op;
-  const ScriptEnding ending =
-      run_script(setup, is_lethal(signature.kind) ? "" : script, seconds,
-                 {.layer = saved.labels.host == "libtorch" ? "libtorch" : layer.name, .op = op.name});
-  const std::string wrong = what_is_wrong(signature, ending);
-  const bool is_stepwise = layer.style != Style::Whole;
-  if (signature.kind == Kind::Refuses && ending.how == How::Raises && tells_a_cause(ending.site))
-    return fmt::format("{}: {}", ending.site, wrong);
-  if (ending.place.starts_with("torch.")) {
-    const bool is_of_resizing = (signature.needs.bits[Features::kResult] & bit(Feature::Resized)) != 0;
-    return is_of_resizing ? "the out= wrapper in Python: wrong strides after resizing"
-                          : fmt::format("{}: {}", ending.place, wrong);
+  const auto script = [&](ScriptForm form) { return with_header(script_body(saved, form), {}, 1); };
+  if (layer == "inductor") {
+    if (run_script(python(), script(ScriptForm::Full), seconds).how == How::Passes) return;
+    const auto* mending = std::ranges::find_if(kPartsOfInductor, [&](std::string_view part) {
+      return run_script(python(), script(ScriptForm::Full), seconds, {.without = std::string(part)}).how == How::Passes;
+    });
+    if (mending != std::end(kPartsOfInductor)) signature.part = *mending;
+    return;
   }
-  const std::string ops =
-      is_stepwise && !ending.place.empty() ? ending.place : fmt::format("{}", fmt::join(culprits_of(signature), ", "));
-  for (const std::string_view part : kPartsOfInductor) {
-    if (layer.name == "inductor" && ending.how != How::Passes &&
-        run_script(setup, script, seconds, {.without = std::string(part)}).how == How::Passes)
-      return fmt::format("inductor, its {}, on {}: {}", part, ops, wrong);
-  }
-  return fmt::format("{}, on {}: {}", layer.name, ops, wrong);
+  // A user's op is its own kernel. In libtorch, the minimizer has followed an op with a rule to its kernel already.
+  const bool has_function = !in_libtorch && (layer == "fake" || layer == "meta" || layer == "decomp");
+  const bool has_inner_kernel =
+      layer == "eager" && !op.has_rule() && schema_of(op).has_tag("composite") && signature.kind == Kind::Values;
+  if (op.name.find("::") != std::string::npos || op.answers() || op.family == Family::Storage ||
+      !(has_function || has_inner_kernel))
+    return;
+  const std::string place =
+      run_script(python(), has_inner_kernel ? script(ScriptForm::Aten) : "", seconds, {.layer = layer, .op = op.name})
+          .place;
+  if (has_inner_kernel ? !place.empty() : place.starts_with("torch.")) signature.place = place;
 }
 
 }  // namespace stridefuzz

@@ -1,7 +1,7 @@
 // What a new finding needs before anyone reads it: a script that has been seen to fail, and a cause.
 #pragma once
 
-#include "harness/findings/finding.h"
+#include "harness/findings/reduction.h"
 #include "harness/worker/setup.h"
 
 namespace stridefuzz {
@@ -10,8 +10,9 @@ namespace stridefuzz {
 // it. The setup is one in Python.
 std::string script_that_shows(const Case& saved, const Setup& setup, double timeout_seconds);
 
-// The label `cause`: the first layer that diverges, the function, kernel or part of the compiler that is to blame, and
-// what it gets wrong. It is the same for findings of one cause, whatever their ops and targets.
-std::string cause_behind(const Witness& witness, const Setup& setup, double timeout_seconds);
+// Gives the signature the Python function or the kernel behind an op, or the part of Inductor whose removal mends the
+// hit. It calls `python` only if it needs it.
+void refine_in_python(Signature& signature, const Hit& hit, bool in_libtorch,
+                      const std::function<const Setup&()>& python, double timeout_seconds);
 
 }  // namespace stridefuzz

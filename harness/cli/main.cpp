@@ -19,6 +19,7 @@
 #include "harness/cli/listings.h"
 #include "harness/report/accepting.h"
 #include "harness/worker/libtorch.h"
+#include "harness/worker/sandbox.h"
 #include "harness/worker/worker.h"
 
 namespace stridefuzz {
@@ -85,7 +86,9 @@ CLI::App* add_run_command(CLI::App& app, const std::string& name, const std::str
 }
 
 CLI::App* add_against(CLI::App* command, RunOptions& run) {
-  command->add_option("--against", run.against, "The Python of the baseline: only what that does not show is new")
+  command
+      ->add_option("--against", run.against,
+                   "The baseline, as a Python or a release: only what that does not show is new")
       ->type_name("EXE");
   return command;
 }
@@ -277,6 +280,10 @@ int main(int argc, char** argv) {
     if (fcntl(stream, F_GETFD) < 0 && open("/dev/null", O_RDONLY) < 0) return stridefuzz::kCouldNotRun;
   }
   try {
+    if (argc == 4 && argv[1] == stridefuzz::kServeFlag) {
+      stridefuzz::Sandbox::serve_with_own_libtorch(std::stoi(argv[2]), std::stoi(argv[3]));
+      _exit(0);
+    }
     const int code = stridefuzz::run_command_line(argc, argv);
     if (std::fflush(stdout) == 0 && std::ferror(stdout) == 0) return code;
     std::fprintf(stderr, "stridefuzz: cannot write to standard output\n");

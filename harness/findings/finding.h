@@ -1,9 +1,9 @@
-// A finding is one cause, with a case for each of its signatures.
+// A finding is one cause, with a few cases.
 #pragma once
 
 #include <deque>
-#include <set>
 
+#include "harness/findings/hazard.h"
 #include "harness/findings/rate.h"
 #include "harness/findings/signature.h"
 #include "harness/program/case.h"
@@ -19,13 +19,12 @@ inline std::string_view name_of(FindingStatus status) { return kStatusNames[stat
 struct Witness {
   Signature signature;
   Case saved;
+
+  bool is_hazardous_on(const Target& target) const;
 };
 
 // One, or for a finding that shows only in a batch, those of the batch.
 std::vector<Program> programs_of(const Case& saved);
-
-// The stems of the ops that minimizing could least do without: the most elaborate of those that are left.
-std::set<std::string> culprits_of(const Signature& signature);
 
 struct Finding {
   std::string id;
@@ -41,7 +40,7 @@ struct Finding {
   bool of_baseline = false;            // the baseline shows it, and no accepted finding names it
   std::vector<std::string> libraries;  // those that its scripts load
   std::vector<std::string> callers;    // ops that fail because they call this one
-  std::set<std::string> causes;        // what its signatures of this run were grouped by, besides their ops
+  std::vector<std::string> aliases;    // the ids under which some of its cases were saved
 
   const Witness& head() const { return witnesses.front(); }
   bool is_new() const { return listed && status == FindingStatus::New; }
@@ -49,7 +48,7 @@ struct Finding {
     return came_back && status == FindingStatus::New ? Severity::Error : target->severity(head().signature.kind);
   }
   bool shows_in_public_spelling() const;
-  // The label of that name. Empty if none has been told.
+  // Its signature, unless a case has a label of that name.
   std::string cause() const;
   bool fails_run(bool strict) const { return is_new() && (strict || severity() == Severity::Error); }
 };
@@ -65,20 +64,18 @@ struct Diagnosis {
   std::vector<int32_t> batch;  // the calls at which further programs start, if it shows only in a batch
   Divergence divergence;
   Signature signature;
-  bool is_minimized = false;
-  std::string layer;  // the lowest that shows the same
-  std::string cause;  // equal for new findings of one cause, whatever their ops; may be empty
   double seconds = 0;
-  // Of the call that was met, if the blame went to another. Further hits like it need not be minimized again.
-  std::optional<Signature> alias;
-  bool is_alias_needed = false;  // nearby programs have shown that all that it names is needed
   Rate rate;
+  // At most one of each. Further hits that the symptom fits need not be minimized again.
+  std::vector<Symptom> further_symptom;
+  std::vector<Hazard> further_hazard;
+  std::string caller;  // the op that was met, if the blame went to a kernel beneath it
 
-  // It changes no signature, so other jobs need not hear of it.
-  bool is_only_a_hit() const { return finding != kNoFinding && !alias; }
+  // It changes nothing else, so other jobs need not hear of it.
+  bool is_only_a_hit() const { return finding != kNoFinding && further_symptom.empty() && further_hazard.empty(); }
   auto fields() {
-    return std::tie(status, finding, place, program, batch, divergence, signature, is_minimized, layer, cause, seconds,
-                    alias, is_alias_needed, rate);
+    return std::tie(status, finding, place, program, batch, divergence, signature, seconds, rate, further_symptom,
+                    further_hazard, caller);
   }
 };
 
@@ -87,13 +84,10 @@ struct Diagnosis {
 class FindingList {
  public:
   struct Entry {
-    static constexpr size_t kAlias = SIZE_MAX;
-
-    Signature signature;
+    Symptom symptom;
     size_t finding = 0;
     const Target* target = nullptr;  // whose divergences it is about: the judged one, or one of its layers
-    size_t witness = kAlias;
-    bool is_exact = false;  // an alias that stands only for hits of the same essence
+    std::optional<size_t> witness;   // without one, this run has seen the symptom lead to the finding
   };
 
   // `labels` has what all witnesses of this run share.
@@ -114,10 +108,12 @@ class FindingList {
   const std::deque<Finding>& all() const { return findings_; }
   std::deque<Finding>& all() { return findings_; }
   const std::deque<Entry>& entries() const { return entries_; }
+  // Of the findings that this run has met, in the order in which they became known.
+  const std::vector<Hazard>& hazards() const { return hazards_; }
 
  private:
   void add_finding(const Diagnosis& diagnosis);
-  bool belongs_to(const Diagnosis& diagnosis, const Finding& finding) const;
+  void add_hazard(const Witness& witness);
   const Witness* add_witness(size_t position, const Diagnosis& diagnosis);
 
   const Target& target_;
@@ -125,6 +121,7 @@ class FindingList {
   std::vector<std::string> libraries_;
   std::deque<Finding> findings_;
   std::deque<Entry> entries_;
+  std::vector<Hazard> hazards_;
 };
 
 }  // namespace stridefuzz

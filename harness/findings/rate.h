@@ -2,8 +2,12 @@
 #pragma once
 
 #include "harness/program/case.h"
+#include "harness/trace/kind.h"
 
 namespace stridefuzz {
+
+// Wrong values and crashes, which a race can bring about.
+inline bool may_come_and_go(Kind kind) { return kind <= Kind::Shape && kind != Kind::Hang; }
 
 struct Rate {
   int64_t hits = 0;

@@ -1,5 +1,5 @@
-// Decides whether a divergence is new. It is old only on evidence about its own program: the baseline shows the same,
-// or with no baseline, eager or a lower layer does, or it needs what an accepted finding's signature names.
+// Decides whether a divergence is new. In a gate it is old if the baseline shows the same. In a hunt it is old if an
+// accepted finding has its signature, and that finding's case still diverges here.
 #pragma once
 
 #include <map>
@@ -21,8 +21,8 @@ class Triage {
 
   enum class Effort : uint8_t {
     Recognize,  // stops short of minimizing
-    Diagnose,   // a hit like an earlier one shares that one's evidence
-    Prove,      // every hit gets evidence of its own
+    Diagnose,   // of the hits that fit a finding, minimizes only the first few
+    Prove,      // minimizes every hit whose symptom leaves its signature open
   };
 
   enum class Result : uint8_t { Filed, EagerShowsTheSame, NeedsMinimizing };
@@ -32,7 +32,7 @@ class Triage {
     std::optional<Reducer::Reduced> reduced;  // if it was minimized
   };
 
-  Outcome examine(const Hit& hit, Effort effort, const Company& company = {});
+  Outcome examine(Hit hit, Effort effort, const BatchMates& mates = {});
 
   // Runs the programs on the baseline in one batch, and files what it shows too and what the subject has fixed.
   // Gives the other hits, each with the position of its program. Of the programs that agree, one in `share` is run.
@@ -44,7 +44,7 @@ class Triage {
   // Whatever its status.
   Reducer::Reduced minimize(const Hit& hit, int64_t runs) {
     const Experiments::Repeating repeating(experiments_, runs);
-    return reducer_.minimize(hit, {});
+    return reducer_.minimize(hit);
   }
 
   const TriageSettings& settings() const { return settings_; }
@@ -53,43 +53,27 @@ class Triage {
  private:
   using Entry = FindingList::Entry;
 
-  // How often a hit may lead to the examination of another program.
-  static constexpr int kDeepestBlame = 6;
+  // triage.cpp
+  std::optional<Outcome> recognize(Hit& hit, Effort effort);
+  Outcome diagnose(const Hit& met, Effort effort, const BatchMates& mates, Rate rate = {});
+  Outcome file_minimized(Reducer::Reduced reduced, const Hit& met, Rate rate);
+  std::optional<size_t> entry_that_fits(const Hit& hit);
+  std::optional<size_t> finding_with(const Signature& signature, const Symptom& symptom);
+  bool stands_for_hits(size_t entry);
+  Outcome count(size_t finding, Diagnosis diagnosis = {});
+  Symptom symptom_of(const Hit& hit) const { return symptom_of_hit(hit.program, hit.worst(), *settings_.target); }
+  std::vector<Hazard> hazard_behind(const Hit& hit, size_t finding);
 
-  // What is handed down to the examination of a program that was made from a hit.
-  struct Inquiry {
-    Effort effort = Effort::Diagnose;
-    std::vector<Signature> avoided;  // shown not to be the cause
-    int depth = 0;
-    std::optional<Signature> alias;
-    bool is_alias_needed = false;
-    const Company* company = nullptr;
-    Rate rate;  // of the hit, if it comes and goes
-
-    Inquiry deeper() const { return {std::max(effort, Effort::Diagnose), avoided, depth + 1}; }
-  };
-
-  Outcome examine(Hit hit, const Inquiry& inquiry);
+  // gate.cpp
   Divergences last_call_on(Observer other, Hit& hit);
-  std::optional<Outcome> excuse(Hit& hit, const Inquiry& inquiry);
-  std::optional<Outcome> excuse_by_baseline(Hit& hit, const Inquiry& inquiry);
-  std::optional<Outcome> excuse_by_layers(Hit& hit, const Inquiry& inquiry);
-  std::optional<Outcome> excuse_by_signature(const Hit& hit, Observer observer, const Inquiry& inquiry);
-  std::optional<Outcome> match_new(const Hit& hit, const Inquiry& inquiry, bool only_found_against_baseline);
-  std::optional<Outcome> first_new_among(std::span<const Program> programs, Observer observer, Kind kind,
-                                         const Inquiry& inquiry);
-  Outcome diagnose(const Hit& met, const Inquiry& inquiry);
-  std::optional<Outcome> diagnose_by_repeating(const Hit& met, const Inquiry& inquiry);
-  bool is_steady(const Hit& hit);
-  Outcome file_flaky(Diagnosis diagnosis);
-  Outcome diagnose_in_batch(const Hit& hit, const Inquiry& inquiry);
-  Diagnosis describe(const Reducer::Reduced& reduced, const Signature& met, const Inquiry& inquiry);
+  bool baseline_shows(Hit& hit);
   Outcome file_baselines(const Hit& hit, FindingStatus status);
-  Outcome count(size_t entry, FindingStatus status, const Inquiry& inquiry);
 
-  bool may_excuse(size_t entry);
-  bool still_shows(size_t entry);
-  bool wants_evidence(size_t entry, const Signature& hit);
+  // unsteady.cpp
+  bool is_steady(const Hit& hit);
+  std::optional<Outcome> diagnose_by_repeating(const Hit& met, Effort effort, const BatchMates& mates);
+  Outcome diagnose_in_batch(const Hit& hit, Effort effort, BatchMates mates);
+  Outcome file_flaky(const Hit& hit);
 
   TriageSettings settings_;
   Experiments experiments_;
@@ -97,12 +81,11 @@ class Triage {
   const FindingList& findings_;
   File file_;
   int64_t agreeing_ = 0;
-  std::map<std::string, int64_t> runs_in_vain_;  // at repeating hits, by their op and kind
-  // By entry of the list.
-  std::map<size_t, bool> still_shows_;
-  std::map<size_t, bool> is_of_the_load_;
-  std::map<size_t, int64_t> hits_;
-  std::set<std::pair<size_t, std::string>> proven_;  // with the essence of a hit
+  std::map<std::string, int64_t> runs_in_vain_;  // at repeating hits, by their rough signature
+  std::map<size_t, bool> stands_for_hits_;       // by entry
+  // By finding: how many of its hits have been minimized.
+  std::map<size_t, int> for_signatures_;
+  std::map<size_t, int> for_hazards_;
 };
 
 }  // namespace stridefuzz

@@ -31,7 +31,7 @@ class TriageTest : public testing::Test, private Testbed {
  protected:
   // By the name of a target; "baseline" for the baseline.
   std::map<std::string, Bug> bugs_;
-  bool only_in_company_ = false;
+  bool only_in_a_batch_ = false;
 
   void start(std::string_view name, Baseline baseline) {
     target_ = &target_named(name);
@@ -42,7 +42,7 @@ class TriageTest : public testing::Test, private Testbed {
   }
 
   void accept(std::string_view target, const std::string& signature, const Program& program) {
-    const Case saved{program, {.observed = "it holds 1", .seen = "1.0"}};
+    const Case saved{program, {.target = std::string(target), .signature = signature, .seen = "1.0"}};
     findings_->add({.id = "accepted",
                     .target = &target_named(target),
                     .witnesses = {{parse_signature(signature), saved}},
@@ -50,12 +50,12 @@ class TriageTest : public testing::Test, private Testbed {
   }
 
   // The status of its finding, and that finding's signature.
-  std::string examine(const Program& program, const std::vector<Program>& company = {}) {
-    std::vector<Program> batch = company;
+  std::string examine(const Program& program, const std::vector<Program>& mates = {}) {
+    std::vector<Program> batch = mates;
     batch.push_back(program);
     const Verdict verdict = run(Side::Subject, *target_, batch, {}).back();
     const Hit hit = hits_of(program, verdict, *target_, Budget::small()).at(0);
-    const Triage::Outcome outcome = triage_->examine(hit, Triage::Effort::Prove, {company, company.size()});
+    const Triage::Outcome outcome = triage_->examine(hit, Triage::Effort::Prove, {mates, mates.size()});
     if (outcome.result == Triage::Result::EagerShowsTheSame) return "eager's";
     const Finding& finding = findings_->all().at(outcome.finding);
     return std::string(name_of(finding.status)) + " " + to_text(finding.head().signature);
@@ -65,7 +65,6 @@ class TriageTest : public testing::Test, private Testbed {
     triage_->screen({&program, 1}, run(Side::Subject, *target_, {&program, 1}, {}), 1);
   }
 
-  Experiments experiments() { return {*this, Budget::small()}; }
   const std::deque<Finding>& findings() const { return findings_->all(); }
 
  private:
@@ -76,7 +75,7 @@ class TriageTest : public testing::Test, private Testbed {
     for (const Program& program : programs) {
       const size_t last = program.calls.size() - 1;
       const Features features = features_of(program, last, Budget::small());
-      const bool may_show = features.reason().empty() && (!only_in_company_ || programs.size() > 1);
+      const bool may_show = features.reason().empty() && (!only_in_a_batch_ || programs.size() > 1);
       const int value = bug != bugs_.end() && may_show ? bug->second(*program.calls[last].op, features) : 0;
       Verdict& verdict = verdicts.emplace_back(Verdict{{}, true});
       if (value != 0) {
@@ -100,21 +99,23 @@ class TriageTest : public testing::Test, private Testbed {
 TEST_F(TriageTest, WhatTheBaselineShowsTooIsKnown) {
   bugs_ = {{"decomp", flip_with(Feature::Offset)}, {"baseline", flip_with(Feature::Offset)}};
   start("decomp", Baseline::Given);
-  EXPECT_EQ(examine(flip_of(kGappedAtOffset)), "known flip values");
+  EXPECT_EQ(examine(flip_of(kGappedAtOffset)), "known flip values in decomp");
 }
 
 TEST_F(TriageTest, AnotherObservationThanTheBaselinesIsNewWhateverSignatureFits) {
   bugs_ = {{"decomp", flip_with(Feature::Offset, 2)}, {"baseline", flip_with(Feature::Offset)}};
   start("decomp", Baseline::Given);
   accept("decomp", "flip values self:offset", flip_of("[2], [1], 1"));
-  EXPECT_EQ(examine(flip_of(kGappedAtOffset)), "new flip values self:offset");
+  EXPECT_EQ(examine(flip_of(kGappedAtOffset)), "new flip values in decomp");
 }
 
 TEST_F(TriageTest, MinimizingDoesNotSlideIntoTheBaselinesBug) {
   bugs_ = {{"decomp", both(flip_with(Feature::Offset), flip_with(Feature::Gapped, 10))},
            {"baseline", flip_with(Feature::Offset)}};
   start("decomp", Baseline::Given);
-  EXPECT_EQ(examine(flip_of(kGappedAtOffset)), "new flip values self:non-contiguous");
+  EXPECT_EQ(examine(flip_of(kGappedAtOffset)), "new flip values in decomp");
+  const Program& minimized = findings().at(0).head().saved.program;
+  EXPECT_TRUE(features_of(minimized, minimized.calls.size() - 1, Budget::small()).has(Feature::Gapped));
 }
 
 TEST_F(TriageTest, GarbageOnBothSidesIsTheSame) {
@@ -122,7 +123,7 @@ TEST_F(TriageTest, GarbageOnBothSidesIsTheSame) {
   const Bug garbage = [&](const Op&, const Features&) { return ++runs; };
   bugs_ = {{"decomp", garbage}, {"baseline", garbage}};
   start("decomp", Baseline::Given);
-  EXPECT_EQ(examine(flip_of(kGappedAtOffset)), "known flip values");
+  EXPECT_EQ(examine(flip_of(kGappedAtOffset)), "known flip values in decomp");
 }
 
 TEST_F(TriageTest, WhatOnlyTheBaselineShowsIsFixed) {
@@ -134,36 +135,34 @@ TEST_F(TriageTest, WhatOnlyTheBaselineShowsIsFixed) {
   EXPECT_EQ(findings().at(0).status, FindingStatus::Fixed);
 }
 
-TEST_F(TriageTest, ASignatureExcusesAProgramThatNeedsWhatItNames) {
+TEST_F(TriageTest, ARefusalInOtherWordsIsNotTheBaselines) {
+  const Divergence refusal{0, Kind::Refuses, "the call is refused: size 3 is odd", false, "", Aspect::Refusal};
+  Divergence other = refusal;
+  other.detail = "the call is refused: size 5 is odd";
+  EXPECT_TRUE(without_the_same({refusal}, {other}).empty());
+  other.detail = "the call is refused: no kernel";
+  EXPECT_FALSE(without_the_same({refusal}, {other}).empty());
+}
+
+TEST_F(TriageTest, AHuntKnowsAnAcceptedSignatureWhileItsCaseDiverges) {
+  bugs_ = {{"decomp", flip_with(Feature::Offset)}};
+  start("decomp", Baseline::None);
+  accept("decomp", "flip values in decomp", flip_of("[2], [1], 1"));
+  EXPECT_EQ(examine(flip_of(kGappedAtOffset)), "known flip values in decomp");
+}
+
+TEST_F(TriageTest, AFindingWhoseCaseAgreesExcusesNothing) {
+  bugs_ = {{"decomp", flip_with(Feature::Gapped)}};
+  start("decomp", Baseline::None);
+  accept("decomp", "flip values in decomp", flip_of("[2], [1], 1"));
+  EXPECT_EQ(examine(flip_of(kGappedAtOffset)), "new flip values in decomp");
+}
+
+TEST_F(TriageTest, ACaseWithTheSignatureOfAnEarlierReleaseIsStillKnown) {
   bugs_ = {{"decomp", flip_with(Feature::Offset)}};
   start("decomp", Baseline::None);
   accept("decomp", "flip values self:offset", flip_of("[2], [1], 1"));
-  EXPECT_EQ(examine(flip_of(kGappedAtOffset)), "known flip values self:offset");
-}
-
-TEST_F(TriageTest, AProgramThatStillDivergesWithoutItHoldsAnotherBug) {
-  bugs_ = {{"decomp", both(flip_with(Feature::Offset), flip_with(Feature::Gapped, 10))}};
-  start("decomp", Baseline::None);
-  accept("decomp", "flip values self:offset", flip_of("[2], [1], 1"));
-  EXPECT_EQ(examine(flip_of(kGappedAtOffset)), "new flip values self:non-contiguous");
-}
-
-TEST_F(TriageTest, TakingOutWhatOneSignatureNamesDoesNotLeadBackToAnother) {
-  const Signature gaps = parse_signature("flip values self:non-contiguous");
-  const auto keeps_offset = [&](const std::vector<Signature>& avoided) {
-    const Program ablation =
-        experiments().ablations(flip_of(kGappedAtOffset), gaps, target_named("decomp"), avoided).at(0);
-    return features_of(ablation, ablation.calls.size() - 1, Budget::small()).has(Feature::Offset);
-  };
-  EXPECT_TRUE(keeps_offset({}));
-  EXPECT_FALSE(keeps_offset({parse_signature("flip values self:offset")}));
-}
-
-TEST_F(TriageTest, AFindingWhoseOwnCaseHasChangedExcusesNothing) {
-  bugs_ = {{"decomp", flip_with(Feature::Offset, 2)}};
-  start("decomp", Baseline::None);
-  accept("decomp", "flip values self:offset", flip_of("[2], [1], 1"));
-  EXPECT_EQ(examine(flip_of(kGappedAtOffset)), "new flip values self:offset");
+  EXPECT_TRUE(examine(flip_of(kGappedAtOffset)).starts_with("known"));
 }
 
 TEST_F(TriageTest, EagerExcusesOnlyTheSameObservation) {
@@ -171,21 +170,21 @@ TEST_F(TriageTest, EagerExcusesOnlyTheSameObservation) {
   start("decomp", Baseline::None);
   EXPECT_EQ(examine(flip_of(kGappedAtOffset)), "eager's");
   bugs_["decomp"] = flip_with(Feature::Offset, 2);
-  EXPECT_EQ(examine(flip_of(kGappedAtOffset)), "new flip values self:offset");
+  EXPECT_EQ(examine(flip_of(kGappedAtOffset)), "new flip values in decomp");
 }
 
 TEST_F(TriageTest, ALowerLayerExcusesOnlyTheSameObservation) {
   bugs_ = {{"aot-eager", flip_with(Feature::Offset)}, {"functionalize", flip_with(Feature::Offset)}};
   start("aot-eager", Baseline::None);
-  accept("functionalize", "flip values self:offset", flip_of("[2], [1], 1"));
-  EXPECT_EQ(examine(flip_of(kGappedAtOffset)), "known flip values self:offset");
+  accept("functionalize", "flip values in functionalize", flip_of("[2], [1], 1"));
+  EXPECT_EQ(examine(flip_of(kGappedAtOffset)), "known flip values in functionalize");
   bugs_["aot-eager"] = flip_with(Feature::Offset, 2);
-  EXPECT_EQ(examine(flip_of(kGappedAtOffset)), "new flip values self:offset");
+  EXPECT_EQ(examine(flip_of(kGappedAtOffset)), "new flip values in aot-eager");
 }
 
 TEST_F(TriageTest, WhatShowsOnlyInABatchIsAFindingAboutTheSmallestSuchBatch) {
   bugs_ = {{"decomp", flip_with(Feature::Offset)}};
-  only_in_company_ = true;
+  only_in_a_batch_ = true;
   start("decomp", Baseline::None);
   EXPECT_TRUE(examine(flip_of(kGappedAtOffset), std::vector(5, flip_of("[2], [1]"))).starts_with("new flip values"));
   const Case saved = parse_case(print_case(findings().at(0).head().saved));

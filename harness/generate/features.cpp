@@ -96,7 +96,7 @@ FeatureBits value_features(const Call& call, size_t position, const Tensor* subj
   }
 }
 
-FeatureBits company_of(const Tensor& tensor, const Program& program, const Interpreter& reference) {
+FeatureBits batch_mates_of(const Tensor& tensor, const Program& program, const Interpreter& reference) {
   FeatureBits bits = 0;
   for (int32_t i = 0; std::cmp_less(i, reference.step_count()); ++i) {
     const Op* op = program.calls[i].op;
@@ -139,7 +139,7 @@ Features step_in_context(const Program& program, Interpreter& reference) {
     for_each_ref(call.args[p], [&](Ref ref) {
       const Tensor* tensor = reference.find(ref);
       if (tensor == nullptr) return;
-      bits |= company_of(*tensor, program, reference) |
+      bits |= batch_mates_of(*tensor, program, reference) |
               bit_if((bits & (bit(NonContiguous) | bit(Offset) | bit(SpareStorage))) != 0, Partial);
       if (p == 0 && !subject) subject = *tensor;
     });
@@ -178,13 +178,6 @@ bool Features::includes(const Features& other) const {
     if ((other.bits[i] & ~bits[i]) != 0) return false;
   }
   return other.refusal[0] == '\0' || other.refusal == refusal;
-}
-
-Features Features::shared_with(const Features& other) const {
-  Features shared = *this;
-  for (size_t i = 0; i < bits.size(); ++i) shared.bits[i] &= other.bits[i];
-  if (refusal != other.refusal) shared.refusal = {};
-  return shared;
 }
 
 Features Features::marks() const {

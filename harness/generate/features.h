@@ -9,7 +9,6 @@
 
 namespace stridefuzz {
 
-// Stored signatures hold these by name, so a released name keeps its meaning.
 enum class Feature : uint8_t {
   // Marks: what a plain call, on a contiguous float32 vector, would not have.
   ZeroD,
@@ -67,66 +66,8 @@ enum class Feature : uint8_t {
   Fewer,    // the result has fewer elements than the first operand had
   More,
   Outside,  // it has an element in a cell of the same storage in which that operand had none
-  // Not of the call but of the divergence: see Divergence::half_done.
-  HalfDone,
   Count
 };
-
-inline constexpr std::string_view kFeatureNames[] = {"0-d",
-                                                     "rank>=2",
-                                                     "rank>=3",
-                                                     "rank>=4",
-                                                     "rank>=5",
-                                                     "rank>=6",
-                                                     "empty",
-                                                     "size-1",
-                                                     "non-contiguous",
-                                                     "free-strides",
-                                                     "offset",
-                                                     "not-float32",
-                                                     "lazy-bits",
-                                                     "shares-storage",
-                                                     "past-storage",
-                                                     "fixed-storage",
-                                                     "other-sizes",
-                                                     "negative",
-                                                     "huge",
-                                                     "beyond-dim",
-                                                     "given",
-                                                     "ragged-storage",
-                                                     "resized",
-                                                     "permuted",
-                                                     "channels-last",
-                                                     "non-dense",
-                                                     "gapped",
-                                                     "broadcast",
-                                                     "overlapping",
-                                                     "long",
-                                                     "spare-storage",
-                                                     "bool",
-                                                     "integral",
-                                                     "narrow-dtype",
-                                                     "wide-dtype",
-                                                     "complex",
-                                                     "conj",
-                                                     "neg",
-                                                     "same-tensor",
-                                                     "other-dtype",
-                                                     "zero",
-                                                     "one",
-                                                     "several",
-                                                     "at-end",
-                                                     "absent",
-                                                     "fraction",
-                                                     "preserve",
-                                                     "input",
-                                                     "aliased",
-                                                     "partial",
-                                                     "fewer",
-                                                     "more",
-                                                     "outside",
-                                                     "half-done"};
-static_assert(std::size(kFeatureNames) == static_cast<size_t>(Feature::Count));
 
 using FeatureBits = uint64_t;
 
@@ -135,9 +76,6 @@ constexpr FeatureBits bit_if(bool holds, Feature feature) { return holds ? bit(f
 inline constexpr FeatureBits kMarks = bit(Feature::Permuted) - 1;
 inline constexpr FeatureBits kLayoutMarks =
     (bit(Feature::NotFloat32) - 1) & ~(bit(Feature::Rank4) | bit(Feature::Rank5) | bit(Feature::Rank6));
-
-// In the slot of the result, these tell of a divergence and not of the call.
-inline constexpr FeatureBits kOfDivergence = bit(Feature::HalfDone) | bit(Feature::Resized);
 
 // Without a rule, these count as marks too.
 inline constexpr FeatureBits kOverlaps = bit(Feature::Broadcast) | bit(Feature::Overlapping);
@@ -159,7 +97,6 @@ struct Features {
 
   bool has(Feature feature) const;  // in any argument
   bool includes(const Features& other) const;
-  Features shared_with(const Features& other) const;
   Features marks() const;
   int count() const;
   bool operator==(const Features&) const = default;

@@ -132,7 +132,8 @@ class TensorStepper final : public Stepper {
 
   bool leave_target(Slot inside) override {
     return add([&] {
-      at::Tensor tensor = device_.type() == c10::kLazy ? tensors_.at(inside).cpu() : tensors_.at(inside);
+      at::Tensor tensor = tensors_.at(inside);
+      if (device_.type() == c10::kLazy) return tensor.cpu();
       if (!functional::isFunctionalTensor(tensor)) return tensor;
       functional::sync(tensor);
       return functional::from_functional_tensor(tensor);

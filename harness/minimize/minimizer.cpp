@@ -8,7 +8,7 @@
 namespace stridefuzz {
 namespace {
 
-// Equal for variants that would give the same signature.
+// Equal for variants with the same ops, and the same unusual things about their calls.
 using Group = std::vector<uint64_t>;
 
 Group group_of(const Variant& variant) {
@@ -29,7 +29,15 @@ class Minimizer {
       : best_(std::move(start)), variants_(variants), pace_(pace), which_fail_(which_fail), polish_left_(pace.polish) {}
 
   Program run() && {
-    while (std::ranges::any_of(kTiers, [&](Tier tier) { return take_first_failing(choose(tier)); })) {
+    const auto gets_further = [&](Tier tier) {
+      constexpr int kLongProgram = 32;
+      size_t room = best_.complexity.calls > kLongProgram ? 4 : SIZE_MAX;
+      for (bool has_more = true; has_more;) {
+        if (take_first_failing(choose(tier, room, has_more))) return true;
+      }
+      return false;
+    };
+    while (std::ranges::any_of(kTiers, gets_further)) {
     }
     return std::move(best_.program);
   }
@@ -40,7 +48,8 @@ class Minimizer {
   }
 
   // Within a group the passes' order stays, since the variants nearest to the failing one are likeliest to fail too.
-  std::vector<Variant> choose(Tier tier) {
+  // A long program has as many variants as calls, and each is as long, so only its boldest are made at a time.
+  std::vector<Variant> choose(Tier tier, size_t& room, bool& has_more) {
     const bool is_large = best_.complexity.is_large;
     std::vector<Variant> chosen;
     std::unordered_set<std::string> offered;
@@ -57,13 +66,16 @@ class Minimizer {
         if (!is_first_step && (failures_[group] + before) / (is_large ? 8 : 1) >= pace_.tries) return false;
       }
       chosen.push_back(std::move(variant));
-      return false;
+      return chosen.size() == room;
     });
+    has_more = chosen.size() == room;
+    room *= 2;
     std::ranges::stable_sort(chosen, [&](const Variant& a, const Variant& b) {
       return a.complexity != b.complexity ? a.complexity < b.complexity : is_large && a.weight < b.weight;
     });
     int polish = polish_left_;
     std::erase_if(chosen, [&](const Variant& variant) { return is_polish(variant) && polish-- <= 0; });
+    has_more = has_more && !chosen.empty();
     return chosen;
   }
 

@@ -9,7 +9,7 @@ namespace stridefuzz {
 using WhichFail = std::function<std::vector<bool>(std::span<const Program>)>;
 
 // Each step goes down a total order, so it ends. It knows nothing of what a try costs: the pace says how many it gets.
-// A signature is made of ops and marks, so tries go first to the variants that have fewer of those.
+// Tries go first to the variants with fewer ops and fewer marks, which say most about a bug.
 Program minimize(const Program& program, Variants& variants, const Pace& pace, const WhichFail& which_fail);
 
 }  // namespace stridefuzz

@@ -19,20 +19,17 @@ std::optional<Ref> subject_of(const Call& call) {
   return written && call.op->has_rule() ? std::get<Ref>(call.args[*written]) : subject;
 }
 
-std::optional<Call> class_call(const Call& call, bool second_choice) {
+std::optional<Call> class_call(const Call& call) {
   const std::optional<Ref> subject = subject_of(call);
   const OpClass kind = class_of(*call.op);
   if (!subject || kind == OpClass::Other) return std::nullopt;
   const auto make = [](std::string_view name, std::vector<Arg> args) {
     return make_call(op_named(name), std::move(args));
   };
-  if (kind == OpClass::View) return second_choice ? make("expand_as", {*subject, *subject}) : make("alias", {*subject});
-  if (kind == OpClass::Relayout)
-    return second_choice ? make("squeeze_.dims", {*subject, Ints{}})
-                         : make("transpose_", {*subject, int64_t{0}, int64_t{0}});
-  if (kind == OpClass::Copy)
-    return second_choice ? make("add.Scalar", {*subject, Scalar::of_int(1)}) : make("clone", {*subject});
-  return make(second_choice ? "sub_.Scalar" : "add_.Scalar", {*subject, Scalar::of_int(1)});
+  if (kind == OpClass::View) return make("alias", {*subject});
+  if (kind == OpClass::Relayout) return make("transpose_", {*subject, int64_t{0}, int64_t{0}});
+  if (kind == OpClass::Copy) return make("clone", {*subject});
+  return make("add_.Scalar", {*subject, Scalar::of_int(1)});
 }
 
 // With the arguments of the same names; a tensor gives way to a 1.
@@ -104,7 +101,7 @@ void offer_plainer_ops(const Program& program, Budget budget, size_t first_fixed
       variant.calls[i] = std::move(*other);
       offer(std::move(variant));
     };
-    if (std::cmp_less(i, first_fixed)) offer_with(class_call(call, false));
+    if (std::cmp_less(i, first_fixed)) offer_with(class_call(call));
     const std::string stem = stem_of(*call.op);
     for (const Op& op : all_ops()) {
       if (op.base_name().starts_with(stem) && stem_of(op) == stem) offer_with(as_call_of(op, call));
@@ -118,13 +115,6 @@ bool has_only_ops_of(const Program& variant, const Program& original) {
     return call.op->is_declaration() || call.op->name == "alias" ||
            std::ranges::count(original.calls, call.op, &Call::op) > 0;
   });
-}
-
-std::optional<Program> with_classmate(const Program& program, size_t position) {
-  if (elaborateness(*program.calls[position].op) != 0) return std::nullopt;
-  Program variant = program;
-  variant.calls[position] = class_call(program.calls[position], true).value();
-  return variant;
 }
 
 }  // namespace stridefuzz

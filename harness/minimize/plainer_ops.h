@@ -16,7 +16,4 @@ void offer_plainer_ops(const Program& program, Budget budget, size_t first_fixed
 // Or `alias`, which does nothing.
 bool has_only_ops_of(const Program& variant, const Program& original);
 
-// The program with another op of the same class at `position`, if the op there stands for its class.
-std::optional<Program> with_classmate(const Program& program, size_t position);
-
 }  // namespace stridefuzz

@@ -7,7 +7,9 @@
 #include "harness/generate/inline_operands.h"
 #include "harness/generate/reshaping.h"
 #include "harness/minimize/plainer_ops.h"
+#include "harness/oracle/executor.h"
 #include "harness/oracle/staging.h"
+#include "harness/os/interrupt.h"
 #include "harness/program/usage.h"
 #include "harness/trace/exceptions.h"
 
@@ -141,7 +143,7 @@ void Variants::offer_tier(const Variant& original, Tier tier, const Offer& offer
     if (original.complexity.calls > 1) {
       offer(inline_operands(program, budget_, /*keep_values=*/false).value_or(Program{}));
       if (!is_large) offer(inline_operands(program, budget_, /*keep_values=*/true).value_or(Program{}));
-      drop_calls(program, offer);
+      if (drop_calls(program, offer)) return;
     }
     if (is_lone_sample) return;
     for (Program& smaller : on_small_shapes(program)) offer(std::move(smaller));
@@ -174,6 +176,7 @@ void Variants::offer_tier(const Variant& original, Tier tier, const Offer& offer
 void Variants::visit(const Variant& original, Tier tier, const std::function<bool(Variant)>& visit) {
   bool stopped = false;
   const auto offer = [&](Program program) {
+    if (interrupted()) throw Interrupted();
     std::optional<Variant> variant = stopped ? std::nullopt : measure(std::move(program));
     if (variant && is_within(*variant, original)) stopped = visit(std::move(*variant));
     return stopped;

@@ -18,6 +18,11 @@ class TargetError : public std::runtime_error {
   using std::runtime_error::runtime_error;
 };
 
+class Interrupted : public TargetError {
+ public:
+  Interrupted() : TargetError("interrupted") {}
+};
+
 // A call that ends its process, or writes outside its memory, even on plain operands breaks an unchecked precondition.
 inline constexpr std::string_view kTwinIsUnsafe =
     "the plain twin crashes, hangs or reaches outside its memory, so the call is invalid";

@@ -63,11 +63,11 @@ bool differentiable_op(const Op& op) { return op.has_rule() ? is_differentiable_
 
 constexpr int kPlenty = 1 << 30;
 // clang-format off
-constexpr Pace kNative{.shape = {}, .starting_inputs = kPlenty, .reviews = kPlenty, .proofs = 16,
+constexpr Pace kNative{.shape = {}, .starting_inputs = kPlenty, .reviews = kPlenty,
                        .minimizing_share = kPlenty, .baseline_share = 64,
                        .brief_patience = 0.005, .write_up_seconds = 1, .tries = kPlenty, .polish = kPlenty,
-                       .neighbours = 1200, .probes = 2500};
-constexpr Pace kFast{.candidates = 4, .batch = 64, .starting_inputs = 4000, .sweep_share = 50, .patience = 10,
+                       .neighbours = 1200};
+constexpr Pace kFast{.candidates = 4, .batch = 64, .starting_inputs = 4000, .sweep_share = 50, .patience = 5,
                      .brief_patience = 0.5, .tries = 12, .polish = 200};
 constexpr Pace kQuick{.candidates = 24, .batch = 32, .starting_inputs = 1000, .sweep_share = 800, .patience = 10,
                       .brief_patience = 0.5, .tries = 12, .polish = 60};
@@ -218,6 +218,15 @@ const Target& as_whole(const Target& target, Turns turns) {
   whole.turns = turns;
   whole.batches = false;
   return whole;
+}
+
+const Target& plain_aot_autograd() {
+  static const Target plain = [] {
+    Target made = target_named("compile:plain_aot_autograd");
+    made.recipes.insert(made.recipes.begin(), "plain_aot_autograd");
+    return made;
+  }();
+  return plain;
 }
 
 std::string recipe_of(const Target& target) {

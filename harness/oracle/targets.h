@@ -29,7 +29,6 @@ struct Pace {
   size_t batch = 1;               // programs that go to a sandbox together; with 1, the fuzzer's own process runs them
   int64_t starting_inputs = 0;    // of the corpus that a campaign runs, about; the others are only mutated
   size_t reviews = 0;             // accepted cases that a campaign replays before it starts
-  int proofs = 1 << 30;           // hits of a known signature that get their own evidence; of later ones, a sample does
   int minimizing_share = 50;      // tries at minimizing the less urgent findings, for 100 programs
   int baseline_share = 4;         // one in this many programs that agree runs on the baseline too
   int64_t sweep_share = 1;        // a sweep makes this many times fewer calls than on eager
@@ -42,7 +41,6 @@ struct Pace {
   int polish = 0;        // failed tries at making its numbers smaller
   int neighbours = 200;  // random variants to look at when no pass gets further
   size_t width = 1;      // variants that are tried at once, if each gets a graph of its own
-  int probes = 0;        // nearby programs that tell which features a divergence needs
 };
 
 struct Target {
@@ -81,6 +79,9 @@ const Target& target_named(std::string_view name);
 
 // The target run on whole programs, so that its snapshots can be laid beside those of one that takes these turns.
 const Target& as_whole(const Target& target, Turns turns);
+
+// torch.compile with the back end that `aot_autograd` makes of a compiler that does nothing.
+const Target& plain_aot_autograd();
 
 // Whether the call's result depends on where its operand's elements lie, not only on what they are.
 bool looks_at_layout(const Op& op);

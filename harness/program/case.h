@@ -65,30 +65,21 @@ struct Labels {
   std::string reason;
   std::string upstream;
   std::string script;  // the form of the reproducer that has been seen to fail
-  std::string cause;   // equal for the findings of one cause
+  std::string cause;   // in words, if the signature says too little
   std::string origin;  // kFromReport, if it was made from a bug report that nobody has vouched for
   std::string about;   // the aspect and the tensor that diverge
   std::string rate;    // "3 of 100 runs", if it diverges only on some
+  std::string cpu;     // a flag of /proc/cpuinfo without which it cannot show
   bool operator==(const Labels&) const = default;
 };
 
-inline constexpr std::pair<std::string_view, std::string Labels::*> kLabelKeys[] = {{"finding", &Labels::finding},
-                                                                                    {"target", &Labels::target},
-                                                                                    {"host", &Labels::host},
-                                                                                    {"layer", &Labels::layer},
-                                                                                    {"signature", &Labels::signature},
-                                                                                    {"observed", &Labels::observed},
-                                                                                    {"about", &Labels::about},
-                                                                                    {"seen", &Labels::seen},
-                                                                                    {"releases", &Labels::releases},
-                                                                                    {"reason", &Labels::reason},
-                                                                                    {"upstream", &Labels::upstream},
-                                                                                    {"batch", &Labels::batch},
-                                                                                    {"against", &Labels::against},
-                                                                                    {"script", &Labels::script},
-                                                                                    {"cause", &Labels::cause},
-                                                                                    {"origin", &Labels::origin},
-                                                                                    {"rate", &Labels::rate}};
+inline constexpr std::pair<std::string_view, std::string Labels::*> kLabelKeys[] = {
+    {"finding", &Labels::finding}, {"target", &Labels::target},       {"host", &Labels::host},
+    {"layer", &Labels::layer},     {"signature", &Labels::signature}, {"observed", &Labels::observed},
+    {"about", &Labels::about},     {"seen", &Labels::seen},           {"releases", &Labels::releases},
+    {"reason", &Labels::reason},   {"upstream", &Labels::upstream},   {"batch", &Labels::batch},
+    {"against", &Labels::against}, {"script", &Labels::script},       {"cause", &Labels::cause},
+    {"origin", &Labels::origin},   {"rate", &Labels::rate},           {"cpu", &Labels::cpu}};
 
 struct Case {
   Program program;

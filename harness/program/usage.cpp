@@ -8,7 +8,7 @@
 
 namespace stridefuzz {
 
-// Stored cases and signatures hold these words.
+// Stored cases hold these words.
 std::span<const Setting> all_settings() {
   using namespace setting;
   static const std::vector<Setting> table{

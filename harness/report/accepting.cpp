@@ -19,15 +19,18 @@ namespace {
 
 struct Relabelled {
   fs::path path;
-  Labels labels;
+  Case saved;
   std::string text;
 };
 
-void require_accepted(const fs::path& corpus, const std::string& into, const std::string& id) {
-  const auto is_accepted_in = [&](const fs::path& folder) { return fs::exists(folder / case_name(into, 1)); };
-  if (into == id || into.find('/') != std::string::npos ||
-      !(is_accepted_in(accepted_folder(corpus)) || is_accepted_in(shipped_findings())))
-    throw InputError(fmt::format("--into {}: expected the id of another finding that has been accepted", into));
+// The id of the accepted finding that has a case of this name.
+std::string accepted_id(const fs::path& corpus, const std::string& into, const std::string& id) {
+  for (const fs::path& folder : {accepted_folder(corpus), shipped_findings()}) {
+    for (const fs::path& path : cases_in_order(folder)) {
+      if (path.stem() == into && into != id) return load_case(path).labels.finding;
+    }
+  }
+  throw InputError(fmt::format("--into {}: expected the id of another finding that has been accepted", into));
 }
 
 // The finding's cases as they are to be, the accepted ones first. Nothing is written yet.
@@ -36,9 +39,10 @@ std::vector<Relabelled> relabel(const fs::path& corpus, const std::string& id, c
   std::vector<std::string> ids;
   for (const fs::path& folder : {accepted_folder(corpus), new_folder(corpus)}) {
     for (const fs::path& path : cases_in_order(folder)) {
-      Labels labels = load_case(path).labels;
+      Case saved = load_case(path);
+      Labels& labels = saved.labels;
       ids.push_back(labels.finding);
-      if (labels.finding != id) continue;
+      if (labels.finding != id && id_in_name(path) != id) continue;
       Labels given{.finding = acceptance.into,
                    .releases = acceptance.releases,
                    .reason = acceptance.reason,
@@ -47,7 +51,7 @@ std::vector<Relabelled> relabel(const fs::path& corpus, const std::string& id, c
         given.releases = from_release(labels.seen.empty() ? acceptance.current_release() : labels.seen);
       if (!acceptance.into.empty()) labels.finding = acceptance.into;
       // Whoever accepts a case vouches for it, wherever it came from.
-      cases.push_back({path, labels, with_labels(normalize_text(read_file(path)), given, "origin")});
+      cases.push_back({path, saved, with_labels(normalize_text(read_file(path)), given, "origin")});
     }
   }
   if (!cases.empty()) return cases;
@@ -67,10 +71,12 @@ bool adds_nothing(const Relabelled& copy, const fs::path& accepted) {
          read_file(script) == read_file(script_beside(accepted));
 }
 
-fs::path move_to(const fs::path& folder, const Relabelled& moved) {
-  fs::path destination = place_for(folder, moved.labels);
+fs::path move_to(fs::path folder, const Relabelled& moved) {
+  if (const std::string& target = moved.saved.labels.target; !target.empty() && fs::is_directory(folder / target))
+    folder /= target;
+  fs::path destination = place_for(folder, moved.saved);
   if (fs::exists(destination) && !adds_nothing(moved, destination))
-    destination = free_place(folder, moved.labels.finding);
+    destination = free_place(folder, moved.saved.labels.finding);
   if (!fs::exists(destination)) write_file_atomically(destination, moved.text);
   if (fs::exists(script_beside(moved.path))) fs::rename(script_beside(moved.path), script_beside(destination));
   fs::remove(moved.path);
@@ -79,9 +85,10 @@ fs::path move_to(const fs::path& folder, const Relabelled& moved) {
 
 }  // namespace
 
-std::vector<fs::path> accept_finding(const fs::path& corpus, const std::string& id, const Acceptance& acceptance) {
+std::vector<fs::path> accept_finding(const fs::path& corpus, const std::string& id, const Acceptance& given) {
+  Acceptance acceptance = given;
   [[maybe_unused]] const Releases valid(acceptance.releases);
-  if (!acceptance.into.empty()) require_accepted(corpus, acceptance.into, id);
+  if (!acceptance.into.empty()) acceptance.into = accepted_id(corpus, acceptance.into, id);
   std::vector<fs::path> accepted;
   for (const Relabelled& each : relabel(corpus, id, acceptance)) {
     const bool moves = each.path.parent_path() == new_folder(corpus) || !acceptance.into.empty();

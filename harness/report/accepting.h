@@ -17,6 +17,6 @@ struct Acceptance {
 // Moves a new finding's cases to the accepted ones, or changes the labels of an accepted one. It replaces no file, and
 // deletes only a copy that adds nothing to an accepted case. Gives the cases.
 std::vector<std::filesystem::path> accept_finding(const std::filesystem::path& corpus, const std::string& id,
-                                                  const Acceptance& acceptance);
+                                                  const Acceptance& given);
 
 }  // namespace stridefuzz

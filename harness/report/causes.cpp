@@ -60,6 +60,7 @@ Document cause_json(const Cause& cause) {
   std::set<std::string> targets;
   for (const Document* finding : cause.findings) {
     if ((*finding)["id"] != lead["id"]) aliases.insert((*finding)["id"]);
+    aliases.merge(finding->value("aliases", std::set<std::string>{}));
     ops.merge(finding->value("ops", std::set<std::string>{}));
     targets.insert((*finding)["target"]);
   }

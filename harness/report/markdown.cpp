@@ -39,7 +39,7 @@ std::string targets_table(const Document& summary) {
 }
 
 std::string baseline_text(const Document& changes) {
-  std::string text = "\n## Since the baseline\n\n";
+  std::string text = "\n## Since the earlier run\n\n";
   for (const auto& [key, title] : {std::pair{"new", "New"}, {"fixed", "Fixed"}}) {
     std::vector<std::string> ids;
     for (const Document& id : changes.at(key)) ids.push_back(escape_markdown(id.get<std::string>()));

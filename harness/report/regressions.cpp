@@ -2,6 +2,8 @@
 
 #include <fmt/format.h>
 
+#include <regex>
+
 #include "harness/os/files.h"
 #include "harness/program/case_files.h"
 #include "harness/program/lexer.h"
@@ -15,9 +17,15 @@ namespace fs = std::filesystem;
 
 std::vector<fs::path> cases_in_order(const fs::path& folder) {
   std::vector<fs::path> paths = cases_in(folder, false);
-  std::stable_sort(paths.begin(), paths.end(),
-                   [](const fs::path& a, const fs::path& b) { return a.native().size() < b.native().size(); });
+  for (const Target& target : all_targets())
+    std::ranges::move(cases_in(folder / target.name, false), std::back_inserter(paths));
+  std::ranges::stable_sort(paths, {}, [](const fs::path& path) { return path.filename().native().size(); });
   return paths;
+}
+
+std::string id_in_name(const fs::path& path) {
+  static const std::regex kNumber(R"(\.\d+$)");
+  return std::regex_replace(path.stem().string(), kNumber, "");
 }
 
 std::string with_labels(const std::string& text, const Labels& given, std::string_view dropped) {
@@ -57,14 +65,16 @@ fs::path free_place(const fs::path& folder, const std::string& id) {
   }
 }
 
-fs::path place_for(const fs::path& folder, const Labels& labels) {
-  const std::string line = fmt::format("\nsignature: {}\n", labels.signature);
+fs::path place_for(const fs::path& folder, const Case& saved) {
   for (const fs::path& path : cases_in_order(folder)) {
-    if (path.filename().string().starts_with(labels.finding + ".") &&
-        normalize_text(read_file(path)).find(line) != std::string::npos)
-      return path;
+    if (id_in_name(path) != saved.labels.finding) continue;
+    try {
+      if (load_case(path).program == saved.program) return path;
+    } catch (const InputError&) {
+      continue;  // it holds something else, and stays as it is
+    }
   }
-  return free_place(folder, labels.finding);
+  return free_place(folder, saved.labels.finding);
 }
 
 fs::path shipped_findings() {
@@ -81,8 +91,7 @@ std::optional<Witness> as_witness(Case saved, const fs::path& path) {
     if (id.starts_with('.') || id.find('/') != std::string::npos)
       throw InputError("expected a finding's id that can name a file");
     [[maybe_unused]] const Releases valid(saved.labels.releases);
-    const Signature signature =
-        parse_signature(saved.labels.signature, saved.program.calls.empty() ? nullptr : saved.program.calls.back().op);
+    const Signature signature = parse_signature(saved.labels.signature);
     programs_of(saved);
     if (saved.labels.target.empty()) saved.labels.target = "eager";
     saved.labels.target = target_named(saved.labels.target).name;
@@ -105,16 +114,22 @@ std::vector<Finding> load_findings(std::span<const fs::path> folders, std::span<
       if (finding == findings.end())
         finding = findings.insert(
             finding, {.id = id, .target = &target_named(witness->saved.labels.target), .shipped = shipped});
-      const bool is_new = std::none_of(finding->witnesses.begin(), finding->witnesses.end(),
-                                       [&](const Witness& other) { return other.signature == witness->signature; });
-      if (is_new) finding->witnesses.push_back(std::move(*witness));
+      // A case keeps the name under which it was accepted, even if it has since joined another finding.
+      const std::string named = id_in_name(path);
+      if (named != id && named.starts_with(finding->target->name + "-") &&
+          std::ranges::count(finding->aliases, named) == 0)
+        finding->aliases.push_back(named);
+      const auto is_same = [&](const Witness& other) { return other.saved.program == witness->saved.program; };
+      if (std::ranges::any_of(finding->witnesses, is_same)) continue;
+      const bool is_first = path.stem() == id && (finding->witnesses.empty() || finding->shipped == shipped);
+      finding->witnesses.insert(is_first ? finding->witnesses.begin() : finding->witnesses.end(), std::move(*witness));
     }
   }
   return findings;
 }
 
 fs::path save_witness(const fs::path& folder, const Finding& finding, const Witness& witness) {
-  const fs::path path = place_for(folder, witness.saved.labels);
+  const fs::path path = place_for(folder, witness.saved);
   if (fs::exists(path)) return path;
   // The script goes first: a case on disk then always has one.
   write_file_atomically(script_beside(path), reproducer(witness.saved, finding.libraries));
@@ -125,14 +140,13 @@ fs::path save_witness(const fs::path& folder, const Finding& finding, const Witn
 void save_write_up(const fs::path& folder, const Finding& finding, const Witness& witness,
                    const std::string& earlier_script) {
   const Labels& labels = witness.saved.labels;
-  const fs::path path = place_for(folder, labels);
+  const fs::path path = place_for(folder, witness.saved);
   if (!fs::exists(path)) return;
   const fs::path script = script_beside(path);
   if (!is_taken(script) || (is_plain_file(script) && read_file(script) == earlier_script))
     write_file_atomically(script, reproducer(witness.saved, finding.libraries));
   write_file_atomically(fs::canonical(path),
-                        with_labels(normalize_text(read_file(path)),
-                                    {.script = labels.script, .cause = labels.cause, .about = labels.about}));
+                        with_labels(normalize_text(read_file(path)), {.script = labels.script, .about = labels.about}));
 }
 
 }  // namespace stridefuzz

@@ -16,7 +16,7 @@ std::filesystem::path shipped_findings();
 // The witness that a saved case is, or nothing if it names no finding. Throws an InputError for a damaged label.
 std::optional<Witness> as_witness(Case saved, const std::filesystem::path& path);
 
-// ID.case comes before ID.2.case.
+// Those of the folder, and of any folders in it that are named for targets. ID.case comes before ID.2.case.
 std::vector<std::filesystem::path> cases_in_order(const std::filesystem::path& folder);
 
 // Edits the text of a case, so that the user's comments and names survive. Labels that are empty stay as they are.
@@ -25,6 +25,9 @@ std::string with_labels(const std::string& text, const Labels& given, std::strin
 // The findings for these targets in these folders, each with all of its cases. A case found twice counts once.
 std::vector<Finding> load_findings(std::span<const std::filesystem::path> folders,
                                    std::span<const std::string_view> targets);
+
+// "ID", of ID.case or ID.2.case.
+std::string id_in_name(const std::filesystem::path& path);
 
 // ID.case, or ID.2.case and so on for a further case.
 std::filesystem::path case_name(const std::string& id, int number);
@@ -35,12 +38,12 @@ inline std::filesystem::path script_beside(std::filesystem::path path) { return 
 std::filesystem::path free_place(const std::filesystem::path& folder, const std::string& id);
 
 // The file that holds this witness already, or else a free place.
-std::filesystem::path place_for(const std::filesystem::path& folder, const Labels& labels);
+std::filesystem::path place_for(const std::filesystem::path& folder, const Case& saved);
 
 // Writes the case and its script, unless the folder has that witness. Gives the case.
 std::filesystem::path save_witness(const std::filesystem::path& folder, const Finding& finding, const Witness& witness);
 
-// If the folder has the witness, gives it the labels `script` and `cause`. Its script is replaced only if it still is
+// If the folder has the witness, gives it the labels `script` and `about`. Its script is replaced only if it still is
 // `earlier_script`.
 void save_write_up(const std::filesystem::path& folder, const Finding& finding, const Witness& witness,
                    const std::string& earlier_script);

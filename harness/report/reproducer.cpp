@@ -18,12 +18,13 @@ std::string comment(std::string text) {
   return text.empty() ? "" : "# " + text + "\n";
 }
 
-std::string body_of(const Case& reproduced, ScriptForm form, bool is_control) try {
+std::string body_of(Case reproduced, ScriptForm form, bool is_control) try {
+  // A saved case does not hold them, and must give the same script.
+  for (Call& call : reproduced.program.calls) call.results.clear();
   const Labels& labels = reproduced.labels;
-  const Op* last = reproduced.program.calls.empty() ? nullptr : reproduced.program.calls.back().op;
   ScriptRequest request{
       {target_named(labels.target.empty() ? "eager" : labels.target), labels.host == "libtorch"}, form, is_control};
-  if (!labels.signature.empty()) request.kind = parse_signature(labels.signature, last).kind;
+  if (!labels.signature.empty()) request.kind = parse_signature(labels.signature).kind;
   request.about = parse_about(labels.about);
   if (form != ScriptForm::Full && (!request.kind || !request.about || !labels.batch.empty())) return "";
   return write_script(programs_of(reproduced), request);

@@ -119,10 +119,12 @@ void add_finding(Document& findings, Document finding) {
   if (urgency(finding) > urgency(*kept)) std::swap(finding, *kept);
   (*kept)["hits"] = kept->value("hits", int64_t{0}) + finding.value("hits", int64_t{0});
   for (const Document& signature : finding["signatures"]) {
-    if (find_twin((*kept)["signatures"], signature, {"signature"}) == nullptr)
-      (*kept)["signatures"].push_back(signature);
+    const auto is_same = [&](const Document& other) {
+      return other["signature"] == signature["signature"] && other.value("calls", "") == signature.value("calls", "");
+    };
+    if (std::ranges::none_of((*kept)["signatures"], is_same)) (*kept)["signatures"].push_back(signature);
   }
-  for (const char* key : {"ops", "callers"}) {
+  for (const char* key : {"ops", "callers", "aliases"}) {
     auto names = kept->value(key, std::set<std::string>{});
     names.merge(finding.value(key, std::set<std::string>{}));
     (*kept)[key] = names;
@@ -266,6 +268,10 @@ void compare_with_baseline(Document& summary, const Document& baseline) {
   Document changes{{"new", Document::array()}, {"still", Document::array()}, {"fixed", Document::array()}};
   for (const Document& finding : summary["findings"]) {
     const Document* earlier = find_twin(before, finding, {"id", "target"});
+    for (const Document& alias : finding.value("aliases", Document::array())) {
+      if (earlier == nullptr)
+        earlier = find_twin(before, {{"id", alias}, {"target", finding["target"]}}, {"id", "target"});
+    }
     const bool was_present = earlier != nullptr && is_present(*earlier);
     if (is_present(finding)) changes[was_present ? "still" : "new"].push_back(finding["id"]);
     if (was_present && finding["status"] == "fixed") changes["fixed"].push_back(finding["id"]);

@@ -2,6 +2,7 @@
 #include <nlohmann/json.hpp>
 #include <set>
 
+#include "harness/generate/op_classes.h"
 #include "harness/program/printer.h"
 #include "harness/report/regressions.h"
 #include "harness/report/reproducer.h"
@@ -49,17 +50,23 @@ Json target_json(const TargetSummary& summary) {
   return json;
 }
 
-// Those that its signatures name, or else its case's last.
+std::string ops_called(const Program& program) {
+  std::string text;
+  for (const Call& call : program.calls) {
+    if (!call.op->is_declaration()) text += (text.empty() ? "" : " ") + call.op->name;
+  }
+  return text;
+}
+
+// Those of its cases that are to blame, and their callers.
 std::set<std::string> ops_of(const Finding& finding) {
   std::set<std::string> ops(finding.callers.begin(), finding.callers.end());
-  for (const Witness& witness : finding.witnesses) {
-    bool names_any = false;
-    for (size_t i = 0; i < witness.signature.call_count(); ++i) {
-      const Op* op = witness.signature.call(i).op();
-      if (op != nullptr) ops.insert(op->name);
-      names_any = names_any || op != nullptr;
+  for (const auto& [signature, saved] : finding.witnesses) {
+    const std::vector<std::string> stems = symptom_of_case(saved, signature).ops;
+    for (const Call& call : saved.program.calls) {
+      if (!call.op->is_declaration() && std::ranges::count(stems, stem_of(*call.op)) > 0) ops.insert(call.op->name);
     }
-    if (!names_any && !witness.saved.program.calls.empty()) ops.insert(witness.saved.program.calls.back().op->name);
+    if (ops.empty() && !saved.program.calls.empty()) ops.insert(saved.program.calls.back().op->name);
   }
   return ops;
 }
@@ -82,12 +89,14 @@ Json finding_json(const Finding& finding, const std::string& release, Files& fil
   for (const Witness& witness : finding.witnesses) {
     fs::path saved = add_case(finding, witness, files);
     Json entry{{"signature", witness.saved.labels.signature}, {"case", saved.string()}};
+    entry["calls"] = ops_called(witness.saved.program);
     entry["python"] = saved.replace_extension(".py").string();
     signatures.push_back(entry);
   }
   const Witness& head = finding.head();
   const Program& program = head.saved.program;
   return {{"id", finding.id},
+          {"aliases", finding.aliases},
           {"target", finding.target->name},
           {"torch", release},
           {"op", program.calls.empty() ? "" : program.calls.back().op->name},

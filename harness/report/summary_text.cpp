@@ -60,7 +60,7 @@ std::string counts_text(const TargetSummary& summary, bool verbose) {
     text += fmt::format("  {}\n  {} ops compared on a non-contiguous operand\n", coverage_text(coverage),
                         tally.ops_on_non_contiguous());
     for (const auto& [op, excuse] : summary.excuses) {
-      if (coverage.not_compared.size() <= kMostExcuses && tally.ops[op].valid == 0)
+      if (coverage.not_compared.size() <= kMostExcuses && coverage.not_compared.contains(op_at(op).name))
         text += fmt::format("  no valid call of {}: {}\n", op_at(op).name, excuse);
     }
   }

@@ -23,22 +23,22 @@ constexpr std::string_view kSymptoms[] = {"crashes",
                                           "gives other strides at size 0 or 1"};
 static_assert(std::size(kSymptoms) == kKindCount);
 
-// The features of a signature that a title can state, the most telling first.
-constexpr std::pair<std::string_view, std::string_view> kPhrases[] = {
-    {"past-storage", "reaches past its storage"},
-    {"fixed-storage", "cannot be resized"},
-    {"shares-storage", "shares its storage with another operand"},
-    {"huge", "is huge"},
-    {"negative", "is negative"},
-    {"lazy-bits", "is a conjugate or negative view"},
-    {"broadcast", "is expanded"},
-    {"overlapping", "overlaps itself"},
-    {"empty", "is empty"},
-    {"0-d", "is 0-d"},
-    {"non-contiguous", "is non-contiguous"},
-    {"free-strides", "has an unusual stride at a dim of size 0 or 1"},
-    {"offset", "has a storage offset"},
-    {"size-1", "has a dim of size 1"}};
+// What a title can state of a minimized call, the most telling first.
+constexpr std::pair<Feature, std::string_view> kPhrases[] = {
+    {Feature::PastStorage, "reaches past its storage"},
+    {Feature::FixedStorage, "cannot be resized"},
+    {Feature::SharesStorage, "shares its storage with another operand"},
+    {Feature::Huge, "is huge"},
+    {Feature::Negative, "is negative"},
+    {Feature::Bits, "is a conjugate or negative view"},
+    {Feature::Broadcast, "is expanded"},
+    {Feature::Overlapping, "overlaps itself"},
+    {Feature::Empty, "is empty"},
+    {Feature::ZeroD, "is 0-d"},
+    {Feature::NonContiguous, "is non-contiguous"},
+    {Feature::FreeStrides, "has an unusual stride at a dim of size 0 or 1"},
+    {Feature::Offset, "has a storage offset"},
+    {Feature::SizeOne, "has a dim of size 1"}};
 
 std::string layers_table(const Target& target, const std::string& first_failing) {
   std::string table = "| Layer | Result |\n| --- | --- |\n";
@@ -56,24 +56,25 @@ std::string layers_table(const Target& target, const std::string& first_failing)
 std::string title_of(const Case& saved) {
   constexpr size_t kMostConditions = 3;
   if (count_op_calls(saved.program) == 0) return saved.labels.observed;
-  const Signature signature = parse_signature(saved.labels.signature, saved.program.calls.back().op);
+  const Signature signature = parse_signature(saved.labels.signature);
   std::vector<std::string_view> ops;
   for (const Call& call : saved.program.calls) {
     if (!call.op->is_declaration()) ops.push_back(call.op->base_name());
   }
   std::vector<std::string> conditions;
-  std::set<std::string> described{"result"};
+  const Op& last = *saved.program.calls.back().op;
+  const Features features = features_of(saved.program, saved.program.calls.size() - 1, Budget{});
+  std::set<size_t> described;
   for (const auto& [feature, phrase] : kPhrases) {
-    for (const std::string& word : feature_words(signature)) {
-      const std::string argument = word.substr(0, word.find(':'));
-      if (word.substr(argument.size() + 1) == feature && conditions.size() < kMostConditions &&
-          described.insert(argument).second)
-        conditions.push_back(fmt::format("`{}` {}", argument, phrase));
+    for (size_t p = 0; p < last.params.size() && conditions.size() < kMostConditions; ++p) {
+      const std::optional<size_t> slot = slot_of(last, p);
+      if (slot && (features.bits[*slot] & bit(feature)) != 0 && described.insert(*slot).second)
+        conditions.push_back(fmt::format("`{}` {}", last.params[p].name, phrase));
     }
   }
   const bool is_backward = has_setting(saved.program, setting::kBackward) || saved.labels.target == "autograd";
   const bool is_eager = saved.labels.target == "eager" || saved.labels.target == "autograd";
-  const std::string_view reason = signature.needs.reason();
+  const std::string_view reason = features.reason();
   return fmt::format("{}{}`{}` {}{}{}{}", is_eager ? "" : "[" + saved.labels.target + "] ",
                      is_backward ? "The backward of " : "", fmt::join(ops, "` then `"),
                      kSymptoms[static_cast<size_t>(signature.kind)], reason.empty() ? "" : fmt::format(" ({})", reason),

@@ -132,6 +132,13 @@ std::string verdict_text(const Document& summary, const std::filesystem::path& o
   std::string rest = amount_text(summary);
   if (notes > 0) rest += fmt::format(" New notes, which fail only with --strict: {}.", notes);
   if (flaky > 0) rest += fmt::format(" Divergences that did not repeat: {}.", flaky);
+  const auto is_hunt = [](const Document& counts) {
+    return counts.contains("coverage") && !counts.contains("against");
+  };
+  if (std::ranges::any_of(summary["targets"], is_hunt))
+    rest +=
+        " This was a hunt, with no baseline: it cannot tell a regression from an old bug, nor a new bug from an "
+        "accepted one of the same signature.";
   // They were printed when they happened, perhaps a thousand lines ago.
   std::string text;
   const std::vector<std::string> troubles = summary["troubles"];

@@ -55,6 +55,16 @@ bool has_prebuilt_plugin(const std::string& python) {
          std::filesystem::exists(prebuilt_plugin());
 }
 
+std::string plugin_for(const std::string& python) try {
+  if (has_prebuilt_plugin(python)) return prebuilt_plugin();
+  const Json reply = compiled_plugin(python);
+  if (reply.contains("why_not"))
+    fmt::print(stderr, "both sides run in Python, which is slower: {}\n", reply["why_not"].get<std::string>());
+  return reply.value("plugin", "");
+} catch (const TargetError&) {
+  return "";  // its worker will say what is wrong
+}
+
 bool use_libtorch_of(const std::string& python) {
   static bool has_tried = false;
   if (loaded.libtorch != nullptr || has_tried) return loaded.libtorch != nullptr;

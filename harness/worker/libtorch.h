@@ -17,6 +17,10 @@ bool has_prebuilt_plugin(const std::string& python);
 // stderr and gives false. Only the first call counts.
 bool use_libtorch_of(const std::string& python);
 
+// The plug-in for this Python's PyTorch, for another process to load. If there can be none, it says why on stderr and
+// gives an empty path.
+std::string plugin_for(const std::string& python);
+
 // For a further process of the same run. Throws a TargetError if it does not load.
 void load_plugin(const std::string& path);
 // Empty if there is none.

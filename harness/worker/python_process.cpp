@@ -74,6 +74,8 @@ PythonProcess::PythonProcess(const Python& python, std::string_view module, Need
   std::string executable = python.executable;
   std::map<std::string, std::string> environment;
   if (!needs.builds_plugin) environment = python_environment(executable, folder());
+  // A compiler would otherwise initialise the GPU, after which every server has to be started afresh.
+  if (needs.only_cpu) environment["CUDA_VISIBLE_DEVICES"] = "";
   const auto run_module = [&](Channel& channel) {
     // The folder takes the place of the working directory, which might hold a checkout of PyTorch.
     execute({executable, "-c",

@@ -42,6 +42,7 @@ class PythonProcess {
     std::span<const std::string> files;  // that it reads, if it is confined
     bool compiles = false;               // with Inductor
     bool builds_plugin = false;          // so it gets the plug-in's sources, and the user's own choice of compiler
+    bool only_cpu = false;
   };
 
   // The module gets the descriptor of the channel as its argument.

@@ -9,6 +9,7 @@
 #include "harness/program/parser.h"
 #include "harness/program/printer.h"
 #include "harness/program/spelling.h"
+#include "harness/trace/compare_values.h"
 #include "harness/worker/wire.h"
 
 namespace stridefuzz {
@@ -40,12 +41,44 @@ Json table_json() {
   return table;
 }
 
+// The report's process holds the tensors and can run the report again, so it asks here only for the verdict.
+Json compare_for_report(const Message& question, const std::function<Message(const Json&)>& ask) {
+  const DType dtype = dtype_named(question.json.at("compare").get<std::string>()).value();
+  const auto values_in_message = [&](const Message& message, const char* key) {
+    return message.json.contains(key) ? OutputValues{values_in(message.bytes_at(message.json[key]), dtype)}
+                                      : OutputValues{};
+  };
+  ValueTrial trial{values_in_message(question, "right"), values_in_message(question, "seen")};
+  if (trial.right.at(0).elements.size() != trial.seen.at(0).elements.size())
+    throw TargetError("the report's process is broken");
+  // Each run takes the whole report, so only nudges and a few seeds are tried.
+  trial.twin = [&](const Variation& variation) {
+    if (!variation.changes_operands() && variation.seed == 0) return trial.right;
+    const bool nudges = variation.move == Variation::Move::Nudge || variation.move == Variation::Move::NudgeWithZeros;
+    if (variation.in_float64 || (!nudges && variation.seed > 2)) return OutputValues{};
+    return values_in_message(
+        ask({{"vary", {nudges ? variation.sign * static_cast<int64_t>(variation.draw + 1) : 0, variation.seed}}}),
+        "values");
+  };
+  // Without another run there are no plain values, and tiny values must not be taken for wrong ones.
+  trial.on_plain_values = [] { return OnPlainValues::IsInvalid; };
+  const ValueVerdict verdict = compare_values(trial);
+  return {{"wrong", verdict.wrong.empty() ? Json() : Json(verdict.wrong[0].element)},
+          {"is_random", verdict.excuse == ValueVerdict::Excuse::Random}};
+}
+
 Message ask_python(const Python& python, std::string_view module, PythonProcess::Needs needs, Message request) {
   const PythonProcess process(python, module, needs);
   request.json["scratch"] = process.folder();
-  process.child().channel().send(request.pack());
-  return first_reply(process.child().channel(), &process.child(),
-                     "the report cannot be read under " + python.executable);
+  const auto ask = [&](const Message& message) {
+    process.child().channel().send(message.pack());
+    return first_reply(process.child().channel(), &process.child(),
+                       "the report cannot be read under " + python.executable);
+  };
+  Message reply = ask(request);
+  while (reply.json.contains("compare"))
+    reply = ask({compare_for_report(reply, [&](const Json& json) { return ask({json}); })});
+  return reply;
 }
 
 std::string complaint(const std::string& name, const Json& event) {

@@ -20,7 +20,7 @@ struct RecordedProgram {
 };
 
 // What the report shows when it runs as it is written.
-struct Symptom {
+struct ReportsSymptom {
   std::string subject;
   std::string observed;
   std::optional<Kind> kind;  // a failed check of the report's own has none
@@ -32,7 +32,7 @@ struct Recording {
   std::string folder;                     // of PyTorch
   std::vector<RecordedProgram> programs;  // those of compiled functions first
   std::string definitions;                // Python that defines the report's own ops
-  std::optional<Symptom> symptom;
+  std::optional<ReportsSymptom> symptom;
   std::string unreadable;  // why a part of it cannot run
   std::vector<std::string> notices;
   std::vector<std::string> differences;  // in what PyTorch does not promise and the report does not look at

@@ -4,8 +4,12 @@
 
 #include <algorithm>
 
+#include "harness/os/files.h"
+#include "harness/os/interrupt.h"
 #include "harness/os/watchdog.h"
 #include "harness/program/case.h"
+#include "harness/worker/libtorch.h"
+#include "harness/worker/wire.h"
 
 namespace stridefuzz {
 
@@ -29,6 +33,7 @@ namespace {
 constexpr char kAnswer = 'a';
 constexpr char kBadInput = 'i';
 constexpr char kBroken = 'b';
+constexpr char kHasGrown = 'g';
 
 constexpr Patience kStartPatience{120, int64_t{16} << 30};
 
@@ -51,10 +56,11 @@ Divergence hang_at(size_t position) { return {position, Kind::Hang, "the call do
 
 Divergence runaway_memory_at(size_t position) { return {position, Kind::Crash, "the process takes ever more memory"}; }
 
-void Sandbox::serve(Channel& channel) try {
-  const std::unique_ptr<Executor> executor = setup_.start(budget_);
-  channel.send(pack(kAnswer));
-  Counter counter(*progress_);
+void Sandbox::serve(const Setup& setup, Budget budget, Progress& progress, const Channel& channel) try {
+  if (!setup.plugin.empty()) load_plugin(setup.plugin);
+  const std::unique_ptr<Executor> executor = setup.start(budget);
+  channel.send(kAnswer + (setup.plugin.empty() ? "" : libtorch_version()));
+  Counter counter(progress);
   CopySender sender(channel);
   while (const std::optional<std::string> message = channel.receive()) {
     Request request{};
@@ -69,15 +75,43 @@ void Sandbox::serve(Channel& channel) try {
   channel.send(kBadInput + std::string(error.what()));
 } catch (const TargetError& error) {
   channel.send(kBroken + std::string(error.what()));
+} catch (const ServerHasGrown&) {
+  channel.send(pack(kHasGrown));
 }
 
-void Sandbox::start() {
-  if (child_) return;
+void Sandbox::serve_with_own_libtorch(int channel_fd, int progress_fd) {
+  const Channel channel{Descriptor(channel_fd)};
+  Setup setup;
+  Budget budget;
+  OpTableCopy table;
+  std::string name;
+  Style style{};
+  Turns turns{};
+  unpack(channel.receive().value(), table, name, style, turns, setup.plugin, setup.fill, budget);
+  restore_op_table(std::move(table));
+  setup.target = style == Style::Whole ? &as_whole(target_named(name), turns) : &target_named(name);
+  serve(setup, budget, *Shared<Progress>(progress_fd), channel);
+}
+
+void Sandbox::execute_server(const Channel& channel) const {
+  execute({executable_folder() / "stridefuzz", std::string(kServeFlag), std::to_string(channel.fd()),
+           std::to_string(progress_.fd())},
+          {}, channel);
+}
+
+std::string Sandbox::start() {
+  if (child_) return "";
   has_served_ = false;
   catch_up_on_blocks();
-  child_.emplace([this](Channel& channel) { serve(channel); });
+  child_.emplace([this](Channel& channel) {
+    setup_.plugin.empty() ? serve(setup_, budget_, *progress_, channel) : execute_server(channel);
+  });
+  const Target& target = *setup_.target;
+  if (!setup_.plugin.empty())
+    child_->channel().send(
+        pack(copy_op_table(), target.name, target.style, target.turns, setup_.plugin, setup_.fill, budget_));
   Divergence death;
-  if (await(kStartPatience, death)) return;
+  if (const std::optional<std::string> release = await(kStartPatience, death)) return *release;
   const std::string output = child_->output_tail();
   reset();
   throw TargetError(fmt::format("the target {} does not start: {}\n{}", setup_.target->name, death.detail, output));
@@ -89,6 +123,7 @@ std::optional<std::string> Sandbox::await(Patience patience, Divergence& death) 
   std::optional<Watchdog> watchdog;
   int64_t steps = progress_->steps;
   for (int polls = 0; !wait_for(child.channel(), std::min(2 + (polls / 8), kLongestPollMilliseconds)); ++polls) {
+    if (interrupted()) break;
     if (!watchdog) watchdog.emplace(child.pid());
     if (const int64_t now = progress_->steps; std::exchange(steps, now) != now) watchdog->reset();
     const bool hangs = watchdog->sample() > patience.seconds;
@@ -96,12 +131,20 @@ std::optional<std::string> Sandbox::await(Patience patience, Divergence& death) 
     death = hangs ? hang_at(progress_->position) : runaway_memory_at(progress_->position);
     return std::nullopt;
   }
+  if (interrupted()) {
+    reset();
+    throw Interrupted();
+  }
   std::optional<std::string> message = child.channel().receive();
   if (!message) {
     death = death_by(child.wait(), progress_->position);
     return std::nullopt;
   }
   if (message->front() == kAnswer) return message->substr(1);
+  if (message->front() == kHasGrown) {
+    death = runaway_memory_at(progress_->position);
+    return std::nullopt;
+  }
   reset();
   if (message->front() == kBadInput) throw InputError(message->substr(1));
   throw TargetError(fmt::format("the target {} cannot run: {}", setup_.target->name, message->substr(1)));
@@ -113,6 +156,20 @@ void Sandbox::check_part(std::span<const Program> programs, Patience patience, s
   for (Verdict& verdict : check_all(programs, patience)) {
     if (verdict.graph >= 0) verdict.graph += first_graph;
     verdicts.push_back(std::move(verdict));
+  }
+}
+
+// Each further hang of the op would cost the whole patience again, and tell nothing new.
+void Sandbox::check_after_hang(std::span<const Program> programs, const Op& op, Patience patience,
+                               std::vector<Verdict>& verdicts) {
+  const auto calls_op = [&](const Program& program) { return std::ranges::count(program.calls, &op, &Call::op) > 0; };
+  while (!programs.empty()) {
+    const auto others = static_cast<size_t>(std::ranges::find_if(programs, calls_op) - programs.begin());
+    check_part(programs.first(others), patience, verdicts);
+    if (others == programs.size()) return;
+    tally().count_skip(op, "follows a hang of its op in the same batch");
+    verdicts.emplace_back();
+    programs = programs.subspan(others + 1);
   }
 }
 
@@ -158,7 +215,7 @@ std::vector<Verdict> Sandbox::check_all(std::span<const Program> programs, Patie
   try {
     reply = await(patience, death);
   } catch (const TargetError& error) {
-    if (!may_be_spoilt) throw;
+    if (!may_be_spoilt || interrupted()) throw;
     death = {progress_->position, Kind::Crash, error.what()};
   }
   if (reply) {
@@ -176,9 +233,16 @@ std::vector<Verdict> Sandbox::check_all(std::span<const Program> programs, Patie
     blamed = programs.size() - 1;
   } else {
     check_part(programs.first(blamed), patience, verdicts);
-    if (in_twin) verdicts.push_back(after_death(programs[blamed], death, in_twin));
-    if (!in_twin) check_part(programs.subspan(blamed, 1), patience, verdicts);
-    check_part(programs.subspan(blamed + 1), patience, verdicts);
+    // A hang has had the whole patience to itself already.
+    const bool is_told = in_twin || death.kind == Kind::Hang;
+    if (is_told) verdicts.push_back(after_death(programs[blamed], death, in_twin));
+    if (!is_told) check_part(programs.subspan(blamed, 1), patience, verdicts);
+    const Divergences found = verdicts.back().divergences;
+    if (!found.empty() && found[0].kind == Kind::Hang) {
+      check_after_hang(programs.subspan(blamed + 1), *programs[blamed].calls[found[0].position].op, patience, verdicts);
+    } else {
+      check_part(programs.subspan(blamed + 1), patience, verdicts);
+    }
   }
   // A batch may simply have been too slow for the patience of one program, but it must not crash.
   death.position = programs[blamed].calls.size() - 1;

@@ -8,22 +8,31 @@
 
 namespace stridefuzz {
 
+// A process that runs programs may grow by this much, in libtorch and in Python. More is a crash.
+inline constexpr int64_t kMostGrowthBytes = int64_t{1} << 30;
+
 // How long a program may take, and how much memory it may add, before it counts as a hang or a crash.
 struct Patience {
   double seconds = 2;
-  int64_t bytes = int64_t{768} << 20;
+  int64_t bytes = kMostGrowthBytes;
 };
 
 Divergence death_by(const Ending& ending, size_t position);
 Divergence hang_at(size_t position);
 Divergence runaway_memory_at(size_t position);
 
+// The first argument with which the executable becomes such a process.
+inline constexpr std::string_view kServeFlag = "--serve-sandbox";
+
 class Sandbox {
  public:
   Sandbox(Setup setup, Budget budget) : setup_(std::move(setup)), budget_(budget) {}
 
-  // Starts the process if it is not running. Throws if the target cannot be set up.
-  void start();
+  // Starts the process if it is not running. Throws if the target cannot be set up. Gives the release of a libtorch
+  // that it has loaded itself.
+  std::string start();
+  // The process that `start` executes for another libtorch. Both descriptors are inherited.
+  static void serve_with_own_libtorch(int channel_fd, int progress_fd);
   // The next program runs in a fresh process.
   void reset() { child_.reset(); }
 
@@ -43,11 +52,14 @@ class Sandbox {
 
   Verdict after_death(const Program& program, Divergence death, bool in_twin);
   void check_part(std::span<const Program> programs, Patience patience, std::vector<Verdict>& verdicts);
+  void check_after_hang(std::span<const Program> programs, const Op& op, Patience patience,
+                        std::vector<Verdict>& verdicts);
   std::vector<Verdict> check_halves(std::span<const Program> programs, Patience patience);
   // Gets one item after another, until an empty message.
   template <typename Item>
   std::vector<Item> stream(Request request, const Program& program, Patience patience);
-  void serve(Channel& channel);
+  static void serve(const Setup& setup, Budget budget, Progress& progress, const Channel& channel);
+  void execute_server(const Channel& channel) const;
   // The next message; or nothing, with what happened instead in `death`.
   std::optional<std::string> await(Patience patience, Divergence& death);
 

@@ -14,7 +14,8 @@ std::unique_ptr<Session> session_for(const Setup& setup, Budget budget) {
 }
 
 std::unique_ptr<Runner> runner_for(const Setup& setup, Budget budget) {
-  return setup.in_python() ? make_python_runner(setup) : make_libtorch_runner(setup.target->name, budget, setup.fill);
+  return setup.in_python() ? make_python_runner(setup, budget)
+                           : make_libtorch_runner(setup.target->name, budget, setup.fill);
 }
 
 }  // namespace

@@ -92,8 +92,11 @@ Message first_reply(const Channel& channel, Child* child, const std::string& fai
   return reply;
 }
 
-Connection::Connection(const Setup& setup)
-    : channel_(connect_to(setup.worker_fd, Peer::Server)), lines_(setup.lines), has_(all_ops().size(), true) {
+Connection::Connection(const Setup& setup, Budget budget)
+    : channel_(
+          connect_to(setup.worker_fd, budget.bytes > kSampleBudget.bytes ? Peer::ServerOfLargePrograms : Peer::Server)),
+      lines_(setup.lines),
+      has_(all_ops().size(), true) {
   const Message reply =
       ask({{{"recipe", recipe_of(*setup.target)}, {"fill", setup.fill}, {"watches", lines_ != nullptr}}});
   for (const Json& name : reply.json.at("missing")) has_[op_named(name.get<std::string>()).index] = false;
@@ -125,11 +128,12 @@ Message Connection::ask(const Message& request) const {
   if (reply.json.contains("broken")) throw TargetError(reply.json["broken"].get<std::string>());
   if (reply.json.contains("lines")) note(reply.json["lines"]);
   if (!reply.json.contains("died")) return reply;
+  if (reply.json.at("has_grown")) throw ServerHasGrown();
   if (const int signal = reply.json["died"]; signal != 0) {
     std::signal(signal, SIG_DFL);
     std::raise(signal);
   }
-  _exit(1);
+  _exit(reply.json.at("status"));
 }
 
 }  // namespace stridefuzz

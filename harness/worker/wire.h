@@ -33,8 +33,12 @@ TensorState tensor_from(const Json& described, size_t index, const Message& mess
 // it is broken or dies.
 Message first_reply(const Channel& channel, Child* child, const std::string& failure);
 
-// The worker's hub itself, which answers one request to get ready; or a fresh fork of it.
-enum class Peer : uint8_t { Server, Hub };
+// A fresh server; the worker's hub itself, which answers one request to get ready; or a server that may also hold
+// tensors of the size of a whole budget.
+enum class Peer : uint8_t { Server, Hub, ServerOfLargePrograms };
+
+// The server has taken more than kMostGrowthBytes, and has been killed.
+struct ServerHasGrown : std::exception {};
 
 Channel connect_to(int worker_fd, Peer peer);
 
@@ -42,7 +46,7 @@ Channel connect_to(int worker_fd, Peer peer);
 class Connection {
  public:
   // Throws a TargetError if the recipe does not load.
-  explicit Connection(const Setup& setup);
+  explicit Connection(const Setup& setup, Budget budget = Budget::small());
 
   // If the server dies, this process ends in the same way, which its sandbox then sees as the target's crash.
   Message ask(const Message& request) const;

@@ -4,6 +4,7 @@
 #include <sys/socket.h>
 
 #include "harness/os/files.h"
+#include "harness/worker/sandbox.h"
 #include "harness/worker/wire.h"
 
 namespace stridefuzz {
@@ -12,7 +13,12 @@ Worker::Worker(const Python& python, const Target& target, std::span<const std::
     : failure_(fmt::format("the target {} does not start under {}", target.name, python.executable)) {
   // The caller's own process cannot be confined.
   if (hub_fd < 0 || python.code == Code::Reports)
-    hub_fd = process_.emplace(python, "worker.hub", PythonProcess::Needs{libraries, target.vectorizes})
+    hub_fd = process_
+                 .emplace(python, "worker.hub",
+                          PythonProcess::Needs{
+                              .files = libraries,
+                              .compiles = target.vectorizes,
+                              .only_cpu = libraries.empty() && !target.is_named_by_user() && target.comes_with_torch()})
                  .child()
                  .channel()
                  .fd();
@@ -24,6 +30,8 @@ Worker::Worker(const Python& python, const Target& target, std::span<const std::
   const Message request{
       {{"libraries", std::vector(libraries.begin(), libraries.end())},
        {"ops", ops},
+       {"most_growth", kMostGrowthBytes},
+       {"room_of_large_programs", 4 * Budget{}.bytes},
        {"traces", target.style == Style::Whole || (!target.recipes.empty() && !target.name.starts_with("device:"))},
        {"probes", target.vectorizes ? cache_folder() / "inductor" : ""},
        {"warm_up", target.compiles ? recipe_of(target) : ""}}};

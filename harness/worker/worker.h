@@ -27,6 +27,6 @@ class Worker {
 };
 
 std::unique_ptr<Session> make_python_session(const Setup& setup, Budget budget);
-std::unique_ptr<Runner> make_python_runner(const Setup& setup);
+std::unique_ptr<Runner> make_python_runner(const Setup& setup, Budget budget);
 
 }  // namespace stridefuzz

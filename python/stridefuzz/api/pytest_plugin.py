@@ -64,6 +64,12 @@ def pytest_collect_file(file_path: Path, parent: pytest.Collector) -> pytest.Col
     return None if is_of_a_run else CaseFile.from_parent(parent, path=file_path)
 
 
+def accepted_folder_of(case: Path) -> Path | None:
+    """Accepted findings lie in regressions/, or in its folder for their target."""
+    folders = [] if case.parent.name == "new" else [case.parent, case.parent.parent]
+    return next((folder for folder in folders if folder.name == "regressions"), None)
+
+
 class CaseFile(pytest.File):
     def collect(self) -> Iterator[pytest.Item]:
         yield CaseItem.from_parent(self, name=self.path.stem)
@@ -76,7 +82,7 @@ class CaseItem(pytest.Item):
 
         with tempfile.TemporaryDirectory(prefix="stridefuzz-case-") as scratch:
             # A case that lies among accepted findings is known by them, as it is to `stridefuzz replay`.
-            known = ["--known", self.path.parent] if self.path.parent.name == "regressions" else []
+            known = ["--known", folder] if (folder := accepted_folder_of(self.path)) else []
             with forked_hub(Path(scratch), lambda: None, "the worker") as hub:
                 command = hub.start("replay", self.path, "--timeout", 10, *known)
                 raise_first_error(hub, command)

@@ -2,21 +2,18 @@
 
 from __future__ import annotations
 
-from typing import Callable, Iterator
+from typing import Callable, Iterator, Optional
 
 import torch
 
-from stridefuzz.wire import Json
+from stridefuzz.importing.transcribing import short_name
+from stridefuzz.recipes.results import tensors_in
+from stridefuzz.wire import Json, Wire
+from stridefuzz.worker.tensors import bytes_of
 
-# As shares of the largest element: up to the first is rounding, and beyond the second is not.
-ROUNDING = {
-    torch.float64: (1e-12, 1e-6),
-    torch.float32: (3e-5, 1e-2),
-    torch.float16: (4e-3, 1e-1),
-    torch.bfloat16: (3e-2, 3e-1),
-}
-# A result that should be zero is all noise, so a difference below this is never taken for a bug.
-LEAST_DIFFERENCE = 1e-4
+# Gives a checkpoint of the run with this nudge and this seed; None if there is no time left for it.
+Varied = Callable[[int, int], Optional[Json]]
+
 # The machine lacks something, or PyTorch says that it does not support the call.
 NO_FAULT = {"InvalidCxxCompiler", "InvalidBackend", "TritonMissing", "ImportError", "ModuleNotFoundError"}
 UNSUPPORTED = {"Unsupported", "UserError"}
@@ -26,23 +23,36 @@ def shown(kind: str, text: str) -> Json:
     return {"shown": text, "kind": kind}
 
 
-def compare_values(label: str, seen: torch.Tensor, right: torch.Tensor) -> Json | None:
-    if seen.shape != right.shape:
-        return shown("shape", f"{label} has sizes={list(seen.shape)}; expected {list(right.shape)}")
-    differs = (seen != right) & ~((seen != seen) & (right != right))
-    if not differs.any():
+def wrong_element(label: str, at: int, seen: torch.Tensor, right: torch.Tensor) -> Json:
+    return shown(
+        "values",
+        f"element {at} of {label} is {seen.flatten()[at].item():.7g}; expected {right.flatten()[at].item():.7g}",
+    )
+
+
+def compare_values(label: str, seen: torch.Tensor, right: torch.Tensor, varied: Varied, wire: Wire) -> Json | None:
+    """The harness compares them, and asks for the varied runs that their envelopes need."""
+
+    def attached(tensor: torch.Tensor) -> list[int]:
+        return wire.attach(bytes_of(tensors_in(tensor)[0].resolve_neg().clone().untyped_storage()))
+
+    if seen.shape != right.shape or seen.dtype != right.dtype:
+        return shown(
+            "shape", f"{label} has sizes={list(seen.shape)} {seen.dtype}; expected {list(right.shape)} {right.dtype}"
+        )
+    if bytes_of(seen.untyped_storage()) == bytes_of(right.untyped_storage()):
         return None
-    gap = torch.where(differs, (seen.to(torch.cdouble) - right.to(torch.cdouble)).abs().nan_to_num(torch.inf), 0)
-    at = int(gap.argmax())
-    text = f"element {at} of {label} is {seen.flatten()[at].item():.7g}; expected {right.flatten()[at].item():.7g}"
-    if right.real.dtype in ROUNDING:
-        close, far = ROUNDING[right.real.dtype]
-        scale = float(right.abs().double().nan_to_num(0, 0, 0).max())
-        if gap.max() <= close * scale:
-            return None
-        if gap.max() <= max(far * scale, LEAST_DIFFERENCE):
-            return {"left_out": f"{text}, which may be rounding"}
-    return shown("values", text)
+    wire.send({"compare": short_name(tensors_in(right)[0].dtype), "seen": attached(seen), "right": attached(right)})
+    has_all_runs = True
+    while "vary" in (reply := wire.receive()):
+        point = varied(*reply["vary"])
+        has_all_runs &= point is not None
+        again = (point or {}).get("tensors", {}).get(label, {}).get("values")
+        wire.send({"values": attached(again)} if again is not None and again.dtype == right.dtype else {})
+    if reply["is_random"]:
+        return {"left_out": f"{label} is random or uninitialised"}
+    found = None if reply["wrong"] is None else wrong_element(label, reply["wrong"], seen, right)
+    return found if has_all_runs or not found else {"left_out": f"{found['shown']}, which may be rounding"}
 
 
 def compare_layouts(label: str, seen: Json, right: Json, keeps_layouts: bool, asks_strides: bool) -> Json | None:
@@ -72,7 +82,7 @@ def compare_refusals(seen: Json, right: Json) -> Json:
     return shown("refuses", f"the call is refused: {seen['error']}")
 
 
-def compare_point(seen: Json, right: Json, varied: Callable[[], Json], asks_strides: bool) -> Iterator[Json]:
+def compare_point(seen: Json, right: Json, varied: Varied, wire: Wire, asks_strides: bool) -> Iterator[Json]:
     if seen["error"] or right["error"]:
         yield compare_refusals(seen, right)
         return
@@ -88,17 +98,19 @@ def compare_point(seen: Json, right: Json, varied: Callable[[], Json], asks_stri
             yield found
         if ours["values"] is None or theirs["values"] is None:
             yield {"left_out": f"the values of {label} are not compared"}
-        elif found := compare_values(label, ours["values"], theirs["values"]):
-            # The varied run is like one of the two, unless what it gives is a matter of chance.
-            again = varied().get("tensors", {}).get(label, theirs)["values"]
-            is_steady = again is not None and not all(
-                compare_values(label, again, each["values"]) for each in (ours, theirs)
-            )
-            yield found if is_steady else {"left_out": f"{label} is random or uninitialised"}
+        elif found := compare_values(label, ours["values"], theirs["values"], varied, wire):
+            yield found
+            if "shown" in found:
+                return
 
 
 def compare_runs(
-    seen: list[str], right: list[str], varied: Callable[[], list[str]], asks_strides: bool, only_derivatives: bool
+    seen: list[str],
+    right: list[str],
+    varied: Callable[[int, int], list[str] | None],
+    wire: Wire,
+    asks_strides: bool,
+    only_derivatives: bool,
 ) -> Iterator[Json]:
     """Each run is the files of its checkpoints. It stops at the first that diverges, since the rest follows from it."""
     for i, paths in enumerate(zip(seen, right)):
@@ -108,11 +120,12 @@ def compare_runs(
         if only_derivatives and ours["target"]:
             continue
 
-        def varied_point(i: int = i) -> Json:
-            return torch.load(varied()[i]) if i < len(varied()) else {}
+        def varied_point(nudge: int, seed: int, i: int = i) -> Json | None:
+            points = varied(nudge, seed)
+            return None if points is None else torch.load(points[i]) if i < len(points) else {}
 
         against = "on contiguous operands" if only_derivatives else "in eager"
-        events = list(compare_point(ours, theirs, varied_point, asks_strides))
+        events = list(compare_point(ours, theirs, varied_point, wire, asks_strides))
         for event in sorted(events, key=lambda event: event.get("kind") == "strides"):
             place = f"{ours['title']} (line {ours['line']})"
             if "shown" in event:

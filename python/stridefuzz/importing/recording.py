@@ -12,11 +12,12 @@ from typing import Any, Callable, Iterator
 
 import torch
 from torch.overrides import TorchFunctionMode
+from torch.testing._comparison import default_tolerances
 from torch.utils._python_dispatch import TorchDispatchMode
 from torch.utils._pytree import tree_flatten, tree_map_only
 
 from stridefuzz.importing.binding import Binder
-from stridefuzz.importing.differences import compare_values
+from stridefuzz.importing.differences import wrong_element
 from stridefuzz.importing.script import first_line_of, report_line
 from stridefuzz.importing.transcribing import Transcript, bytes_needed, is_dense
 from stridefuzz.importing.transforms import Use
@@ -47,6 +48,12 @@ def overlaps(written: torch.Tensor, operands: list[torch.Tensor]) -> bool:
     repeats = any(size > 1 and stride == 0 for size, stride in zip(written.shape, written.stride()))
     repeats |= int(written.storage_offset() + written.numel()) * written.element_size() > bytes_needed(written) > 0
     return repeats or sum(t.untyped_storage()._cdata == own for t in operands) > 1
+
+
+def is_close(seen: torch.Tensor, right: torch.Tensor) -> torch.Tensor:
+    """By the tolerances of torch.testing.assert_close."""
+    rtol, atol = default_tolerances(right)
+    return torch.isclose(seen, right, rtol, atol, equal_nan=True)
 
 
 def as_tensors(formal: Any, value: Any) -> Any:
@@ -206,8 +213,9 @@ class Recorder:
                 function(*own_args, **own_kwargs)
                 right = [own_kwargs["out"]] if torch.is_tensor(kwargs.get("out")) else [copies[id(t)] for t in written]
         result = function(*args, **kwargs)
-        for found in (compare_values("the written operand", *pair) or {} for pair in zip(written, right)):
-            if "shown" in found:
+        for own, of_copy in zip(written, right):
+            if own.shape == of_copy.shape and not (close := is_close(own, of_copy)).all():
+                found = wrong_element("the written operand", int(close.flatten().byte().argmin()), own, of_copy)
                 subject = f"{name_of(function)} (line {report_line()}) takes overlapping operands, and differs from"
                 self.emit({**found, "subject": f"{subject} the same call on copies"})
         return result

@@ -31,7 +31,7 @@ from stridefuzz.importing.script import Script, on_the_cpu
 from stridefuzz.importing.stand_ins import StandIns
 from stridefuzz.importing.symptoms import doubts, subjects_in, symptoms
 from stridefuzz.importing.transforms import Transforms
-from stridefuzz.importing.watching import watch
+from stridefuzz.importing.watching import Run, watch
 from stridefuzz.wire import Json, Wire
 from stridefuzz.worker.instruction_sets import instruction_set
 from stridefuzz.worker.libraries import LoadError, load_library
@@ -41,7 +41,10 @@ MOST_BYTES = 8 << 30
 MOST_EVENTS = 20000
 THREADS = 4
 COMPILER_PATIENCE = 20  # times that of an eager run
+VARIED_PATIENCE = 4  # likewise, for all the runs that envelopes need
 LOOKS_AT_STRIDES = r"\.(stride|is_contiguous|storage_offset|dim_order)\b|check_stride"
+
+REAL, PLAIN, TWIN = Run("real"), Run("plain"), Run("twin")
 
 Emit = Callable[[Json], None]
 
@@ -120,37 +123,49 @@ def events_of(name: str, body: Callable[[Emit], None], seconds: float) -> list[J
     return events if {"ended": True} in events and "crash" not in ending else [*events, ending]
 
 
-def run_as_written(script: Script, recorded: list[Json], request: Json) -> list[Json]:
+def run_as_written(script: Script, recorded: list[Json], request: Json, wire: Wire) -> list[Json]:
     uses = {event["uses"] for event in recorded if "uses" in event}
     compilers = uses - {"derivative"}
     if any("lacks_device" in event for event in recorded):
         script = Script(on_the_cpu(script.source))
 
-    def body(manner: str, emit: Emit) -> None:
-        if manner == "real" and (script.mentions("hash_storage") or any(use.startswith("inductor") for use in uses)):
+    def body(which: Run, emit: Emit) -> None:
+        if which == REAL and (script.mentions("hash_storage") or any(use.startswith("inductor") for use in uses)):
             instruction_set(Path(request["probes"]))
         torch.set_num_threads(THREADS)
-        watch(script, manner, emit, compiles_graph={"compiles_graph": True} in recorded)
+        watch(script, which, emit, compiles_graph={"compiles_graph": True} in recorded)
 
-    @functools.lru_cache(maxsize=None)
-    def run(manner: str) -> list[Json]:
-        is_slow = manner == "real" and (compilers or script.mentions("_inductor|hash_storage|load_inline|aot_"))
-        return events_of(
-            manner, functools.partial(body, manner), request["seconds"] * (COMPILER_PATIENCE if is_slow else 1)
-        )
+    runs: dict[Run, list[Json]] = {}
+    seconds_varied = 0.0
 
-    def points(manner: str) -> list[str]:
-        return [event["checkpoint"] for event in run(manner) if "checkpoint" in event]
+    def run(which: Run) -> list[Json]:
+        is_slow = which == REAL and (compilers or script.mentions("_inductor|hash_storage|load_inline|aot_"))
+        if which not in runs:
+            seconds = request["seconds"] * (COMPILER_PATIENCE if is_slow else 1)
+            runs[which] = events_of(which.name, functools.partial(body, which), seconds)
+        return runs[which]
 
-    events = [event for event in run("real") if "raised" not in event]
+    def points(which: Run) -> list[str]:
+        return [event["checkpoint"] for event in run(which) if "checkpoint" in event]
+
+    def varied(nudge: int, seed: int) -> list[str] | None:
+        nonlocal seconds_varied
+        which = Run("plain", nudge, seed)
+        if which not in runs and seconds_varied > VARIED_PATIENCE * request["seconds"]:
+            return None
+        start = time.monotonic()
+        found = points(which)
+        seconds_varied += time.monotonic() - start
+        return found
+
+    events = [event for event in run(REAL) if "raised" not in event]
     asks_strides = script.mentions(LOOKS_AT_STRIDES)
     if compilers and not any("crash" in event for event in events):
-        events += compare_runs(points("real"), points("plain"), lambda: points("varied"), asks_strides, False)
+        events += compare_runs(points(REAL), points(PLAIN), varied, wire, asks_strides, False)
     if "derivative" in uses and not any("crash" in event or "shown" in event for event in events):
-        eager = points("plain" if compilers else "real")
-        events += compare_runs(eager, points("twin"), lambda: points("varied"), False, True)
+        events += compare_runs(points(PLAIN if compilers else REAL), points(TWIN), varied, wire, False, True)
     is_all_by_rule = not (subjects_in(recorded) or script.left_out or uses)
-    return [*events, *symptoms(run("real"), recorded, request["rest"], is_all_by_rule)]
+    return [*events, *symptoms(run(REAL), recorded, request["rest"], is_all_by_rule)]
 
 
 def definitions_of(script: Script, recorded: list[Json]) -> str:
@@ -176,17 +191,17 @@ def answer(request: Json, wire: Wire) -> Json:
         importlib.import_module("torch._dynamo")  # once, and not in every run
     recorded = events_of("recorded", functools.partial(record, script, request), request["seconds"])
     programs, left_out = programs_of(recorded)
-    # The harness opens no path that the report's process names, since it has rights that the report has not.
-    attached = functools.lru_cache(maxsize=None)(lambda path: wire.attach(Path(path).read_bytes()))
-    for program in programs:
-        program["values"] = {name: attached(path) for name, path in program["values"].items()}
     events = [*request["events"], *recorded]
     if request["runs_as_written"]:
         # Only the crash of the report as it is written counts.
         events = [{"left_out": "the report crashes while it is recorded"} if "crash" in e else e for e in events]
-        events = [*run_as_written(script, recorded, request), *events]
+        events = [*run_as_written(script, recorded, request, wire), *events]
     else:
         events += symptoms(recorded, recorded, "", is_all_by_rule=True)
+    # The harness opens no path that the report's process names, since it has rights that the report has not.
+    attached = functools.lru_cache(maxsize=None)(lambda path: wire.attach(Path(path).read_bytes()))
+    for program in programs:
+        program["values"] = {name: attached(path) for name, path in program["values"].items()}
     left_out += [*script.left_out, *(event["left_out"] for event in events if "left_out" in event)]
     crashes = [
         {"shown": f"the process ends with {name}", "kind": "crash", "subject": f"the report crashes with {name}"}

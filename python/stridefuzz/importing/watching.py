@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import contextlib
 import re
-from typing import Any, Callable, Iterator
+from typing import Any, Callable, Iterator, NamedTuple
 
 import torch
 from torch.overrides import TorchFunctionMode
@@ -18,8 +18,19 @@ from stridefuzz.worker.refusals import causes_of
 from stridefuzz.worker.tensors import fill_fresh_memory
 
 MOST_CHECKPOINTS = 200
+FILLS_AT_RANDOM = re.compile(r"\w*(uniform|normal)_|randn?_like")
 # Such a function writes to an operand, or is about where its elements lie.
 STAYS = re.compile(r".*[^_]_|__(i[a-z]+|set\w*|get\w*)__|backward|grad|as_strided\w*")
+
+
+class Run(NamedTuple):
+    manner: str  # `real`, `plain` for eager calls alone, or `twin` for those on contiguous operands
+    nudge: int = 0  # the opposite one makes the opposite moves
+    seed: int = 0  # it also changes what fresh memory holds
+
+    @property
+    def name(self) -> str:
+        return f"{self.manner}_{self.nudge}_{self.seed}"
 
 
 def is_inside_storage(tensor: torch.Tensor) -> bool:
@@ -92,11 +103,32 @@ class PlainOperands(TorchFunctionMode):
         return tree_map_only(torch.Tensor, lambda t: torch.empty_like(t).copy_(next(twins)), result)
 
 
-class Watcher:
-    """The manner is `real`, `plain`, `varied` (plain, with other random numbers and fresh memory) or `twin`."""
+class Nudging(TorchFunctionMode):
+    """Moves each float that the report makes from nothing by a few ulps, which are never finer than float32's."""
 
-    def __init__(self, manner: str, emit: Callable[[Json], None]) -> None:
-        self.manner = manner
+    def __init__(self, nudge: int) -> None:
+        super().__init__()
+        self.sign = 1 if nudge > 0 else -1
+        self.generator = torch.Generator().manual_seed(abs(nudge))
+
+    def __torch_function__(self, function: Any, types: Any, args: Any = (), kwargs: Any = None) -> Any:
+        result = function(*args, **(kwargs or {}))
+        is_from_nothing = not any(map(torch.is_tensor, tree_flatten((args, kwargs))[0]))
+        is_new = is_from_nothing or FILLS_AT_RANDOM.fullmatch(getattr(function, "__name__", ""))
+        if is_new and is_dense(result) and result.is_floating_point() and result.is_cpu and result.element_size() > 1:
+            cells = cells_of(result)
+            step = max(torch.finfo(cells.dtype).eps, max(4, len(cells) ** 0.5) * torch.finfo(torch.float32).eps)
+            moves = 2 * torch.rand(len(cells), dtype=torch.float64, generator=self.generator) - 1
+            cells.copy_(cells * (1 + self.sign * step * moves))
+        return result
+
+
+class Watcher:
+    """Its files have `name`. With a seed, the compiled calls draw other random numbers."""
+
+    def __init__(self, name: str, seed: int, emit: Callable[[Json], None]) -> None:
+        self.name = name
+        self.seed = seed
         self.emit = emit
         self.count = 0
 
@@ -110,8 +142,8 @@ class Watcher:
             before = {name: values_of(tensor) for name, tensor in variables()}
         # A compiler draws other random numbers than eager, and what the report draws later must not depend on that.
         state = torch.get_rng_state()
-        if self.manner == "varied":
-            torch.default_generator.manual_seed(self.count)
+        if self.seed:
+            torch.default_generator.manual_seed(self.count + MOST_CHECKPOINTS * self.seed)
         point: Json = {"line": report_line(), **vars(use), "error": None, "tensors": {}}
         try:
             result = run()
@@ -125,7 +157,7 @@ class Watcher:
             return result
         finally:
             torch.set_rng_state(state)
-            path = f"../{self.manner}-{self.count}.pt"
+            path = f"../{self.name}-{self.count}.pt"
             with torch._C.DisableTorchFunction():
                 torch.save(point, path)
             self.emit({"checkpoint": path[3:]})
@@ -146,11 +178,15 @@ class Watcher:
         return seen
 
 
-def watch(script: Script, manner: str, emit: Callable[[Json], None], compiles_graph: bool) -> None:
-    fill_fresh_memory(0x5B if manner == "varied" else 0xC0)
-    transforms = Transforms(Watcher(manner, emit).around, for_real=manner == "real")
+def watch(script: Script, run: Run, emit: Callable[[Json], None], compiles_graph: bool) -> None:
+    fill_fresh_memory(0x5B if run.seed else 0xC0)
+    transforms = Transforms(Watcher(run.name, run.seed, emit).around, for_real=run.manner == "real")
     transforms.install(script)
     script.start()
-    with PlainOperands() if manner == "twin" else contextlib.nullcontext():
+    with contextlib.ExitStack() as modes:
+        if run.manner == "twin":
+            modes.enter_context(PlainOperands())
+        if run.nudge:
+            modes.enter_context(Nudging(run.nudge))
         for _ in script.run(emit, lambda: transforms.compile_graph(script, emit) if compiles_graph else None):
             pass

@@ -97,6 +97,8 @@ def serve(wire: Wire) -> None:
         recipe = recipe_from(opening["recipe"])
         if opening["fill"]:
             fill_fresh_memory(opening["fill"])
+            # It puts a margin before each block, so a read of a freed one no longer gets malloc's own pointers.
+            torch._C._set_default_mobile_cpu_allocator()
         stepper = Stepper(recipe, wire, opening["fill"])
         wire.send({"missing": missing_ops})
         if opening["watches"]:
