@@ -19,8 +19,6 @@ UNCHANGED = (
     *("export", "aot-eager", "inductor", "inductor-dynamic", "lazy", "storage-hash"),
 )
 OLD_RELEASE = "2.8"
-# Of the planted regressions, the share that must be new with no baseline.
-LEAST_SHARE_PATCHED = 0.9
 
 
 def new_errors(summary: Summary) -> list[Summary]:
@@ -74,7 +72,7 @@ def hunt(regression: Regression, patched: bool, options: argparse.Namespace) -> 
 
 def planted(patched: bool, options: argparse.Namespace) -> bool:
     chosen = [each for each in regressions(options.folder) if not options.only or each.path.stem in options.only]
-    print(f"\n{'patched into PyTorch, no baseline' if patched else 'given with --load':<52}{'new on':<9}seconds")
+    print(f"\n{'patched into PyTorch' if patched else 'given with --load':<52}{'new on':<9}seconds")
     ways: Counter[str] = Counter()
     with ThreadPoolExecutor(options.parallel) as pool:
         outcomes = pool.map(lambda one: hunt(one, patched, options), chosen)
@@ -85,7 +83,7 @@ def planted(patched: bool, options: argparse.Namespace) -> bool:
     found = len(chosen) - ways["MISSED"]
     print(f"{found} of {len(chosen)} are new, {ways['all ops']} of them with no --ops. ", end="")
     print(f"{sum(bool(each.known) for each in chosen)} (*) are in an op with an accepted finding of that kind.")
-    return found >= (LEAST_SHARE_PATCHED if patched else 1) * len(chosen)
+    return found == len(chosen)
 
 
 def unchanged(options: argparse.Namespace) -> bool:

@@ -63,7 +63,7 @@ class FindingsTest(CommandCase):
         self.stridefuzz("replay", "--known", self.corpus)
 
     def test_accept_can_add_a_finding_to_another(self):
-        for name, call in [("a", "chunk(x, 2**63 - 1)"), ("b", "unsafe_chunk(x, 2**63 - 1)")]:
+        for name, call in [("a", "chunk(x, 2**63 - 1)"), ("b", "slice(x, 0, 0, 2, 2**63 - 1)")]:
             self.write(f"{name}.case", f"stridefuzz 1\ns = storage(float32, 2)\nx = input(s, [2], [1])\n{call}\n")
         self.stridefuzz("replay", "a.case", "b.case", "--known", "none", code=1)
         first, second = (finding["id"] for finding in self.findings("new") if finding["hits"])
@@ -73,7 +73,7 @@ class FindingsTest(CommandCase):
         (known,) = self.findings("known")
         ops = {signature["signature"].split()[0] for signature in known["signatures"]}
         self.assertEqual(known["id"], first)
-        self.assertLessEqual({"chunk", "unsafe_chunk"}, ops)
+        self.assertLessEqual({"chunk", "slice"}, ops)
 
     def test_a_known_finding_does_not_hide_a_fault_in_the_same_op(self):
         self.plant("slice-rank-5")

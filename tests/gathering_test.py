@@ -38,6 +38,9 @@ class GatheringTest(CommandCase):
         self.assertIn("chunk", {finding["op"] for finding in self.findings("known")})
         self.assertNotIn("kron", ops)
 
+    def ids_in(self, *runs):
+        return {finding["id"] for run in runs for finding in self.findings("new", self.folder / run)}
+
     def shards(self):
         for index in (1, 2, 3):
             campaign = ["fuzz", "--ops", "slice", "--known", "none", "--runs", 1500, "--seed", 1]
@@ -57,7 +60,7 @@ class GatheringTest(CommandCase):
         self.assertEqual(
             merged["targets"][0]["calls"], sum(self.summary(self.folder / i)["targets"][0]["calls"] for i in "123")
         )
-        self.assertEqual([finding["op"] for finding in merged["findings"]], ["slice.Tensor"])
+        self.assertEqual(sorted(finding["id"] for finding in merged["findings"]), sorted(self.ids_in(*"123")))
         self.assertEqual(
             {path.name for i in "123" for path in (self.folder / i).glob("corpus/evolving/inputs/*")},
             {path.name for path in self.folder.glob("a/corpus/evolving/inputs/*")},
@@ -68,7 +71,7 @@ class GatheringTest(CommandCase):
         (self.folder / "2/summary.json").write_text('{"format": 1, "se')
         _, stderr = self.stridefuzz("merge", 1, 2, "--out", "a", code=1)
         self.assertRegex(stderr, "(?s)2 is no sound run folder.*shard 2/3 of the fuzz is missing.*shard 3/3")
-        self.assertEqual(len(self.findings("new", self.folder / "a")), 1)
+        self.assertEqual(self.ids_in("a"), self.ids_in("1"))
         shutil.rmtree(self.folder / "3/findings")
         self.assertIn("is missing or empty", self.stridefuzz("report", 3, "--out", "r", code=2)[1])
 
@@ -95,7 +98,7 @@ class GatheringTest(CommandCase):
         gaps, strides = self.summary()["causes"]
         self.assertEqual((gaps["harm"], strides["harm"]), ("wrong values", "wrong layout"))
         self.assertEqual((strides["targets"], len(strides["aliases"])), (["decomp", "fake"], 1))
-        self.assertEqual(strides["cause"], "torch._refs.copysign: wrong strides")
+        self.assertEqual(strides["cause"], "torch._refs.copysign strides")
         for finding in self.findings("new"):
             script = (self.out / finding["python"]).read_text()
             self.assertLessEqual(len(script.splitlines()), 12, script)

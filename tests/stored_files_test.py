@@ -52,8 +52,8 @@ class StoredFilesTest(CommandCase):
             self.stridefuzz("report", stored / "fuzz", "--out", "report")
             night = ("nightly", "--ops", "slice", "--seconds", 2, "--known", "none", "--baseline", stored / "nightly")
             self.stridefuzz(*night, code=1)
-            (still,) = [f for f in self.findings("new") if f["id"] in self.summary()["since_baseline"]["still"]]
-            self.assertEqual(still["aliases"], ["eager-slice.Tensor-d56dd5"])
+            still = [f for f in self.findings("new") if f["id"] in self.summary()["since_baseline"]["still"]]
+            self.assertEqual([finding["aliases"] for finding in still], [["eager-slice.Tensor-d56dd5"]] * 2)
 
     def test_the_old_id_of_a_shipped_finding_still_names_its_case(self):
         joined = [

@@ -54,6 +54,7 @@ class SurvivalTest(CommandCase):
         self.assertEqual([finding["observed"] for finding in self.findings("new")], ["the process ends with SIGSEGV"])
         self.assertGreater(self.summary()["targets"][0]["blocks"], 500)
 
+    @slow
     def test_blocks_lead_to_a_fault_behind_nested_conditions(self):
         ops = ("--load", BIN / "libnested_faults.so", "--ops", "nested::tuning_rows")
         self.stridefuzz("fuzz", *ops, "--seconds", 600, "--fail-fast", "--jobs", 1, "--seed", 1, code=1)
@@ -129,7 +130,7 @@ class SurvivalTest(CommandCase):
             "$@"; code=$?
             find corpus -type f ! -name filler > files-left
             exit $code"""
-        for args in (["replay", "slice.case"], ["fuzz", "--ops", "slice", "--runs", 500, "--seed", 1]):
+        for args in (["replay", "slice.case"], ["fuzz", "--ops", "slice", "--runs", 5000, "--seed", 1]):
             command = [
                 "unshare",
                 "--map-root-user",
@@ -157,7 +158,8 @@ class SurvivalTest(CommandCase):
         for campaign in campaigns:
             self.finish(campaign, 1)
         self.stridefuzz("replay", "--known", "none", code=1)
-        self.assertEqual([finding["op"] for finding in self.findings("new")], ["slice.Tensor"])
+        found = {finding["id"] for out in outs for finding in self.findings("new", out)}
+        self.assertEqual(sorted(finding["id"] for finding in self.findings("new")), sorted(found))
         self.assertTrue(self.inputs())
 
     def test_a_campaign_resumes_from_the_corpus_and_prune_keeps_its_coverage(self):

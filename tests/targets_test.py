@@ -57,12 +57,15 @@ class TargetsTest(CommandCase):
         self.assertEqual(finding["hits"], len(writes))
         self.assertEqual(finding["cause"], "unfold values in functionalize")
 
-    def test_what_follows_from_a_lost_layout_is_one_finding(self):
+    def test_what_follows_from_a_lost_layout_is_one_finding_of_each_kind(self):
         written = "s = storage(float32, 3); x = input(s, [2], [2]); add_(x, 1); "
         endings = ["as_strided(x, [3], [1])", "y = ravel(x); add_(y, 1)", "as_strided(x, [2], [1])"]
         cases = [self.case(str(i), written + ending, "functionalize") for i, ending in enumerate(endings)]
         self.stridefuzz("replay", *cases, "--known", "none", code=1)
-        self.assertEqual([finding["hits"] for finding in self.findings("new")], [3])
+        self.assertEqual(
+            {finding["cause"]: finding["hits"] for finding in self.findings("new")},
+            {"after:a-write values in functionalize": 2, "after:a-write refuses in functionalize": 1},
+        )
 
     def test_no_finding_rests_on_a_bool_that_is_neither_0_nor_1(self):
         body = "s = storage(bool, 2); x = input(s, [2], [1]); y = view.dtype(x, int8); add_(y, 5)"
@@ -119,7 +122,7 @@ class TargetsTest(CommandCase):
         cases = [self.case(op, VECTOR + f"{op}.Scalar(x, 1, 2)", "decomp") for op in ("add_", "sub")]
         self.stridefuzz("replay", *cases, "--known", "none", code=1)
         (finding,) = self.findings("new")
-        self.assertEqual(len(finding["signatures"]), 2)
+        self.assertEqual(finding["hits"], 2)
 
     def test_what_eager_gets_wrong_is_not_blamed_on_another_target(self):
         case = self.case("step", VECTOR + "slice(x, 0, 0, 4, 2**63 - 1)", "meta")

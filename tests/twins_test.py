@@ -111,7 +111,7 @@ class CustomOpsTest(CommandCase):
 class AtenTest(CommandCase):
     def test_views_before_and_after_are_judged_on_every_sort_of_target(self):
         body = TRANSPOSED + "values, where = sort(y, 0); z = t(values); g = gelu(z); g.sin_(); flip(g, [0])"
-        for target, calls in [("eager", 6), ("fake", 6), ("functionalize", 2), ("autograd", 2)]:
+        for target, calls in [("eager", 6), ("fake", 6), ("functionalize", 6), ("autograd", 4)]:
             with self.subTest(target):
                 self.stridefuzz("replay", self.case("chain", body, target), code=0 if calls == 6 else 3)
                 (counts,) = self.summary()["targets"]
@@ -142,6 +142,15 @@ class AtenTest(CommandCase):
         self.stridefuzz("fuzz", "--ops", ops, "--known", "none", "--runs", 4000, "--seed", 1, code=1)
         found = {finding["op"] for finding in self.findings("new")}
         self.assertEqual(found, {"kron", "median.dim", "avg_pool3d.out", "huber_loss.out"})
+
+    def test_only_a_stable_sort_promises_the_order_of_ties(self):
+        for stable, excuses in [("None", 1), ("True", 0)]:
+            out = "v = empty([17]); o = storage(int64, 17); i = input(o, [17], [1]); "
+            body = (
+                f"s = storage(float32, 1); x = input(s, [17], [0]); {out}sort(x, stable={stable}, values=v, indices=i)"
+            )
+            self.stridefuzz("replay", self.case("sort", body), "--known", "none")
+            self.assertEqual(sum("not promised" in why for why in self.summary()["targets"][0]["excused"]), excuses)
 
     def test_terms_that_cancel_are_rounding(self):
         # The contiguous kernel and the strided one approximate erf in different ways.

@@ -64,7 +64,8 @@ std::vector<Loaded> regressions_for_targets(const Run& run, const std::vector<fs
   for (Loaded& more : load_all(further)) {
     const Labels& labels = more.parsed.labels;
     const auto is_same = [&](const Loaded& other) {
-      return other.parsed.labels.target == labels.target && other.parsed.program == more.parsed.program;
+      return other.parsed.labels.finding == labels.finding && other.parsed.labels.target == labels.target &&
+             other.parsed.program == more.parsed.program;
     };
     if (std::none_of(cases.begin(), cases.end(), is_same)) cases.push_back(std::move(more));
   }

@@ -90,7 +90,7 @@ Baseline TargetRun::start(const Target& target, Budget budget, bool is_python_gi
     if (in_python) baseline_worker_->await(baseline);
     if (!in_python && !options.against.empty()) baseline.plugin = run_.plugin_of_baseline();
     const std::string release = Sandbox(baseline, budget).start();
-    if (!in_python) baseline.release = release;
+    if (!baseline.plugin.empty()) baseline.release = release;
   };
   if (in_python) worker_ = std::make_unique<Worker>(python_, target, options.libraries, options.hub_fd);
   if (kind != Baseline::None) launch_baseline();
@@ -209,9 +209,12 @@ void TargetRun::note_what_it_is_about(const Case& given, const Hit& hit) {
 
 // The case of an earlier run may have an id that is made in another way today.
 void TargetRun::note_earlier_id(const Labels& labels, const Judgement& judgement) {
-  if (!labels.finding.empty() && labels.target == setup_.target->name && findings_->find(labels.finding) == nullptr &&
-      parse_signature(labels.signature).kind == judgement.divergence.kind)
-    findings_->find(judgement.finding->id)->aliases.push_back(labels.finding);
+  Finding& finding = *findings_->find(judgement.finding->id);
+  if (labels.finding.empty() || labels.target != setup_.target->name ||
+      std::ranges::count(findings_->all(), labels.finding, &Finding::id) > 0 ||
+      std::ranges::count(finding.aliases, labels.finding) > 0)
+    return;
+  if (parse_signature(labels.signature).kind == judgement.divergence.kind) finding.aliases.push_back(labels.finding);
 }
 
 std::vector<Verdict> TargetRun::run_case(const Case& given, Tally& counted) {

@@ -42,7 +42,10 @@ std::string Finding::cause() const {
   for (const Witness& witness : witnesses) {
     if (!witness.saved.labels.cause.empty()) return witness.saved.labels.cause;
   }
-  return head().signature.is_computed() ? to_text(head().signature) : "";
+  Signature signature = head().signature;
+  if (!signature.is_computed()) return "";
+  if (signature.is_in_python()) signature.layer.clear();  // one function serves several layers
+  return to_text(signature);
 }
 
 Finding& FindingList::add(Finding finding) {

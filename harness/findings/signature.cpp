@@ -47,15 +47,20 @@ Symptom symptom_without_ops(const Program& program, const Divergence& divergence
   const bool is_resized_out =
       divergence.of_resized || (kind == Kind::Strides && outcome.resized && program.calls.back().op->find(Role::Out) &&
                                 !target.contract.is_exact());
-  if (divergence.half_done) symptom.reason = "a-refused-write";
+  const bool is_half_done = divergence.half_done || (outcome.status == Status::Refused && kind == Kind::Strides);
+  if (is_half_done) symptom.reason = "a-refused-write";
   if (is_resized_out) symptom.reason = "a-resized-out";
   // The layers that stand in for eager's kernels share their checks, and lack the same ones.
   const bool lacks_a_check = (kind == Kind::Accepts || kind == Kind::ErrorClass) && !target.contract.demands(kind);
-  if (divergence.half_done || is_resized_out || lacks_a_check || symptom.reason == kTouchesMissingBytes) {
+  // If a call goes wrong only after other calls of its op, a cache is at fault, and all ops share that.
+  const bool is_cached = target.style != Style::Whole && has_setting(program, setting::kAgain);
+  if (is_half_done || is_resized_out || lacks_a_check || is_cached || symptom.reason == kTouchesMissingBytes) {
     symptom.place = kSharedCode;
   } else if (kind == Kind::Refuses && tells_a_cause(divergence.origin)) {
     symptom.place = std::string(kRaised) + std::regex_replace(divergence.origin, std::regex(R"(:?\s+)"), ":");
   }
+  // Why the call is invalid says nothing of what was raised for it.
+  if (kind == Kind::ErrorClass) symptom.reason.clear();
   for (const std::string_view use : {setting::kBackward, setting::kAgain}) {
     if (has_setting(program, use)) symptom.reason += fmt::format("{}{}", symptom.reason.empty() ? "" : ",", use);
   }
@@ -73,6 +78,8 @@ bool Signature::is_of_same_cause(const Signature& other) const {
   return is_computed() && cause_of(kind) == cause_of(other.kind) &&
          std::tie(place, layer, reason, part) == std::tie(other.place, other.layer, other.reason, other.part);
 }
+
+bool Signature::is_in_python() const { return place.starts_with(kRaised) || place.starts_with("torch."); }
 
 Symptom symptom_of_hit(const Program& program, const Divergence& divergence, const Target& target) {
   Symptom symptom = symptom_without_ops(program, divergence, target);
@@ -151,7 +158,7 @@ std::string finding_id(std::string_view target, Signature signature) {
   signature.kind = cause_of(signature.kind);
   // Of a Python function, its own name says most.
   std::string name = signature.place;
-  if (name.starts_with(kRaised) || name.starts_with("torch.")) name.erase(0, name.find_last_of(".:") + 1);
+  if (signature.is_in_python()) name.erase(0, name.find_last_of(".:") + 1);
   return std::regex_replace(
       fmt::format("{}-{}-{:06x}", target, name.substr(0, kMostOfAPlace), stable_hash(to_text(signature)) >> 8),
       std::regex(R"([^\w.-])"), "-");

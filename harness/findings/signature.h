@@ -8,11 +8,15 @@
 
 namespace stridefuzz {
 
-// The place of a fault in a check or a wrapper that many ops use.
+// The place of a fault in a check, a wrapper or a cache that many ops use.
 inline constexpr std::string_view kSharedCode = "shared-code";
 
-// Whether touching missing memory also crashes is chance, so those two kinds are one cause.
-inline Kind cause_of(Kind kind) { return kind == Kind::Crash ? Kind::OutOfBounds : kind; }
+// Some kinds are one cause. Whether touching missing memory also crashes is chance. A needless error is a refusal if
+// the call is valid, and else has the wrong class.
+inline Kind cause_of(Kind kind) {
+  if (kind == Kind::Crash) return Kind::OutOfBounds;
+  return kind == Kind::ErrorClass ? Kind::Refuses : kind;
+}
 
 struct Symptom {
   Kind kind = Kind::Crash;
@@ -36,6 +40,7 @@ struct Signature {
   bool is_of_same_cause(const Signature& other) const;
   // Earlier releases stored features here, and only the kind is read of those.
   bool is_computed() const { return !layer.empty(); }
+  bool is_in_python() const;
   auto fields() { return std::tie(place, kind, layer, reason, part); }
 };
 

@@ -33,7 +33,7 @@ TEST(Signature, NamesTheReferencesReasonOrTheFunctionThatRaised) {
 TEST(Signature, ACompiledProgramHasTheOpsThatMinimizingCouldNotReplace) {
   const std::string calls = "w = unfold(x, 0, 1, 2); add_(w, 1)";
   EXPECT_EQ(signed_as(calls, {.kind = Kind::Values}, "inductor"), "unfold values in inductor");
-  EXPECT_EQ(signed_as("w = t(x); add_(w, 1)", {.kind = Kind::Values}, "inductor"), "a-view+a-write values in inductor");
+  EXPECT_EQ(signed_as("add_(x, 1)", {.kind = Kind::Values}, "inductor"), "a-write values in inductor");
   const Target& target = target_named("inductor");
   const Symptom of_case = symptom_of_case(on_a_vector(calls), {.kind = Kind::Values}, target);
   const auto fits = [&](const std::string& hit, Kind kind) {

@@ -54,7 +54,7 @@ std::optional<size_t> Triage::entry_that_fits(const Hit& hit) {
   std::optional<std::string_view> layer;
   for (size_t i = 0; i < findings_.entries().size(); ++i) {
     const Entry& entry = findings_.entries()[i];
-    if (entry.symptom.kind != met.kind && met.kind > Kind::OutOfBounds) continue;
+    if (cause_of(entry.symptom.kind) != cause_of(met.kind) && met.kind > Kind::OutOfBounds) continue;
     const Finding& finding = findings_.all()[entry.finding];
     const bool is_own_case = entry.witness && entry.target == settings_.target &&
                              finding.witnesses[*entry.witness].saved.program == hit.program;

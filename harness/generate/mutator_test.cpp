@@ -50,7 +50,8 @@ struct WithSamples : testing::Test {
   }
 
   const Op& op = op_with_schema("lib::smooth(Tensor x) -> Tensor");
-  SamplePool samples{{&op}, {}, {[](const Op&) { return std::vector<Sample>{}; }}, 1};
+  const Op& writer = op_with_schema("lib::noisy_(Tensor(a!) x, Tensor(b!) noise) -> Tensor(a!)");
+  SamplePool samples{{&op, &writer}, {}, {[](const Op&) { return std::vector<Sample>{}; }}, 1};
   Mutator mutator{all_callable_ops(), {.most_calls = 6, .chained = true}, &samples};
 };
 

@@ -196,6 +196,8 @@ std::vector<Adopted> likely_results(const Sample& sample) {
     results.push_back({contiguous_layout(Ints(sample.outputs[i].sizes)), sample.outputs[i].dtype, false, false,
                        operands + static_cast<int32_t>(results.size())});
   }
+  // An op may write more operands than it returns.
+  if (op.returns != Returns::Tensors && !results.empty()) results.resize(op.returns == Returns::Tensor ? 1 : 0);
   return results;
 }
 

@@ -354,11 +354,15 @@ void SamplePool::learn(Draw draw, const Lesson& lesson) {
   if (entry.valid.empty() && (elements <= 8 * kUsualElements || entry.is_favoured) &&
       std::ranges::count(pool_, entry.op) > 0)
     proven_.push_back(entry.op);
-  if (lesson.reached_new_code && elements <= 8 * kUsualElements && !entry.is_trusting &&
-      entry.valid.size() < kMostWithLeads) {
-    entry.leads.push_back({entry.valid.size(), layout_seed});
-    fresh_leads_.insert(fresh_leads_.end(), kTurnsOfALead, {entry.op, entry.leads.back()});
-    return entry.valid.push_back(std::move(sample));
+  if (lesson.reached_new_code && elements <= 8 * kUsualElements && !entry.is_trusting) {
+    // The oldest lead makes room, since its code was the easiest to reach.
+    const bool is_full = entry.valid.size() == kMostWithLeads;
+    const Lead lead{is_full ? entry.leads.front().index : entry.valid.size(), layout_seed};
+    if (is_full) entry.leads.erase(entry.leads.begin());
+    entry.leads.push_back(lead);
+    fresh_leads_.insert(fresh_leads_.end(), kTurnsOfALead, {entry.op, lead});
+    (is_full ? entry.valid[lead.index] : entry.valid.emplace_back()) = std::move(sample);
+    return;
   }
   if ((elements > 8 * kUsualElements && !entry.is_favoured) ||
       ((elements < 2 || elements > kUsualElements / 2) && !entry.valid.empty()))

@@ -145,7 +145,7 @@ Divergences TwinCheck::compare_outputs(const Snapshot& expected, const Snapshot&
   for (size_t i = 0; i < outputs.size(); ++i) {
     const std::optional<size_t> forward = twin_.are_gradients ? std::nullopt : std::optional(i);
     const std::string_view reason = first_difference(trial.seen[i], trial.right[i])
-                                        ? why_values_are_free(op_, forward, before_, conditions_.threads)
+                                        ? why_values_are_free(call_, forward, before_, conditions_.threads)
                                         : "";
     trial.is_free.push_back(!reason.empty());
     if (!reason.empty()) monitor_.excused(reason);
@@ -214,7 +214,7 @@ EagersResults TwinCheck::results_of(const Snapshot& on_eager, size_t position) c
     const size_t result = schema_of(op_).returns_written ? i : outputs[i];
     if (result < given.results.size())
       given.results[result].has_free_values = std::ranges::count(unwritten, i, &ElementAt::output) > 0 ||
-                                              !why_values_are_free(op_, i, before_, conditions_.threads).empty();
+                                              !why_values_are_free(call_, i, before_, conditions_.threads).empty();
   }
   return given;
 }

@@ -180,7 +180,9 @@ std::string_view why_output_is_free(const Op& op, size_t output) {
                     [&](const Exception& exception) { return exception.is_about(std::to_string(output)); });
 }
 
-std::string_view why_values_are_free(const Op& op, std::optional<size_t> output, const Snapshot& before, int threads) {
+std::string_view why_values_are_free(const Call& call, std::optional<size_t> output, const Snapshot& before,
+                                     int threads) {
+  const Op& op = *call.op;
   const auto is_tied = [&](const Exception& exception) {
     return (!output || exception.is_about(std::to_string(*output))) &&
            std::ranges::any_of(before.tensors, [&](const TensorState& operand) {
@@ -188,7 +190,8 @@ std::string_view why_values_are_free(const Op& op, std::optional<size_t> output,
            });
   };
   std::string_view reason = output ? why_output_is_free(op, *output) : "";
-  if (reason.empty()) reason = reason_for(op, "ties", is_tied);
+  const Arg* stable = argument_named(call, "stable");
+  if (reason.empty() && (stable == nullptr || *stable != Arg(true))) reason = reason_for(op, "ties", is_tied);
   return reason.empty() && threads > 1 ? reason_for(op, "races", is_tied) : reason;
 }
 

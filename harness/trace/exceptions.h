@@ -13,7 +13,8 @@ std::string_view why_invalid(const Call& call, const Snapshot& before);
 std::string_view why_it_may_refuse(const Op& op, const Snapshot& before);
 std::string_view why_output_is_free(const Op& op, size_t output);
 // Without `output`, of the gradients.
-std::string_view why_values_are_free(const Op& op, std::optional<size_t> output, const Snapshot& before, int threads);
+std::string_view why_values_are_free(const Call& call, std::optional<size_t> output, const Snapshot& before,
+                                     int threads);
 
 // By its tags, PyTorch leaves undefined what the op does on other layouts; and it is given such.
 bool needs_contiguous_operands(const Op& op);

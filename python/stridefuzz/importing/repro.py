@@ -148,9 +148,9 @@ def run_as_written(script: Script, recorded: list[Json], request: Json, wire: Wi
     def points(which: Run) -> list[str]:
         return [event["checkpoint"] for event in run(which) if "checkpoint" in event]
 
-    def varied(nudge: int, seed: int) -> list[str] | None:
+    def varied(manner: str, nudge: int, seed: int) -> list[str] | None:
         nonlocal seconds_varied
-        which = Run("plain", nudge, seed)
+        which = Run(manner, nudge, seed)
         if which not in runs and seconds_varied > VARIED_PATIENCE * request["seconds"]:
             return None
         start = time.monotonic()
@@ -161,9 +161,12 @@ def run_as_written(script: Script, recorded: list[Json], request: Json, wire: Wi
     events = [event for event in run(REAL) if "raised" not in event]
     asks_strides = script.mentions(LOOKS_AT_STRIDES)
     if compilers and not any("crash" in event for event in events):
-        events += compare_runs(points(REAL), points(PLAIN), varied, wire, asks_strides, False)
+        events += compare_runs(
+            points(REAL), points(PLAIN), functools.partial(varied, "plain"), wire, asks_strides, False
+        )
     if "derivative" in uses and not any("crash" in event or "shown" in event for event in events):
-        events += compare_runs(points(PLAIN if compilers else REAL), points(TWIN), varied, wire, False, True)
+        eager = points(PLAIN if compilers else REAL)
+        events += compare_runs(eager, points(TWIN), functools.partial(varied, "twin"), wire, False, True)
     is_all_by_rule = not (subjects_in(recorded) or script.left_out or uses)
     return [*events, *symptoms(run(REAL), recorded, request["rest"], is_all_by_rule)]
 
