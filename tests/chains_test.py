@@ -54,6 +54,12 @@ class ChainsTest(CommandCase):
         self.assertIn("tanh", finding["ops"])
         self.assertEqual(self.run_script(self.out / finding["python"]), 1)
 
+    def test_later_calls_see_what_an_op_may_write_without_saying_so(self):
+        stats = "a = storage(float32, 2); m = input(a, [2], [1]); b = storage(float32, 2, values=[1, 2]); "
+        norm = "v = input(b, [2], [1]); batch_norm(x, None, None, m, v, True, 0.1, 1e-05, False); neg(m)"
+        body = "s = storage(float32, 4); x = input(s, [2, 2], [2, 1]); " + stats + norm
+        self.assertIn("agrees", self.stridefuzz("replay", self.case("stats", body), "--known", "none")[0])
+
     def test_the_corpus_keeps_calls_without_a_rule(self):
         self.stridefuzz("fuzz", "--ops", "gelu.default,flip", "--runs", 400, "--seed", 1)
         # With flip left out, only a kept call of gelu can be replayed.

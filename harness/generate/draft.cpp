@@ -51,9 +51,12 @@ std::optional<int32_t> Draft::add(Call call) {
 }
 
 void Draft::undo() {
+  op_calls_ -= program_.calls.back().op->is_declaration() ? 0 : 1;
   program_.calls.pop_back();
   reference_.rewind(program_.calls.size());
-  --op_calls_;
+  for (auto* made : {&tensors_, &storages_}) {
+    while (!made->empty() && std::cmp_equal(made->back().call, program_.calls.size())) made->pop_back();
+  }
 }
 
 std::optional<int32_t> Draft::add_drawn(const Op& op, std::optional<Ref> subject) {
@@ -69,6 +72,8 @@ std::optional<int32_t> Draft::add_sample(const Sample& sample, std::optional<Ref
   if (is_full()) return std::nullopt;
   Call call = sample.call;
   call.results = likely_results(sample);
+  const size_t start = program_.calls.size();
+  bool fits = true;  // a sample's storages may be larger than a program of many calls can afford
   for (size_t p = 0; p < call.args.size(); ++p) {
     for_each_ref(call.args[p], [&](Ref& ref) {
       const SampleTensor& own = sample.tensors[ref.call];
@@ -78,12 +83,19 @@ std::optional<int32_t> Draft::add_sample(const Sample& sample, std::optional<Ref
         other = existing([&](const Tensor& t) { return t.sizes == own.sizes && t.dtype == own.dtype; });
       if (ref.call == 0 && subject) {
         ref = *subject;
+      } else if (other) {
+        ref = other->ref;
       } else {
-        ref = other ? other->ref : declare(input_call(declare(storage_for(own)).ref, own)).ref;
+        const std::optional<int32_t> storage = add(storage_for(own));
+        const std::optional<int32_t> input = storage ? add(input_call({*storage, 0}, own)) : std::nullopt;
+        fits = fits && input;
+        ref = {input.value_or(0), 0};
       }
     });
   }
-  return add(std::move(call));
+  const std::optional<int32_t> added = fits ? add(std::move(call)) : std::nullopt;
+  while (!added && program_.calls.size() > start) undo();
+  return added;
 }
 
 Operand Draft::declare(Call call) {

@@ -6,6 +6,7 @@
 
 #include "harness/program/encoding.h"
 #include "harness/program/op_table.h"
+#include "harness/program/parser.h"
 #include "harness/program/printer.h"
 #include "reference/laws/laws.h"
 
@@ -85,6 +86,15 @@ TEST_F(WithSamples, AnInputKeepsTheResultsThatLaterCallsNeed) {
     }
   }
   EXPECT_GT(with_results, 0);
+}
+
+TEST_F(WithSamples, OnlyAProgramThatEndsWithItsOneCallIsASample) {
+  const auto is_sample = [](const std::string& rest) {
+    const std::string start = "stridefuzz 1\nschema: lib::smooth(Tensor x) -> Tensor\ns = storage(float32, 2)\n";
+    return sample_of(parse_case(start + "x = input(s, [2], [1]); lib::smooth(x)" + rest).program, kSampleBudget);
+  };
+  EXPECT_TRUE(is_sample(""));
+  EXPECT_FALSE(is_sample("; y = input(s, [1], [1])"));
 }
 
 TEST(Mutator, StaysInsideItsPool) {

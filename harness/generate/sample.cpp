@@ -124,14 +124,15 @@ Program program_of(const Sample& sample) {
 }
 
 std::optional<Sample> sample_of(const Program& program, Budget budget) {
-  if (count_op_calls(program) != 1) return std::nullopt;
+  if (count_op_calls(program) != 1 || program.calls.back().op->is_declaration()) return std::nullopt;
   Interpreter reference(budget);
   reference.run(program, program.calls.size() - 1);
   Sample sample{.call = program.calls.back(), .threads = program.threads};
   bool is_complete = true;
   for_each_operand(sample.call, [&](Ref& ref) {
     const Tensor* tensor = reference.find(ref);
-    is_complete = is_complete && tensor != nullptr && tensor->numel() <= budget.elements;
+    is_complete = is_complete && tensor != nullptr && tensor->numel() <= budget.elements &&
+                  program.calls[ref.call].op == &input_op();
     if (!is_complete) return;
     const Call& storage = program.calls[std::get<Ref>(program.calls[ref.call].args[InputArg::kStorage]).call];
     const bool has_values = storage.op != &storage_op() || type_of(storage.args[StorageArg::kValues]) != ArgType::None;

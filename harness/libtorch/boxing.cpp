@@ -109,7 +109,8 @@ void keep_as_tensors(const c10::IValue& value, Tensors& tensors) {
     if (made.is_quantized()) made = made.dequantize();
     // Its parts are copied first, so that the op is judged and not to_dense.
     if (made.is_sparse())
-      made = at::_sparse_coo_tensor_unsafe(made._indices().contiguous(), made._values().contiguous(), made.sizes(),
+      made = at::_sparse_coo_tensor_unsafe(made._indices().clone(at::MemoryFormat::Contiguous),
+                                           made._values().clone(at::MemoryFormat::Contiguous), made.sizes(),
                                            made.options());
     if (made.layout() != c10::kStrided) made = made.to_dense();
     if (made._is_zerotensor()) made = made.clone();

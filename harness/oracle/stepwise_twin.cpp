@@ -1,5 +1,6 @@
 // The part of the stepwise executor that takes a call of an op without a rule.
 #include "harness/oracle/stepwise.h"
+#include "harness/program/op_table.h"
 #include "harness/trace/exceptions.h"
 
 namespace stridefuzz {
@@ -9,12 +10,13 @@ namespace stridefuzz {
 void StepwiseExecutor::adopt(const Call& call, const Snapshot& seen, const Snapshot& right, Monitor& monitor) {
   reference_.adopt(call, results_to_adopt(seen));
   skip_unless(reference_.outcome(position()).result_count == seen.result_count, "over the memory budget");
+  const bool may_write_any = schema_of(*call.op).has_tag("maybe_aliasing_or_mutating");
   size_t next = 0;
   const auto take_over = [&](Ref ref) {
     const TensorState& shown = seen.tensors[next];
     const TensorState& valued = contract_.has_memory() ? shown : right.tensors[next];
     ++next;
-    if (shown.param != nullptr && !shown.param->written) return;
+    if (shown.param != nullptr && !shown.param->written && !may_write_any) return;
     Tensor& tensor = *reference_.find(ref);
     Storage& storage = *tensor.storage;
     if (storage.nbytes != shown.storage.nbytes) reference_.memory().resize(storage, shown.storage.nbytes);

@@ -30,10 +30,7 @@ bool Envelope::contains(Element value, Tolerance tolerance) const {
   if (!is_finite(value) || !has_finite_values()) return false;
   // The values on the two sides of a pole do not span the small numbers between them.
   if (std::ranges::any_of(apart_, is_infinite) && magnitude_of(value) * kReachOfAPole < least_magnitude_) return false;
-  // The tolerance of float16 is one ulp, which a kernel that rounds on its way may miss where no nudge shows it.
-  const Real least_width = dtype_ == DType::Float16 ? ulp_of(least_magnitude_, dtype_) : 0;
-  const Real margin =
-      (widening_in(dtype_) * std::max(width(), least_width)) + tolerance.atol + (tolerance.rtol * magnitude_of(value));
+  const Real margin = (widening_in(dtype_) * width()) + tolerance.atol + (tolerance.rtol * magnitude_of(value));
   // The range goes on to an infinity that the element takes.
   const Real low = std::ranges::count(apart_, Element(-INFINITY)) > 0 ? -INFINITY : low_[0] - margin;
   const Real high = std::ranges::count(apart_, Element(INFINITY)) > 0 ? INFINITY : high_[0] + margin;

@@ -33,6 +33,9 @@ def tensors_in(result: Any) -> "list[torch.Tensor]":
         raise NotImplementedError("nested tensors, and so many dims, are not modelled")
     result = result.dequantize() if result.is_quantized else result
     if result.is_sparse:  # its parts are copied first, so that the op is judged and not to_dense
-        result = torch.sparse_coo_tensor(result._indices().contiguous(), result._values().contiguous(), result.shape)
+        indices, values = (
+            part.clone(memory_format=torch.contiguous_format) for part in (result._indices(), result._values())
+        )
+        result = torch.sparse_coo_tensor(indices, values, result.shape)
     result = result if result.layout == torch.strided else result.to_dense()
     return [result if result.dtype in EXACT_DTYPES + FLOAT_DTYPES else result.to(torch.float64)]
