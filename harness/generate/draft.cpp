@@ -113,8 +113,8 @@ Ref Draft::new_storage(DType dtype, int64_t cells) {
     // Few distinct values, so that comparisons come out both ways.
     const auto held = std::get<DType>(call.args[StorageArg::kDType]);
     Scalars values(std::get<int64_t>(call.args[StorageArg::kCells]));
-    for (Scalar& value : values)
-      value = Scalar::of_int(held <= DType::UInt8 ? random_.pick(2) : random_.between(-2, 2));
+    const bool may_lack_a_sign = held <= DType::UInt8 || static_cast<int64_t>(held) >= kRuledDTypeCount;
+    for (Scalar& value : values) value = Scalar::of_int(may_lack_a_sign ? random_.pick(2) : random_.between(-2, 2));
     call.args[StorageArg::kValues] = std::move(values);
   }
   return declare(std::move(call)).ref;

@@ -97,6 +97,15 @@ TEST_F(WithSamples, OnlyAProgramThatEndsWithItsOneCallIsASample) {
   EXPECT_FALSE(is_sample("; y = input(s, [1], [1])"));
 }
 
+TEST(Draft, DeclaresAnInputOfAnyDType) {
+  for (uint64_t seed = 0; seed < 100 * kDTypeCount; ++seed) {
+    Random random(seed);
+    Draft draft(random, 1);
+    const auto dtype = static_cast<DType>(seed % kDTypeCount);
+    ASSERT_EQ(draft.new_input({2, 3}, dtype).tensor.dtype, dtype);
+  }
+}
+
 TEST(Mutator, StaysInsideItsPool) {
   const Program foreign = Mutator(all_callable_ops()).generate(1, kMaxGeneratedCalls);
   Mutator mutator({&op_named("flip")});
