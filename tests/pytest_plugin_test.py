@@ -47,7 +47,7 @@ class PytestPluginTest(CommandCase):
 
     def test_a_case_that_failed_is_tried_first_until_it_passes(self):
         suite = self.write("test_ops.py", SUITE.read_text())
-        one_plain_call = ("-k", "offset", "--stridefuzz-runs", "1", "--stridefuzz-seed", "1")
+        one_plain_call = ("-k", "offset", "--stridefuzz-runs", "1", "--stridefuzz-seed", "2")
         self.pytest(*one_plain_call, code=0)
         self.pytest("-k", "offset")
         self.assertIn("diverges on eager", self.pytest(*one_plain_call))

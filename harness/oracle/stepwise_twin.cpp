@@ -10,6 +10,9 @@ namespace stridefuzz {
 void StepwiseExecutor::adopt(const Call& call, const Snapshot& seen, const Snapshot& right, Monitor& monitor) {
   reference_.adopt(call, results_to_adopt(seen));
   skip_unless(reference_.outcome(position()).result_count == seen.result_count, "over the memory budget");
+  // Some ops give a tensor on the CPU whatever their operands, and no call may mix it with those of the target.
+  for (int32_t i = 0; i < seen.result_count && !contract_.has_memory(); ++i)
+    skip_unless(seen.tensors[i].storage.bytes.empty(), "a result is on the CPU");
   const bool may_write_any = schema_of(*call.op).has_tag("maybe_aliasing_or_mutating");
   size_t next = 0;
   const auto take_over = [&](Ref ref) {
