@@ -150,7 +150,8 @@ class AtenTest(CommandCase):
                 f"s = storage(float32, 1); x = input(s, [17], [0]); {out}sort(x, stable={stable}, values=v, indices=i)"
             )
             self.stridefuzz("replay", self.case("sort", body), "--known", "none")
-            self.assertEqual(sum("not promised" in why for why in self.summary()["targets"][0]["excused"]), excuses)
+            excused = self.summary()["targets"][0].get("excused", {})
+            self.assertEqual(sum("not promised" in why for why in excused), excuses)
 
     def test_terms_that_cancel_are_rounding(self):
         # The contiguous kernel and the strided one approximate erf in different ways.

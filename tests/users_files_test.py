@@ -88,7 +88,7 @@ class UsersFilesTest(CommandCase):
     def test_a_run_folder_without_a_record_is_copied_before_it_is_used_again(self):
         stored = Path(__file__).parent / "data/7e28bb5/nightly"
         shutil.copytree(stored, self.out)
-        self.edit(self.out / f"findings/{FINDING}.md")
+        self.edit(self.out / "findings/eager-slice.Tensor-d56dd5.md")
         before = {path.relative_to(self.out): text for path, text in self.files().items() if text}
         self.find()
         self.assertEqual({name: (self.out / "earlier" / name).read_bytes() for name in before}, before)

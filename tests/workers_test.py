@@ -36,8 +36,8 @@ class WorkersTest(CommandCase):
         self.assertEqual([finding["kind"] for finding in self.findings("new")], ["hang"])
 
     def test_an_op_in_python_that_grows_past_the_limit_is_a_finding(self):
-        self.load_op("while not x.is_contiguous() and len(kept) < 75: kept.append(b'x' * (20 << 20))")
-        self.stridefuzz("replay", self.case("leak", TRANSPOSED + "my::op(x)"), "--timeout", 30, code=1)
+        self.load_op("x.is_contiguous() or (kept.append(b'x' * (1200 << 20)), time.sleep(1000))")
+        self.stridefuzz("fuzz", "--ops", "my::op", "--runs", 4, "--seed", 1, "--fail-fast", code=1)
         (finding,) = self.findings("new")
         self.assertIn("memory", finding["observed"])
 
