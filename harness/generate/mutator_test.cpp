@@ -98,7 +98,7 @@ TEST_F(WithSamples, OnlyAProgramThatEndsWithItsOneCallIsASample) {
 }
 
 TEST(Draft, DeclaresAnInputOfAnyDType) {
-  for (uint64_t seed = 0; seed < 100 * kDTypeCount; ++seed) {
+  for (uint64_t seed = 0; seed < uint64_t{100} * kDTypeCount; ++seed) {
     Random random(seed);
     Draft draft(random, 1);
     const auto dtype = static_cast<DType>(seed % kDTypeCount);

@@ -225,6 +225,7 @@ Staged::Staged(Program given) : program(std::move(given)), positions(program.cal
 
 void Staged::leave_out(size_t position, std::string_view excuse) {
   std::vector<const Op*> ops;
+  ops.reserve(program.calls.size());
   for (const Call& call : program.calls) ops.push_back(call.op);
   std::vector<bool> removed(ops.size());
   removed[position] = true;
