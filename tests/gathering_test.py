@@ -33,7 +33,7 @@ class GatheringTest(CommandCase):
         self.assertEqual(night(5, 0), {"new": [], "still": [], "fixed": [found]})
 
     def test_a_night_replays_only_the_cases_of_its_ops(self):
-        self.stridefuzz("nightly", "--ops", "chunk", "--seconds", 1)
+        self.stridefuzz("nightly", "--ops", "chunk", "--seconds", 1, "--seed", 1)
         ops = {op for op, counts in self.summary()["targets"][0]["ops"].items() if counts["calls"]}
         self.assertIn("chunk", {finding["op"] for finding in self.findings("known")})
         self.assertNotIn("kron", ops)
