@@ -194,10 +194,8 @@ Sample SamplePool::vary(Sample sample, const Entry& entry) {
   if (way == 1) {
     const DType from = sample.tensors[random_.flip() ? 0 : random_.pick(std::ssize(sample.tensors))].dtype;
     const DType floating = random_.one_of({DType::Float32, DType::Float64, DType::Float16, DType::BFloat16});
-    // Few ops take the dtypes that no rule models. A user's op would be blamed for the gaps that ATen has in those,
-    // so it gets them only from its samples.
-    const bool is_atens = entry.op->name.find("::") == std::string::npos;
-    const auto any = static_cast<DType>(random_.pick(random_.percent(25) && is_atens ? kDTypeCount : kRuledDTypeCount));
+    // Few ops take the dtypes that no rule models.
+    const auto any = static_cast<DType>(random_.pick(random_.percent(25) ? kDTypeCount : kRuledDTypeCount));
     return with_dtype(std::move(sample), from, random_.flip() ? floating : any);
   }
   if (way == 3 && type_of(arg) > ArgType::Refs) {
