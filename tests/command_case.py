@@ -1,5 +1,6 @@
 """The base of the tests that drive the real command line against the real libtorch."""
 
+import contextlib
 import json
 import os
 import subprocess
@@ -28,11 +29,22 @@ slice(row, 0, 1, 5, 2**63 - 1)
 GAPS = "s = storage(float32, 3); x = input(s, [3], [1]); w = unfold(x, 0, 1, 2); add_(w, 1)"
 
 
+def processes_in(folder: Path) -> list[Path]:
+    found = []
+    for process in Path("/proc").glob("[0-9]*"):
+        with contextlib.suppress(OSError):
+            if (process / "cwd").readlink() == folder:
+                found.append(process)
+    return found
+
+
 class CommandCase(unittest.TestCase):
     def setUp(self) -> None:
         scratch = tempfile.TemporaryDirectory(prefix="stridefuzz test ")
         self.addCleanup(scratch.cleanup)
         self.folder = Path(scratch.name)
+        # The jobs of a killed campaign outlive it by a moment, and may still write.
+        self.addCleanup(self.wait_until, lambda: not processes_in(self.folder))
         self.corpus = self.folder / "corpus"
         self.out = self.folder / "out"
         self.program = BIN / "stridefuzz"

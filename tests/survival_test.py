@@ -3,20 +3,8 @@
 import os
 import signal
 import subprocess
-from pathlib import Path
 
-from command_case import BIN, SLICE_CASE, CommandCase, slow
-
-
-def processes_in(folder):
-    found = []
-    for process in Path("/proc").glob("[0-9]*"):
-        try:
-            if (process / "cwd").readlink() == folder:
-                found.append(process)
-        except OSError:
-            continue
-    return found
+from command_case import BIN, SLICE_CASE, CommandCase, processes_in, slow
 
 
 class SurvivalTest(CommandCase):

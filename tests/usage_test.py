@@ -103,9 +103,10 @@ class UsageTest(CommandCase):
         stdout, _ = self.stridefuzz("replay", SHIPPED / "seeds")
         self.assertEqual(stdout.count(": agrees\n"), len(list((SHIPPED / "seeds").glob("*.case"))))
 
-    def test_a_budget_that_passes_during_start_up_still_runs_a_program(self):
-        self.stridefuzz("fuzz", "--seconds", 0.01, "--ops", "ruled", "--seed", 1, "--jobs", 1)
-        self.assertGreater(self.summary()["targets"][0]["programs"], 0)
+    def test_a_budget_that_passes_during_start_up_still_compares_each_named_op(self):
+        self.stridefuzz("fuzz", "--seconds", 0.01, "--ops", "t,flip", "--seed", 1, "--jobs", 1)
+        for name in ("t", "flip"):
+            self.assertGreater(self.summary()["targets"][0]["ops"][name]["valid"], 0)
 
     def test_a_terminal_gets_a_live_line_and_a_log_plain_ones(self):
         args = ("fuzz", "--seconds", 1.5, "--ops", "t")

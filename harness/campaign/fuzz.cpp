@@ -4,6 +4,7 @@
 #include <fmt/ranges.h>
 
 #include <random>
+#include <set>
 #include <utility>
 
 #include "harness/campaign/evolving.h"
@@ -139,6 +140,16 @@ class FuzzWork final : public Work {
   bool reads_corpus_ = true;
 };
 
+std::vector<OpPool> by_name(const OpPool& pool, std::span<const std::string> names) {
+  std::vector<OpPool> parts;
+  for (const std::string& name : names) {
+    const OpPool named = ops_named(name);
+    const std::set<const Op*> wanted(named.begin(), named.end());
+    std::erase_if(parts.emplace_back(pool), [&](const Op* op) { return !wanted.contains(op); });
+  }
+  return parts;
+}
+
 std::string blocks_file_of(const Target& target) { return target.name + "-blocks.txt"; }
 
 fs::path write_seeds(Run& run, const std::vector<Program>& seeds, const Evolving& evolving) {
@@ -214,7 +225,7 @@ ExitCode fuzz(const RunOptions& options, JobOptions jobs, const FuzzOptions& fuz
     target.review_findings();
     const fs::path seed_folder = write_seeds(run, seeds, evolving);
     FuzzWork work(target, evolving, jobs, settled, seed_folder, pool);
-    supervise(target, work, {jobs.jobs, seconds_for(*target.setup().target), jobs.fail_fast});
+    supervise(target, work, {jobs.jobs, seconds_for(*target.setup().target), jobs.fail_fast, by_name(pool, names)});
     evolving.discard(seed_folder);
     if (work.blocks() != nullptr && options.verbose && !target.setup().in_python())
       run.out().write(blocks_file_of(*target.setup().target),

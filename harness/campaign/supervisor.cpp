@@ -58,10 +58,14 @@ class Supervisor {
     if (!supervision_.seconds) return false;
     const Clock::time_point end = started_ + duration_of(seconds_for_jobs(*supervision_.seconds));
     for (Process& job : jobs_) job.state->stops_at = end;
-    // On a busy machine a short budget may pass before the jobs have begun, and the run would judge nothing.
-    const bool has_begun =
-        std::ranges::any_of(jobs_, [](const Process& job) { return job.state->progress.tally.programs > 0; });
-    return seconds_since(end) >= (has_begun ? 0 : kSecondsToBegin);
+    // On a busy machine a short budget may pass before the named ops have been tried, and the run would judge nothing.
+    const auto is_compared = [&](const Op* op) {
+      return std::ranges::any_of(
+          jobs_, [&](const Process& job) { return job.state->progress.tally.ops[op->index].valid > 0; });
+    };
+    const auto is_begun = [&](const OpPool& ops) { return ops.empty() || std::ranges::any_of(ops, is_compared); };
+    return seconds_since(end) >= 0 &&
+           (seconds_since(end) >= kSecondsToBegin || std::ranges::all_of(supervision_.owed, is_begun));
   }
 
   bool stopping() {
