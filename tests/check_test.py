@@ -117,6 +117,17 @@ class CallableTest(unittest.TestCase):
             check(picky, (X,))
         self.assertGreater(check(picky, (X,), may_refuse=True)["targets"][0]["skipped"], 50)
 
+    def test_a_dtype_that_aten_takes_only_in_some_layouts_is_not_held_against_its_caller(self):
+        def strided_path_is_missing(x, y):
+            if not y.is_contiguous():
+                raise NotImplementedError("no kernel for this layout")
+            return x * y
+
+        operands = (X.to(torch.float8_e5m2),) * 2
+        (eager,) = check(lambda x, y: x * y, operands, targets="eager")["targets"]
+        self.assertRegex(" ".join(eager["skips"]), "it calls aten::mul.Tensor, which PyTorch does not implement")
+        self.assertRaises(Divergence, check, strided_path_is_missing, operands, targets="eager")
+
     def test_only_layouts_keeps_the_sizes_and_dtypes(self):
         def unchecked(x):
             return x + 1 if (x.shape, x.dtype) == (X.shape, X.dtype) else first_cells(x)

@@ -2,12 +2,14 @@
 
 from __future__ import annotations
 
+import contextlib
 import os
 import re
 import traceback
-from typing import Iterable
+from typing import Any, Callable, Iterable
 
 import torch
+from torch.utils._python_dispatch import TorchDispatchMode
 
 from stridefuzz.wire import Json
 
@@ -54,6 +56,29 @@ def declared_reason(chain: list[BaseException], ops: Iterable[str]) -> str:
         if key in names if isinstance(key, str) else any(isinstance(error, key) for error in chain):
             return reason
     return ""
+
+
+class Unimplemented(TorchDispatchMode):
+    """Notes the op of ATen that lacks a kernel, also beneath the kernel of another library's op."""
+
+    op = ""
+
+    def __torch_dispatch__(self, func: Any, types: Any, args: Any = (), kwargs: Any = None) -> Any:
+        if func.namespace != "aten":
+            with self:
+                return func._op_dk(torch._C.DispatchKey.CPU, *args, **(kwargs or {}))
+        try:
+            return func(*args, **(kwargs or {}))
+        except NotImplementedError:
+            self.op = func.name()
+            raise
+
+
+def reason_within_aten(call_again: Callable[[], object]) -> str:
+    """A user's op is not to blame where it calls an op of ATen that takes a dtype only in some layouts."""
+    with contextlib.suppress(Exception), Unimplemented() as watch:
+        call_again()
+    return f"it calls {watch.op}, which PyTorch does not implement for these operands" if watch.op else ""
 
 
 def ops_called_by(code: str) -> list[str]:

@@ -8,7 +8,7 @@ import torch
 
 from stridefuzz.recipes.results import tensors_in
 from stridefuzz.wire import Json, Wire
-from stridefuzz.worker.refusals import describe_error
+from stridefuzz.worker.refusals import describe_error, ops_called_by, reason_within_aten
 from stridefuzz.worker.tensors import bytes_of, describe, fill_fresh_memory, storage_of, tensor_over
 
 MEMORY_FORMATS = [torch.contiguous_format, torch.preserve_format, torch.channels_last, torch.channels_last_3d]
@@ -60,6 +60,15 @@ class Stepper:
             return self.backward(request["backward"])
         return eval(request["code"], self.names) if "code" in request else self.declare(request)
 
+    def refusal_of(self, request: Json, error: Exception) -> Json:
+        code = request.get("code", "")
+        refusal = describe_error(error, code)
+        # Only a recipe that leaves calls alone runs the op's own kernel.
+        is_users_kernel = "call" not in self.names and any("::" in op for op in ops_called_by(code))
+        if isinstance(error, NotImplementedError) and is_users_kernel and not refusal["declared"]:
+            refusal["declared"] = reason_within_aten(lambda: self.step(request))
+        return refusal
+
     def run(self, request: Json) -> Json:
         at = request["at"]
         del self.steps[request["kept"] :], self.held[request["kept"] :]
@@ -69,7 +78,7 @@ class Stepper:
         try:
             result = self.step(request)
         except Exception as error:
-            return {"refusal": describe_error(error, request.get("code", ""))}
+            return {"refusal": self.refusal_of(request, error)}
         if isinstance(result, torch.memory_format):
             return {"answer": MEMORY_FORMATS.index(result)}
         if isinstance(result, int):
