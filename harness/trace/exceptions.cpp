@@ -96,6 +96,20 @@ bool fits_batch_of(const Layout& matrices, const Layout& operand) {
   return missing >= 0;
 }
 
+bool is_below(const TensorState& indices, int64_t limit) {
+  return std::ranges::all_of(values_of(indices).elements, [&](Element value) {
+    return value.real() >= 0 && value.real() < static_cast<Real>(limit);
+  });
+}
+
+std::vector<Ints> sizes_in_list(const TensorState& member, const Snapshot& before) {
+  std::vector<Ints> sizes;
+  for (const TensorState& other : before.tensors) {
+    if (other.param == member.param) sizes.push_back(other.sizes);
+  }
+  return sizes;
+}
+
 // Whether the operand, which the exception names, breaks its precondition.
 bool breaks(const Exception& exception, const Call& call, const Snapshot& before, const TensorState& operand) {
   const TensorState& first = before.tensors.front();
@@ -106,20 +120,23 @@ bool breaks(const Exception& exception, const Call& call, const Snapshot& before
   if (exception.what == "indices") return category(operand.dtype) != Category::Integer;
   if (exception.what == "batched") return !fits_batch_of(first, operand);
   if (exception.what == "disjoint") return before.tensors.back().param == nullptr && may_overlap_itself(operand);
-  if (exception.what == "alike") {
+  const auto differs = [&](auto&& key) {
     return std::ranges::any_of(before.tensors, [&](const TensorState& other) {
-      return exception.is_about(other) && other.sizes != operand.sizes;
+      return exception.is_about(other) && key(other) != key(operand);
     });
-  }
+  };
+  if (exception.what == "alike") return differs([](const TensorState& each) { return each.sizes; });
+  if (exception.what == "ranked") return differs([](const TensorState& each) { return each.dim(); });
+  if (exception.what == "paired") return differs([&](const TensorState& each) { return sizes_in_list(each, before); });
+  if (exception.what == "classes")
+    return first.dim() == 0 || category(operand.dtype) != Category::Integer ||
+           !is_below(operand, first.sizes[first.dim() - 1]);
   const Arg* arg = argument_named(call, exception.subjects.back());
   if (const auto* list = std::get_if<Ints>(arg); list != nullptr && exception.what == "ends")
     return list->size() > operand.sizes.size() ||
            !std::equal(list->begin(), list->end(), operand.sizes.end() - list->size());
   const auto* limit = std::get_if<int64_t>(arg);
-  return exception.what == "below" && limit != nullptr &&
-         std::ranges::any_of(values_of(operand).elements, [&](Element value) {
-           return value.real() < 0 || value.real() >= static_cast<Real>(*limit);
-         });
+  return exception.what == "below" && limit != nullptr && !is_below(operand, *limit);
 }
 
 }  // namespace
