@@ -49,8 +49,11 @@ std::string script_that_shows(const Case& saved, const Setup& setup, double time
     if (!tried.insert(body).second) continue;
     const ScriptEnding ending = run(body);
     if (!ends_as_observed(ending, kind, saved.labels.observed)) continue;
-    if (const std::string control = control_body(saved, form); !control.empty() && run(control).how != How::Passes)
-      continue;
+    const std::string control = control_body(saved, form);
+    const How in_control = control.empty() ? How::Passes : run(control).how;
+    // Eager may break a rule too, and the op itself cannot be a wrong guess at a name.
+    const bool may_fail = form == ScriptForm::Aten && !has_unruled_op(saved.program) && ending.how == How::Fails;
+    if (in_control != How::Passes && !(may_fail && in_control == How::Fails)) continue;
     // A rule is about the op, and the public function may rightly do something else.
     const bool is_of_rule = op.has_rule() && saved.labels.target == "eager" && form != ScriptForm::Aten;
     if (is_of_rule && run(script_body(saved, ScriptForm::Aten)).message != ending.message) continue;

@@ -80,8 +80,9 @@ std::string cells_source(const Call& storage, const Tensor& made, const Memory& 
   const int64_t first = (kCellsBetweenStorages * made.storage->index) + 1;
   const bool is_listed = type_of(storage.args[StorageArg::kValues]) != ArgType::None;
   const bool alternates = made.storage->index % 2 == 1 && is_exact;
-  const bool counts = !is_listed && !alternates && !is_complex(made.dtype) && made.dtype != DType::Bool &&
-                      whole.numel() > 1 && first + whole.numel() <= default_period(made.dtype) + 1;
+  const bool counts = !is_listed && !alternates && is_ruled(made.dtype) && !is_complex(made.dtype) &&
+                      made.dtype != DType::Bool && whole.numel() > 1 &&
+                      first + whole.numel() <= default_period(made.dtype) + 1;
   const bool is_default = made.dtype == DType::Float32 || (made.dtype == DType::Int64 && !whole.is_empty());
   const std::string dtype = is_default ? "" : fmt::format(", dtype=torch.{}", name_of(made.dtype));
   if (counts)

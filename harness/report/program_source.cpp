@@ -77,6 +77,8 @@ void ProgramSource::declare_storage(Ref ref) {
     for_each_operand(each, [&](Ref used) { uses += (used == ref ? 1 : 0) * (each.op == &input_op() ? 1 : 2); });
   }
   std::string cells = cells_source(program_.calls[ref.call], made, reference_.memory(), needs_.exact_values);
+  if (needs_.no_values)
+    cells = fmt::format("torch.empty({}, dtype=torch.{})", whole_storage(made).numel(), name_of(made.dtype));
   // Memory that comes through DLPack cannot be resized.
   if (!made.storage->resizable && needs_.fixed_storages) cells = "torch.from_dlpack(" + cells + ")";
   if (spelling_.defines("\ndef place(")) {

@@ -19,6 +19,7 @@ class ProgramSource {
     std::string_view recipe;     // of the target, in the full form
     bool exact_values = false;   // right values will be spelt out
     bool any_values = false;     // nothing depends on them
+    bool no_values = false;      // FakeTensorMode would take listed ones for constants, and run the real kernel
     bool storages = false;       // each gets a name
     bool margins = false;        // cells behind each storage, in which a write beyond it shows
     bool fixed_storages = true;  // one that cannot be resized is made so

@@ -66,6 +66,7 @@ ProgramSource::Needs ScriptRun::needs(bool on_target) const {
           .recipe = on_target ? recipe_ : "",
           .exact_values = by_rule || is_full(),
           .any_values = by_rule && request_.kind > Kind::Values && !trains(program_, target_),
+          .no_values = on_target && target_.name == "fake" && request_.form == ScriptForm::Aten && !request_.is_control,
           .storages = is_about(Aspect::Cells) || (is_whole() && is_about(Aspect::StorageSize)),
           .margins = is_beyond_storage() && !is_whole(),
           .fixed_storages = target_.name == "eager" || is_full(),
@@ -105,7 +106,9 @@ void ScriptRun::run_stepwise(const std::string& before_the_call, const Assert& t
   const bool is_decomposed = target_.name == "decomp" && !request_.is_control && !is_full();
   const std::string call =
       is_decomposed ? use(decomposition_of(op(), request_.form)) + source.last_arguments() : source.last_call();
-  const std::string statements = source.statements() + before_the_call + calling(source, "result = " + call + "\n");
+  std::string statements = source.statements() + before_the_call + calling(source, "result = " + call + "\n");
+  if (!is_full() && has_setting(program_, setting::kAgain))
+    statements = "for _ in range(2):  # the second call is answered from a cache\n" + indented(statements);
   text_ += block.empty() ? statements : fmt::format("{}\n{}", block, indented(statements));
   then(source, program_, op().returns != Returns::Tensors);
 }

@@ -101,8 +101,7 @@ class ResultScript : ScriptRun {
   }
 
   void compare_with_rule() {
-    require_for_script(request_.form != ScriptForm::Functional &&
-                       (is_full() || is_whole() || !has_setting(program_, setting::kAgain)));
+    require_for_script(request_.form != ScriptForm::Functional);
     if (recipe_.find("\ndef hashes(") != std::string_view::npos && !is_about(Aspect::Hash))
       checks_.push_back({Kind::Values, Aspect::Hash});
     run_on_target("", [this](ProgramSource& source, const Program& program, bool is_bare) {
@@ -187,7 +186,7 @@ class ResultScript : ScriptRun {
   void assert_results_like_right(Check check, bool is_listed) {
     // Eager gives an empty tensor of bytes for a result that it leaves out.
     constexpr std::string_view kEachResult = R"(for a, b in zip(result, right):
-    if b is None or (b.shape, b.dtype) == ((0,), torch.uint8):
+    if not torch.is_tensor(b) or (b.shape, b.dtype) == ((0,), torch.uint8):
         continue
 )";
     const int32_t result = is_listed && is_own(check) ? about_.subject.result : -1;
@@ -222,7 +221,7 @@ class ResultScript : ScriptRun {
   }
 
   void keep_checks_of_a_run() {
-    require_for_script(is_full() || !has_setting(program_, setting::kAgain));
+    require_for_script(is_full() || !is_whole() || !has_setting(program_, setting::kAgain));
     // Of what only a rule knows, a run says nothing. Results may share a storage unless the finding is about that.
     std::erase_if(checks_, [&](const Check& check) {
       return !is_own(check) &&
