@@ -116,6 +116,12 @@ class ComparisonTest(CommandCase):
         self.stridefuzz("replay", case, "--known", "none")
         self.assertEqual(sum(self.summary()["targets"][0]["excused"].values()), 1)
 
+    def test_an_out_that_is_wider_than_the_computation_has_its_rounding(self):
+        operands = "s = storage(bfloat16, 3037); x = input(s, [31, 7, 7], [98, 14, 2]); "
+        operands += "t = storage(float32, 1519); y = input(t, [31, 7, 7], [49, 7, 1]); "
+        self.stridefuzz("replay", self.case("wider", operands + "rsqrt.out(x, out=y)"), "--known", "none")
+        self.assertEqual(self.summary()["targets"][0]["calls"], 1)
+
     def test_an_op_that_is_declared_to_give_undefined_values_may_leave_them_unwritten(self):
         strided = TRANSPOSED.format("float32", WHOLE)
         lengths = "s = storage(float32, 24); x = input(s, [4, 2, 3], [6, 3, 1]); "

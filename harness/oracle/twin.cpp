@@ -35,6 +35,18 @@ bool reaches_outside(const Op& op, const Snapshot& after) {
          });
 }
 
+// An op computes in the dtype of its operands, and only then casts to a wider `out`. Its values show whether it did.
+DType computed_in(const Values& of_out, const Snapshot& before) {
+  for (const TensorState& operand : before.tensors) {
+    const DType dtype = operand.dtype;
+    const auto is_held = [&](Element each) { return is_close(rounded(each.real(), dtype), each, {}); };
+    if (!operand.is_out() && category(dtype) == Category::Floating && !is_float8(dtype) && of_out.is_floating() &&
+        itemsize(dtype) < itemsize(part_dtype(of_out.dtype)) && std::ranges::all_of(of_out.elements, is_held))
+      return dtype;
+  }
+  return of_out.dtype;
+}
+
 OutputValues values_of_outputs(const Op& op, const Snapshot& after) { return values_at(after, outputs_of(op, after)); }
 
 }  // namespace
@@ -143,12 +155,16 @@ Divergences TwinCheck::compare_outputs(const Snapshot& expected, const Snapshot&
   }
   if (!unwritten.empty()) monitor_.excused(kUninitialisedValues);
   for (size_t i = 0; i < outputs.size(); ++i) {
+    if (right.tensors[outputs[i]].is_out())
+      trial.seen[i].dtype = trial.right[i].dtype = computed_in(trial.right[i], before_);
     const std::optional<size_t> forward = twin_.are_gradients ? std::nullopt : std::optional(i);
     const std::string_view reason = first_difference(trial.seen[i], trial.right[i])
                                         ? why_values_are_free(call_, forward, before_, conditions_.threads)
                                         : "";
     trial.is_free.push_back(!reason.empty());
     if (!reason.empty()) monitor_.excused(reason);
+    // Plain values would tell nothing about an output that is never promised.
+    if (forward && !why_output_is_free(op_, i).empty()) trial.seen[i] = trial.right[i] = {};
   }
   const Perform twin = [this](const Snapshot& operands, CallConditions own) { return on_eager(operands, own); };
   trial.twin = vary({twin, plain_, twins_conditions()}, right, outputs);
