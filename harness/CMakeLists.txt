@@ -88,11 +88,15 @@ target_link_libraries(stridefuzz_report PUBLIC nlohmann_json::nlohmann_json)
 target_compile_definitions(stridefuzz_report PRIVATE STRIDEFUZZ_SOURCE_DIR="${checkout}"
                                              PUBLIC STRIDEFUZZ_VERSION="${PROJECT_VERSION}")
 
+add_library(guard_pages MODULE guards/guard_pages.cpp)
+set_target_properties(guard_pages PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
+install(TARGETS guard_pages DESTINATION bin COMPONENT tool)
+
 add_executable(stridefuzz cli/main.cpp cli/listings.cpp cli/coverage_hooks.cpp)
 target_link_options(stridefuzz PRIVATE "LINKER:--export-dynamic-symbol=__san*")
 target_link_libraries(stridefuzz PRIVATE stridefuzz_campaign CLI11::CLI11)
 stridefuzz_unite(stridefuzz)
-add_dependencies(stridefuzz fuzz_programs)
+add_dependencies(stridefuzz fuzz_programs guard_pages)
 if(STRIDEFUZZ_LIBTORCH)
   add_dependencies(stridefuzz libtorch_plugin)
 endif()

@@ -23,8 +23,10 @@ Program with_margins(Program program) {
     if (call.op == &input_op() && type_of(call.args[InputArg::kDType]) == ArgType::None)
       call.args[InputArg::kOffset] = exact_add(std::get<int64_t>(call.args[InputArg::kOffset]), kCells);
     if (call.op != &storage_op()) continue;
-    std::get<int64_t>(call.args[StorageArg::kCells]) += 2 * kCells;
+    auto& cells = std::get<int64_t>(call.args[StorageArg::kCells]);
+    cells += 2 * kCells;
     if (auto* values = std::get_if<Scalars>(&call.args[StorageArg::kValues])) {
+      for (size_t i = 0; std::ssize(*values) < cells - (2 * kCells); ++i) values->push_back(Scalar((*values)[i]));
       values->insert(values->begin(), kCells, Scalar::of_int(1));
       values->insert(values->end(), kCells, Scalar::of_int(1));
     }

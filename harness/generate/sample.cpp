@@ -76,10 +76,18 @@ Sample with_sizes(Sample sample, const SizeMap& changes, int64_t least_in_argume
 
 }  // namespace
 
-Call storage_for(const SampleTensor& tensor) {
+Call storage_for(const SampleTensor& tensor, bool may_repeat) {
   const int64_t cells = std::max(cells_needed(tensor), tensor.storage_offset) + tensor.spare_cells;
   Call storage = storage_call(tensor.dtype, cells);
   if (tensor.values.empty() || tensor.is_empty()) return storage;
+  // A prime number of them, so that rows differ.
+  constexpr int64_t kRepeatedValues = 1021;
+  if (may_repeat && cells > kMostListedCells) {
+    Scalars repeated;
+    for (int64_t i = 0; i < kRepeatedValues; ++i) repeated.push_back(as_scalar(element_of(tensor, i), tensor.dtype));
+    storage.args[StorageArg::kValues] = std::move(repeated);
+    return storage;
+  }
   Scalars values(cells);
   const bool has_gaps = cells != tensor.numel() || may_overlap_itself(tensor);
   for (int64_t cell = 0; cell < cells && has_gaps; ++cell)
@@ -96,7 +104,9 @@ bool has_unruled_op(const Program& program) {
 }
 
 Budget budget_for(const Program& program, Budget usual) {
-  return usual.bytes < kSampleBudget.bytes && has_unruled_op(program) ? kSampleBudget : usual;
+  const bool is_checked = std::ranges::any_of(program.calls, [](const Call& call) { return is_checked_op(*call.op); });
+  const Budget least = is_checked ? kCheckBudget : kSampleBudget;
+  return usual.bytes < least.bytes && has_unruled_op(program) ? least : usual;
 }
 
 Ref Sample::add(const Ints& sizes, DType dtype, std::vector<Number> values) {
@@ -116,7 +126,7 @@ Program program_of(const Sample& sample) {
   Call call = sample.call;
   for_each_operand(call, [&](Ref& ref) {
     const SampleTensor& tensor = sample.tensors[ref.call];
-    const Ref storage = append(program, storage_for(tensor));
+    const Ref storage = append(program, storage_for(tensor, is_checked_op(*call.op)));
     ref = append(program, input_call(storage, tensor));
   });
   append(program, std::move(call));
@@ -159,8 +169,6 @@ Sample with_size(Sample sample, int64_t from, int64_t to, bool in_arguments) {
 }
 
 std::optional<Sample> fitted_to(Sample sample, const Tensor& tensor) {
-  // Smaller numbers among the arguments are mostly dims and modes.
-  constexpr int64_t kLeastSizeInArguments = 4;
   if (sample.tensors.empty()) return std::nullopt;
   const SampleTensor first = sample.tensors.front();
   if (first.dim() != tensor.dim() || category(first.dtype) < Category::Floating ||

@@ -8,6 +8,12 @@ namespace stridefuzz {
 // Large enough for operands beyond the grain at which kernels start threads.
 inline constexpr Budget kSampleBudget{int64_t{1} << 24, int64_t{1} << 18, 256};
 
+// For the op of `stridefuzz.check`, whose sample is checked at its own size.
+inline constexpr Budget kCheckBudget{int64_t{1} << 29, int64_t{1} << 24, 256};
+
+// Smaller numbers among the arguments are mostly dims and modes.
+inline constexpr int64_t kLeastSizeInArguments = 4;
+
 bool has_unruled_op(const Program& program);
 
 // A program that calls an op without a rule gets at least kSampleBudget.
@@ -45,7 +51,8 @@ struct Sample {
 };
 
 // Its gaps hold values that would show if they were read.
-Call storage_for(const SampleTensor& tensor);
+// With `may_repeat`, a large one lists only a few values.
+Call storage_for(const SampleTensor& tensor, bool may_repeat = false);
 
 // Each operand gets a storage of its own.
 Program program_of(const Sample& sample);

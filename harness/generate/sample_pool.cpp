@@ -6,6 +6,7 @@
 #include "harness/generate/random_layouts.h"
 #include "harness/generate/reshaping.h"
 #include "harness/generate/schema_drawing.h"
+#include "harness/generate/within_contract.h"
 #include "harness/program/op_table.h"
 #include "reference/model/dense_strides.h"
 
@@ -17,6 +18,8 @@ constexpr int64_t kThreadingGrain = 32768;  // of ATen's loops
 constexpr size_t kMostValid = 48;
 constexpr size_t kMostWithLeads = 256;
 constexpr int64_t kDeathsOfALead = 3;
+// It stands for a gap behind each element, so that even the shortest check has a non-contiguous call.
+constexpr uint64_t kSeedOfGaps = 1;
 
 // What forward, backward, in-place and internal forms of one op have in common.
 std::string_view family_name(const Op& op) {
@@ -55,10 +58,11 @@ void make_contiguous(SampleTensor& tensor, const Ints& sizes) {
 
 Layout layout_for(const Ints& sizes, bool may_overlap, uint64_t seed) {
   Random random(seed);
+  const int64_t elements = std::max(kSampleBudget.elements, contiguous_layout(sizes).numel());
   for (int tries = 0; tries < 8; ++tries) {
-    Layout layout = random_layout(random, sizes, 8 * kSampleBudget.elements);
+    Layout layout = random_layout(random, sizes, 8 * elements);
     // Strides that overflow are for the ops that have a rule, which says when they may be refused.
-    for (int64_t& stride : layout.strides) stride = stride > kSampleBudget.elements ? 1 : stride;
+    for (int64_t& stride : layout.strides) stride = stride > elements ? 1 : stride;
     if (may_overlap || layout.is_empty() || !may_overlap_itself(layout)) return layout;
   }
   return contiguous_layout(sizes);
@@ -73,9 +77,11 @@ void lay_out(Sample& sample, bool keeps_integers, uint64_t seed) {
   const uint64_t shared_seed = random.next();
   sample.for_each_tensor([&](const Param& param, SampleTensor& tensor) {
     Ints sizes = tensor.sizes;
-    if (param.is_out() && random.percent(10)) sizes = random.percent(60) ? Ints{0} : random_sizes(random, 0, 4);
+    if (param.is_out() && !is_checked_op(*sample.call.op) && random.percent(10))
+      sizes = random.percent(60) ? Ints{0} : random_sizes(random, 0, 4);
     make_contiguous(tensor, sizes);
-    if (way == None || (way == One && &tensor != chosen)) return;
+    for (int64_t& stride : tensor.strides) stride *= seed == kSeedOfGaps ? 2 : 1;
+    if (seed == kSeedOfGaps || way == None || (way == One && &tensor != chosen)) return;
     // An overlap changes the values.
     const bool may_overlap = !param.written && (!keeps_integers || category(tensor.dtype) != Category::Integer);
     static_cast<Layout&>(tensor) = layout_for(sizes, may_overlap, way == Alike ? shared_seed : random.next());
@@ -94,7 +100,7 @@ SamplePool::SamplePool(const OpPool& pool, const OpPool& trusting, RecordedSampl
     : pool_(pool), recorded_(std::move(recorded)), random_(seed), entries_(op_count()) {
   for (const Op* op : trusting) {
     entry_of(*op).is_trusting = true;
-    adopt_samples_of_overloads(entry_of(*op));
+    if (!is_checked_op(*op)) adopt_samples_of_overloads(entry_of(*op));
     if (recorded_for(entry_of(*op)).empty()) std::erase(pool_, op);
   }
   // The ops that the user's scripts call get half of the turns.
@@ -272,8 +278,24 @@ Draw SamplePool::follow(Lead lead, Entry& entry) {
   return draw_for(std::move(sample), entry, change == Arguments ? lead.layout_seed : random_.next());
 }
 
+// The first sample is small, and the last has the sizes that the user gave. Those between have other dtypes or a batch.
+Sample SamplePool::like_a_sample(Entry& entry) {
+  constexpr size_t kTurnsForEachAtFullSize = 16;
+  const std::vector<Sample>& recorded = recorded_for(entry);
+  const size_t turn = entry.recorded_tried++;
+  if (turn == 0 || turn % kTurnsForEachAtFullSize == 2) return turn == 0 ? recorded.front() : recorded.back();
+  Sample sample = recorded[random_.flip() ? 0 : random_.pick(std::max<int64_t>(std::ssize(recorded) - 1, 1))];
+  for (int64_t left = entry.is_trusting ? 0 : random_.weighted({15, 55, 30}); left > 0; --left)
+    sample = varied_within_contract(std::move(sample), random_);
+  return sample;
+}
+
 Draw SamplePool::next_of(const Op& op) {
   Entry& entry = entry_of(op);
+  if (is_checked_op(op) && !recorded_for(entry).empty()) {
+    Sample sample = like_a_sample(entry);
+    return {std::move(sample), entry.recorded_tried == 1 ? kSeedOfGaps : random_.next()};
+  }
   const int64_t leads = std::ssize(entry.leads);
   // The later a lead was found, the harder its code is to reach.
   if (leads > 0 && entry.deaths == 0 && entry.recorded_tried == recorded_for(entry).size() && random_.flip())
@@ -343,6 +365,7 @@ void SamplePool::learn(Draw draw, const Lesson& lesson) {
   Entry& entry = entry_of(*sample.call.op);
   if (result == Result::Fatal) entry.debt += kCostOfADeath * ++entry.deaths;
   if (result != Result::Valid) return void(++entry.failures);
+  if (is_checked_op(*entry.op)) return;
 
   sample.outputs.assign(outputs.begin(), outputs.end());
   size_t output = 0;

@@ -96,6 +96,7 @@ class SamplePool {
   const Sample* donor_for(Entry& entry);
   void adopt_samples_of_overloads(Entry& entry);
   Sample choose(Entry& entry);
+  Sample like_a_sample(Entry& entry);
   Sample varied(Sample sample, const Entry& entry, bool at_least_once);
   Draw follow(Lead lead, Entry& entry);
   Draw draw_for(Sample sample, Entry& entry, uint64_t layout_seed);

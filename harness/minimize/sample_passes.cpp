@@ -1,7 +1,9 @@
 // The passes for one call of an op that has no rule. Its operands keep their values when their layouts change, since
 // values such as indices decide whether the call is valid.
 #include "harness/generate/sample.h"
+#include "harness/generate/within_contract.h"
 #include "harness/minimize/passes.h"
+#include "harness/program/op_table.h"
 #include "harness/trace/exceptions.h"
 #include "reference/model/dense_strides.h"
 
@@ -45,18 +47,21 @@ void offer_plainer_tensors(const Sample& sample, const OfferSample& offer) {
     tensor = own;
     tensor.values.clear();
     if (category(own.dtype) != Category::Integer) offer(variant);
+    if (is_checked_op(*sample.call.op)) continue;
     for (const DType dtype : {DType::Float32, DType::Int64}) offer(with_dtype(sample, own.dtype, dtype));
   }
 }
 
 void offer_smaller_shapes(const Sample& sample, const OfferSample& offer) {
+  const Op& op = *sample.call.op;
   for (const int64_t size : sizes_of(sample)) {
     for (const int64_t to : {int64_t{2}, int64_t{3}, size / 2, size - 1}) {
-      if (to < 2 || (to >= size && size >= 2)) continue;
-      offer(with_size(sample, size, to, false));
-      if (size >= 2) offer(with_size(sample, size, to, true));
+      if (to < 2 || (to >= size && size >= 2) || !is_free_size(op, size)) continue;
+      offer(with_size(sample, size, to, is_checked_op(op) && size >= kLeastSizeInArguments));
+      if (size >= 2 && !is_checked_op(op)) offer(with_size(sample, size, to, true));
     }
   }
+  if (is_checked_op(op)) return;
   int64_t rank = 0;
   for (const SampleTensor& tensor : sample.tensors) rank = std::max(rank, tensor.dim());
   for (int64_t d = 0; d < rank; ++d) {
@@ -76,6 +81,7 @@ void offer_plainer_arguments(const Sample& sample, const OfferSample& offer) {
   Sample variant = sample;
   variant.threads = 1;
   offer(variant);
+  if (is_checked_op(*sample.call.op)) return;
   for (size_t p = 0; p < sample.call.args.size(); ++p) {
     const Param& param = sample.call.op->params[p];
     variant = sample;

@@ -18,6 +18,7 @@ struct CallConditions {
   uint64_t seed = 1;
   uint8_t fill = 0;  // if not 0, fresh memory holds this byte
   int threads = 1;
+  bool is_twin = false;  // so a user's reference may answer in the op's place
 };
 
 class Session {

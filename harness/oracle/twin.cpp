@@ -73,7 +73,9 @@ Snapshot TwinCheck::on_eager(const Snapshot& operands, CallConditions conditions
   return after;
 }
 
-CallConditions TwinCheck::twins_conditions() const { return {conditions_.seed, kTwinsFill, conditions_.threads}; }
+CallConditions TwinCheck::twins_conditions() const {
+  return {conditions_.seed, kTwinsFill, conditions_.threads, /*is_twin=*/true};
+}
 
 std::string_view TwinCheck::find_right() {
   for (const TensorState& operand : before_.tensors) {
@@ -86,6 +88,7 @@ std::string_view TwinCheck::find_right() {
   if (twin_.refusal) return "the plain twin is refused, so the call is invalid";
   // Check that the twin stays in bounds before the real call, which might crash the process. A batch that crashes is
   // run again one by one, so it can leave out the costly part.
+  if (is_checked_op(op_) && contract_.is_exact() && twin_.has_stray_write()) return {};
   if (reaches_outside(op_, twin_) || (!monitor_.is_in_batch() && reads_beyond_operands())) return kTwinIsUnsafe;
   for (size_t i = 0; i < before_.tensors.size(); ++i) {
     const TensorState& given = before_.tensors[i];
@@ -108,7 +111,7 @@ std::string_view TwinCheck::find_right() {
 
 // Such a call is invalid, and is accepted only by chance.
 bool TwinCheck::reads_beyond_operands() {
-  if (reads_beyond_) return *reads_beyond_;
+  if (reads_beyond_ || is_checked_op(op_)) return reads_beyond_.value_or(false);
   const Snapshot again = on_eager(padded(plain_), twins_conditions());
   const auto are_close = [](const Values& a, const Values& b) { return !first_difference(a, b); };
   return reads_beyond_.emplace(
@@ -119,7 +122,9 @@ bool TwinCheck::reads_beyond_operands() {
 // The elements that change with the bytes in fresh memory and in `out`.
 std::vector<ElementAt> TwinCheck::unwritten_in_twin() const {
   const OutputValues first = values_of_outputs(op_, twin_);
-  const OutputValues again = values_of_outputs(op_, on_eager(with_other_outs(plain_), conditions_));
+  CallConditions with_other_fill = twins_conditions();
+  with_other_fill.fill = conditions_.fill;
+  const OutputValues again = values_of_outputs(op_, on_eager(with_other_outs(plain_), with_other_fill));
   std::vector<ElementAt> unwritten;
   for (size_t output = 0; output < std::min(first.size(), again.size()); ++output) {
     const std::vector<Element>& elements = again[output].elements;
@@ -147,6 +152,7 @@ Divergences TwinCheck::compare_outputs(const Snapshot& expected, const Snapshot&
   std::optional<ValueTrial> differing = trial_for(right, seen, outputs);
   if (!differing) return {};
   ValueTrial& trial = *differing;
+  trial.take_tolerances_of(op_);
   const bool may_leave = may_leave_unwritten(op_);
   std::vector<ElementAt> unwritten = may_leave ? unwritten_in_twin() : std::vector<ElementAt>{};
   for (const auto& [output, i] : unwritten) {
@@ -203,6 +209,11 @@ Divergences TwinCheck::compare_with(const Snapshot& right, const Snapshot& seen,
 }
 
 Divergences TwinCheck::judge(const Snapshot& seen, const Perform& again) {
+  if (twin_.has_stray_write() && !seen.has_stray_write())
+    return {{.kind = Kind::OutOfBounds,
+             .detail = "memory beside a storage was written to, on contiguous operands",
+             .aspect = Aspect::Cells,
+             .site = -1}};
   excuse_ = seen.excuse;
   if (seen.refusal && excuse_.empty()) excuse_ = seen.refusal->declared;
   if (seen.refusal && excuse_.empty())

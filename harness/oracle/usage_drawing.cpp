@@ -4,6 +4,7 @@
 #include "harness/generate/random_layouts.h"
 #include "harness/generate/reshaping.h"
 #include "harness/oracle/staging.h"
+#include "harness/program/op_table.h"
 #include "harness/program/usage.h"
 #include "harness/trace/operands.h"
 
@@ -58,6 +59,8 @@ void draw_usage(Program& program, const Target& target, Random& random) {
     if (has_rule) program = on_vector_sizes(program, Budget::small(), random);
     if (!has_rule && count_op_calls(program) == 1) compute_an_operand(program, random);
   }
+  if (target.name == "eager" && is_checked_op(*program.calls.back().op) && random.percent(8))
+    set_setting(program, *setting_named(setting::kRows), "far");
   const Budget budget = budget_for(program, Budget::small());
   const auto calls_that_run = [&] {
     return target.style == Style::Whole ? stage(program, target, budget).program.calls.size() : 0;

@@ -117,6 +117,7 @@ Divergences WholeExecutor::compare_end(Trial& trial, const EndState& end, const 
   if (!values) return found;
   values->twin = vary(trial.eager.value(), trial.on_eager, end.outputs);
   values->is_free = end.is_free;
+  values->take_tolerances_of(*trial.staged.program.calls.back().op);
   values->most_elements = most_elements(trial.eager->operands);
   if (!trial.has_plain_values) {
     values->on_plain_values = [&] {

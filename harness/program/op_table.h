@@ -17,6 +17,7 @@ const Op& op_at(size_t index);
 const Schema& schema_of(const Op& op);
 
 // Whether it has no rule, and --load defines it or gives it a kernel for the CPU.
+inline bool is_checked_op(const Op& op) { return !op.has_rule() && schema_of(op).has_tag(kChecked); }
 inline bool is_of_the_load(const Op& op) { return !op.has_rule() && schema_of(op).has_tag(kLoaded); }
 
 // Lists the ops of the PyTorch in use. It is asked once, when an op that has no rule is first needed.

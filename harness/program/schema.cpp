@@ -151,6 +151,11 @@ void read_results(std::string_view text, Schema& schema, Op& op) {
 
 bool Schema::has_tag(std::string_view tag) const { return std::ranges::find(tags, tag) != tags.end(); }
 
+std::optional<double> Schema::number_in_tag(std::string_view start) const {
+  const auto found = std::ranges::find_if(tags, [&](const std::string& tag) { return tag.starts_with(start); });
+  return found == tags.end() ? std::nullopt : std::optional(std::stod(found->substr(start.size())));
+}
+
 std::string op_name_in(std::string_view schema) {
   constexpr std::string_view kAten = "aten::";
   schema = trimmed(schema.substr(0, schema.find('(')));

@@ -21,6 +21,13 @@ inline constexpr std::string_view kOnlyLayouts = "only_layouts";
 // Another of ours: the op may refuse any layout, but what it accepts must be right.
 inline constexpr std::string_view kMayRefuse = "may_refuse";
 
+// Of a user's op in `stridefuzz.check`. Every call that is made of it is like a sample, and so must not fail.
+inline constexpr std::string_view kChecked = "checked";
+// Tags that end in a number: a size that such an op trusts to stay, and the user's tolerances.
+inline constexpr std::string_view kKeepsSize = "keeps=";
+inline constexpr std::string_view kRtol = "rtol=";
+inline constexpr std::string_view kAtol = "atol=";
+
 // The tag of an op that --load defines, or gives a kernel for the CPU.
 inline constexpr std::string_view kLoaded = "loaded";
 
@@ -32,6 +39,7 @@ struct Schema : OpListing {
   std::vector<int64_t> list_lengths;  // by parameter: the 2 of `int[2]`, or 0
 
   bool has_tag(std::string_view tag) const;
+  std::optional<double> number_in_tag(std::string_view start) const;
 };
 
 // ATen's ops go without their namespace: "gelu.out", but "mylib::scale".

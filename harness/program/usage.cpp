@@ -15,6 +15,7 @@ std::span<const Setting> all_settings() {
       {kSpelling, {"aten", "public"}},
       {kBackward, {"none", "contiguous", "transposed", "gapped", "expanded", "loss"}},
       {kAgain, {"never", "layouts"}},
+      {kRows, {"near", "far"}},
       {kMode, {"default", "reduce-overhead", "max-autotune", "max-autotune-no-cudagraphs"}},
       {kOptions,
        {"", "cpp.min_chunk_size=1", "cpp.simdlen=256", "cpp.simdlen=1", "inplace_buffers=False",

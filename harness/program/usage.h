@@ -12,6 +12,7 @@ namespace setting {
 inline constexpr std::string_view kSpelling = "spelling";
 inline constexpr std::string_view kBackward = "backward";
 inline constexpr std::string_view kAgain = "again";
+inline constexpr std::string_view kRows = "rows";
 inline constexpr std::string_view kMode = "mode";
 inline constexpr std::string_view kOptions = "options";
 inline constexpr std::string_view kExamples = "examples";

@@ -89,12 +89,16 @@ std::string cells_source(const Call& storage, const Tensor& made, const Memory& 
     return fmt::format("torch.arange({0}{2}, {1}{2}{3})", first, first + whole.numel(),
                        made.dtype == DType::Float32 ? ".0" : "", dtype);
   if (!is_listed && whole.numel() > kMostListed) return formula_for(made, whole.numel());
+  Tensor listed = whole;
+  if (is_listed) listed.sizes[0] = std::ssize(std::get<Scalars>(storage.args[StorageArg::kValues]));
   std::vector<std::string> cells;
-  for (const Number value : read_all(memory, whole)) {
+  for (const Number value : read_all(memory, listed)) {
     std::string& cell = cells.emplace_back(python_number(as_scalar(value, made.dtype)));
     if (made.dtype == DType::Float32 && cell.find_first_of(".e(") == std::string::npos) cell += ".0";
   }
-  return fmt::format("torch.tensor([{}]{})", fmt::join(cells, ", "), dtype);
+  const std::string repeats =
+      listed.numel() == whole.numel() ? "" : fmt::format("[torch.arange({}) % {}]", whole.numel(), listed.numel());
+  return fmt::format("torch.tensor([{}]{}){}", fmt::join(cells, ", "), dtype, repeats);
 }
 
 ViewChain view_chain(const Layout& layout, int64_t cells) {

@@ -132,6 +132,8 @@ void ProgramSource::declare_input(Ref ref) {
   } else {
     throw NoSuchScript{};
   }
+  if (has_setting(program_, setting::kRows) && !needs_.plain_inputs)
+    statements_ += fmt::format("{0} = far_apart({0})\n", name);
   if (needs_.plain_inputs) statements_ += fmt::format("{0} = {0}.clone(memory_format=torch.contiguous_format)\n", name);
   if (spelling_.defines("\ndef adopt(")) statements_ += fmt::format("{0} = adopt({0})\n", name);
 }

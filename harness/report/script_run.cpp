@@ -39,12 +39,14 @@ ScriptRun::ScriptRun(const Program& program, const ScriptRequest& request, std::
   for (const Check check : kAllChecks) {
     if (is_full() && is_demanded(check) && !is_own(check)) checks_.push_back(check);
   }
+  if (has_setting(program_, setting::kRows)) line("{}\n", recipe_for_script("far_rows"));
   if (program_.threads > 1) line("torch.set_num_threads({})", program_.threads);
 }
 
-std::string ScriptRun::plain_copy(const ProgramSource& source, Ref operand, bool is_written) {
+std::string ScriptRun::plain_copy(const ProgramSource& source, Ref operand, bool is_written) const {
   const std::string& name = source.names().at(operand);
   const Tensor* tensor = source.reference().find(operand);
+  if (has_setting(program_, setting::kRows)) return name + ".clone(memory_format=torch.contiguous_format)";
   if (tensor != nullptr && tensor->strides == contiguous_layout(tensor->sizes).strides)
     return name + (is_written || tensor->storage_offset != 0 || tensor->conj || tensor->neg ? ".clone()" : "");
   return name + (tensor != nullptr && !is_contiguous(*tensor) ? ".contiguous()"

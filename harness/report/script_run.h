@@ -46,7 +46,7 @@ class ScriptRun {
   // Of the last call, each once, and as written if the call writes it anywhere.
   std::map<Ref, const Param*> operands() const;
   // "x.contiguous()", or as little more as gives a fresh contiguous copy.
-  static std::string plain_copy(const ProgramSource& source, Ref operand, bool is_written);
+  std::string plain_copy(const ProgramSource& source, Ref operand, bool is_written) const;
   std::string seeding() const;
 
   ProgramSource::Needs needs(bool on_target) const;

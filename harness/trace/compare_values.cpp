@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "harness/program/op_table.h"
 #include "harness/trace/envelope.h"
 
 namespace stridefuzz {
@@ -62,9 +63,13 @@ class ValueComparison {
   void find_suspects() {
     for (size_t output = 0; output < trial_.right.size(); ++output) {
       const Values& right = trial_.right[output];
-      const Tolerance strict = tolerance_for(right);
+      const auto users_or = [&](Tolerance usual) {
+        return right.is_floating() ? Tolerance{trial_.rtol.value_or(usual.rtol), trial_.atol.value_or(usual.atol)}
+                                   : usual;
+      };
+      const Tolerance strict = users_or(tolerance_for(right));
       // Tiny values may be mere noise, so it is left to plain values to tell whether they are wrong.
-      tolerances_.push_back(trial_.on_plain_values ? tolerance_of(right.dtype) : strict);
+      tolerances_.push_back(trial_.on_plain_values ? users_or(tolerance_of(right.dtype)) : strict);
       for (size_t i = 0; i < right.elements.size(); ++i) {
         const Element seen = trial_.seen[output].elements[i];
         if (is_close(seen, right.elements[i], {})) continue;
@@ -280,6 +285,12 @@ class ValueComparison {
 };
 
 }  // namespace
+
+void ValueTrial::take_tolerances_of(const Op& op) {
+  if (op.has_rule()) return;
+  rtol = schema_of(op).number_in_tag(kRtol);
+  atol = schema_of(op).number_in_tag(kAtol);
+}
 
 ValueVerdict compare_values(const ValueTrial& trial) { return ValueComparison(trial).run(); }
 

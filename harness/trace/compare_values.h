@@ -6,6 +6,7 @@
 #include <functional>
 
 #include "harness/trace/variation.h"
+#include "reference/program/op.h"
 
 namespace stridefuzz {
 
@@ -27,6 +28,11 @@ struct ValueTrial {
   // Outputs whose envelope is declared to hold any value, as for the order of ties.
   std::vector<bool> is_free;
   int64_t most_elements = 0;  // of an operand, which bounds an index
+  // The user's, for floating outputs.
+  std::optional<double> rtol;
+  std::optional<double> atol;
+
+  void take_tolerances_of(const Op& op);
 };
 
 struct ElementAt {

@@ -5,6 +5,7 @@
 #include <map>
 #include <utility>
 
+#include "harness/program/op_table.h"
 #include "harness/program/python_spelling.h"
 #include "harness/program/usage.h"
 #include "harness/worker/wire.h"
@@ -29,8 +30,9 @@ class PythonSession final : public Session {
   }
 
   void declare_storage(const Call& call, std::span<const uint8_t> bytes) override {
-    if (step(call, storage_request(call, bytes)).refused)
-      throw TargetError("it cannot make a storage: " + raised_.message);
+    Json request = storage_request(call, bytes);
+    request["of_the_load"] = calls_the_load_;
+    if (step(call, std::move(request)).refused) throw TargetError("it cannot make a storage: " + raised_.message);
   }
 
   // It goes with the next request, which saves most of the round trips of a plain twin.
@@ -44,10 +46,14 @@ class PythonSession final : public Session {
     Names names;
     for_each_operand(call, [&](Ref ref) { names[ref] = fmt::format("t[{}][{}]", ref.call, ref.result); });
     Json request{{"code", python_call(call, names, {.recipe = recipe_, .again = again_})}};
+    request["of_the_load"] = is_of_the_load(*call.op);
     if (call.op->returns == Returns::Nothing) request["is_void"] = true;
     if (!call.op->has_rule())
-      request["conditions"] = {
-          {"seed", conditions_.seed}, {"fill", conditions_.fill}, {"threads", conditions_.threads}};
+      request["conditions"] = {{"seed", conditions_.seed},
+                               {"fill", conditions_.fill},
+                               {"threads", conditions_.threads},
+                               {"twin", conditions_.is_twin},
+                               {"far", is_far_}};
     return step(call, std::move(request));
   }
 
@@ -60,7 +66,11 @@ class PythonSession final : public Session {
   }
 
   void track_gradients(bool tracks) override { tracks_gradients_ = tracks; }
-  void follow_settings(const Program& program) override { again_ = has_setting(program, setting::kAgain); }
+  void follow_settings(const Program& program) override {
+    again_ = has_setting(program, setting::kAgain);
+    is_far_ = has_setting(program, setting::kRows);
+    calls_the_load_ = std::ranges::any_of(program.calls, [](const Call& call) { return is_of_the_load(*call.op); });
+  }
   void set_conditions(CallConditions conditions) override { conditions_ = conditions; }
 
   Reply backward(int32_t forward, std::span<const Ref> incoming, std::span<const Ref> operands) override {
@@ -150,6 +160,8 @@ class PythonSession final : public Session {
   Message put_off_;
   Raised raised_;
   bool again_ = false;
+  bool is_far_ = false;
+  bool calls_the_load_ = false;
   bool tracks_gradients_ = false;
   CallConditions conditions_;
 };

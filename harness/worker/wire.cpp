@@ -77,6 +77,7 @@ TensorState tensor_from(const Json& described, size_t index, const Message& mess
   for (size_t d = 0; d < json.at("sizes").size(); ++d) tensor.append_dim(json["sizes"][d], json.at("strides").at(d));
   tensor.storage_offset = json.at("offset");
   tensor.has_unknown_dtype = !dtype;
+  tensor.storage.has_stray_write = described.value("has_stray_write", false);
   return tensor;
 }
 
@@ -94,7 +95,7 @@ Message first_reply(const Channel& channel, Child* child, const std::string& fai
 
 Connection::Connection(const Setup& setup, Budget budget)
     : channel_(
-          connect_to(setup.worker_fd, budget.bytes > kSampleBudget.bytes ? Peer::ServerOfLargePrograms : Peer::Server)),
+          connect_to(setup.worker_fd, budget.bytes > kCheckBudget.bytes ? Peer::ServerOfLargePrograms : Peer::Server)),
       lines_(setup.lines),
       has_(all_ops().size(), true) {
   const Message reply =

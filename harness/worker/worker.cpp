@@ -30,6 +30,7 @@ Worker::Worker(const Python& python, const Target& target, std::span<const std::
   const Message request{
       {{"libraries", std::vector(libraries.begin(), libraries.end())},
        {"ops", ops},
+       {"guard_pages", executable_folder() / "libguard_pages.so"},
        {"most_growth", kMostGrowthBytes},
        {"room_of_large_programs", 4 * Budget{}.bytes},
        {"traces", target.style == Style::Whole || (!target.recipes.empty() && !target.name.starts_with("device:"))},

@@ -43,7 +43,8 @@ int64_t copy_default_cells(Storage& storage, DType dtype) {
 
 Tensor storage(Memory& memory, DType dtype, int64_t cells, const std::optional<Scalars>& values, bool resizable) {
   require(cells >= 0, "negative-size");
-  require(!values || std::ssize(*values) == cells, "wrong-number-of-values");
+  const bool repeats = values && !values->empty() && std::ssize(*values) < cells && cells > kMostListedCells;
+  require(!values || repeats || std::ssize(*values) == cells, "wrong-number-of-values");
   for (size_t i = 0; values && i < values->size(); ++i) {
     require(cast((*values)[i].number(), dtype).defined, "value-is-not-exact-in-dtype");
   }
@@ -59,6 +60,11 @@ Tensor storage(Memory& memory, DType dtype, int64_t cells, const std::optional<S
     made.defined.resize(made.nbytes);
   }
   for (int64_t i = copied; i < cells && (memory.tracks_values() || may_be_indices); ++i) {
+    if (repeats && i >= std::ssize(*values)) {
+      std::copy_n(&made.bytes[(i - std::ssize(*values)) * size], size, &made.bytes[i * size]);
+      std::fill_n(&made.defined[i * size], size, 0xff);
+      continue;
+    }
     encode(values ? (*values)[i].number() : default_value(dtype, made.index, i), dtype, &made.bytes[i * size],
            &made.defined[i * size]);
   }

@@ -49,6 +49,9 @@ struct Program {
 };
 
 // Positions of the arguments of the two declarations.
+// A storage of more cells may list fewer values, which then repeat.
+inline constexpr int64_t kMostListedCells = 8192;
+
 struct StorageArg {
   enum : uint8_t { kDType, kCells, kValues, kResizable };
 };

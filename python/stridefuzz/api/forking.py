@@ -6,6 +6,7 @@ import contextlib
 import faulthandler
 import json
 import os
+import pickle
 import signal
 import socket
 import subprocess
@@ -81,6 +82,7 @@ class Hub:
         self.control = control
         self.folder = folder
         self.commands: list[Command] = []
+        self.prepared: Any = None
 
     def start(self, *words: Any) -> Command:
         self.commands.append(Command(self.control, self.folder / f"run-{len(self.commands)}", list(words)))
@@ -94,16 +96,22 @@ class Hub:
 
 @contextlib.contextmanager
 def forked_hub(folder: Path, prepare: Callable[[], object], what: str) -> Iterator[Hub]:
-    """`prepare` runs first in the fork. If it raises or dies, that is told of `what`."""
+    """`prepare` runs first in the fork, and its result comes back. If it raises or dies, that is told of `what`."""
 
     def serve() -> None:
         ours.close()
         os.environ["TORCHINDUCTOR_CACHE_DIR"] = str(folder / "inductor")
+        # A fork has none of the threads or processes with which Inductor compiles.
+        os.environ["TORCHINDUCTOR_COMPILE_THREADS"] = "1"
+        if "torch._inductor.config" in sys.modules:
+            sys.modules["torch._inductor.config"].compile_threads = 1  # type: ignore[attr-defined]
+        wire = Wire(theirs)
         try:
-            prepare()
+            wire.send({"prepared": wire.attach(pickle.dumps(prepare()))})
+        except CannotJudge as error:
+            return wire.send({"raised": str(error)})
         except BaseException:
-            return Wire(theirs).send({"raised": traceback.format_exc(limit=-3)})
-        Wire(theirs).send({})
+            return wire.send({"raised": f"{what} fails:\n{traceback.format_exc(limit=-3)}"})
         run_hub(theirs)
 
     import_tracers()  # here, so that only the first check pays for it
@@ -113,9 +121,11 @@ def forked_hub(folder: Path, prepare: Callable[[], object], what: str) -> Iterat
             pid = fork(serve)
         hub = Hub(ours, folder)
         try:
-            raised = Wire(ours).receive().get("raised")
-            if raised:
-                raise CannotJudge(f"{what} fails:\n{raised}")
+            wire = Wire(ours)
+            reply = wire.receive()
+            if "raised" in reply:
+                raise CannotJudge(reply["raised"])
+            hub.prepared = pickle.loads(wire.bytes_at(reply["prepared"]))
             yield hub
         except EOFError:
             ending, pid = ending_of(pid), 0

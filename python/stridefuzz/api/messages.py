@@ -15,6 +15,9 @@ from stridefuzz.api.subjects import Subject
 from stridefuzz.wire import Json
 
 SEEN = 7  # an exit status
+OF_MEMORY = ("crash", "out-of-bounds")
+GUARDS_HINT = "These lines may pass by themselves: the check lays each tensor against a page that cannot be touched."
+GRADIENT_HINT = "If its gradient is meant to differ, as a straight-through estimator's is, pass a reference."
 REFUSAL_HINT = "If it refuses such layouts on purpose, pass may_refuse=True."
 
 
@@ -34,13 +37,24 @@ def shows(snippet: str, finding: Json, prepare: Callable[[], object]) -> bool:
     return ending.startswith("SIG") if finding["kind"] == "crash" else ending == f"status {SEEN}"
 
 
-def reproducer_of(finding: Json, command: Command, subject: Subject | None) -> str:
-    snippet = finding["snippet"]
-    if snippet and shows(snippet, finding, subject.prepare if subject else lambda: None):
-        source = snippet
-    else:
-        source = (command.out / finding["python"]).read_text()
-    return subject.as_its_author_writes(source) if subject else str(source)
+def reproducer_of(finding: Json, command: Command, subject: Subject | None) -> tuple[str, bool]:
+    """Also says whether it is known to show the bug."""
+    target = finding["target"]
+    snippet, full = finding["snippet"], (command.out / finding["python"]).read_text()
+    if subject:
+        snippet, full = (subject.with_reference(each, target) for each in (snippet, full))
+    is_shown = bool(snippet) and shows(snippet, finding, subject.register if subject else lambda: None)
+    source = snippet if is_shown or (snippet and finding["kind"] in OF_MEMORY) else full
+    return subject.as_its_author_writes(source, target) if subject else source, is_shown
+
+
+def raise_wrong_gradient(subject: Subject) -> None:
+    __tracebackhide__ = True
+    if subject.contract.wrong_gradient:
+        kind, observed = subject.contract.wrong_gradient
+        finding = {"target": "autograd", "kind": kind, "observed": observed, "status": "new", "level": "error"}
+        hint = f"\n\n{GRADIENT_HINT}" if kind == "values" else ""
+        raise Divergence(f"{subject.title} diverges on autograd [{kind}]: {observed}{hint}", finding)
 
 
 def raise_first_error(hub: Hub, command: Command, subject: Subject | None = None) -> None:
@@ -55,9 +69,11 @@ def raise_first_error(hub: Hub, command: Command, subject: Subject | None = None
         case = command.out / finding["case"]
         explained = hub.start("explain", case).printed()
         pictures = explained[explained.find("\nthe storage of ") : explained.rfind("\n")].strip("\n")
+        reproducer, is_shown = reproducer_of(finding, command, subject)
         parts = [
             headline,
-            textwrap.indent(reproducer_of(finding, command, subject).rstrip(), "    "),
+            textwrap.indent(reproducer.rstrip(), "    "),
+            GUARDS_HINT if not is_shown and finding["kind"] in OF_MEMORY else "",
             pictures if "\nthe storage of " in explained else "",
             REFUSAL_HINT if subject and (finding["kind"], finding["target"]) == ("refuses", "eager") else "",
         ]

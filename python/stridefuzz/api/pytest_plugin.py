@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 import hashlib
 import itertools
 import tempfile
@@ -13,7 +14,9 @@ import pytest
 from stridefuzz.api import checking
 from stridefuzz.api.outcomes import CannotJudge, Divergence
 
-PASSED_OVER = "stridefuzz passed over"
+REPORT = "stridefuzz"
+# From pytest 7. An older one runs checks, but keeps no failures and collects no cases.
+HAS_PATHLIB = hasattr(pytest, "version_tuple")
 
 
 def pytest_addoption(parser: pytest.Parser) -> None:
@@ -39,29 +42,36 @@ def pytest_runtest_setup(item: pytest.Item) -> None:
     def next_corpus() -> Path | None:
         cache = getattr(item.config, "cache", None)  # `-p no:cacheprovider` turns it off
         own = hashlib.sha256(f"{item.nodeid} {next(numbers)}".encode(errors="replace")).hexdigest()[:16]
-        return cache.mkdir("stridefuzz") / own if cache else None
+        with contextlib.suppress(OSError):  # it may be read-only
+            return cache.mkdir("stridefuzz") / own if cache and HAS_PATHLIB else None
+        return None
 
     checking.session.next_corpus = next_corpus
     # A report's properties reach the main process under xdist too.
-    checking.session.passed_over = lambda text: item.user_properties.append((PASSED_OVER, text))
+    checking.session.report = lambda text: item.user_properties.append((REPORT, text))
 
 
 def pytest_terminal_summary(terminalreporter: Any) -> None:
-    reports = terminalreporter.stats.get("passed", [])
-    texts = {text: None for report in reports for key, text in report.user_properties if key == PASSED_OVER}
+    reports = [report for outcome in ("passed", "failed") for report in terminalreporter.stats.get(outcome, [])]
+    properties = ((report.nodeid, *each) for report in reports for each in getattr(report, "user_properties", ()))
+    texts = [f"{test}: {text}" for test, key, text in properties if key == REPORT]
     if texts:
         terminalreporter.section("stridefuzz")
     for text in texts:
         terminalreporter.line(text)
 
 
-def pytest_collect_file(file_path: Path, parent: pytest.Collector) -> pytest.Collector | None:
+def collect_case(file_path: Path, parent: pytest.Collector) -> pytest.Collector | None:
     # Other tools have cases too, and a run's folder holds copies of all the findings that it has met.
     has_the_extension = file_path.name.lower().endswith((".case", ".case.txt"))
     if not has_the_extension or b"stridefuzz" not in file_path.read_bytes().replace(b"\0", b""):
         return None
     is_of_a_run = file_path.parent.name == "findings" and (file_path.parents[1] / "summary.json").exists()
     return None if is_of_a_run else CaseFile.from_parent(parent, path=file_path)
+
+
+if HAS_PATHLIB:
+    pytest_collect_file = collect_case
 
 
 def accepted_folder_of(case: Path) -> Path | None:

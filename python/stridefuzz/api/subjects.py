@@ -1,158 +1,60 @@
-"""Turns what `check` is given into one op of the dispatcher, with one sample."""
+"""Turns what `check` is given into ops of the dispatcher, with samples."""
 
 from __future__ import annotations
 
-import inspect
+import dataclasses
 import keyword
 import re
-from typing import Any, Callable, Mapping, Sequence
+from typing import Any, Callable, Iterable, Mapping, Sequence
 
 import torch
-from torch.utils._pytree import tree_flatten, tree_unflatten
+from torch.utils._pytree import tree_flatten
 
-from stridefuzz.recipes.results import EXACT_DTYPES, FLOAT_DTYPES
+from stridefuzz.api.operands import Operands, is_plain, parts_of
 from stridefuzz.sampling import Unfit, argument_json, sample_line
+from stridefuzz.worker import listing, users_ops
 
 NAMESPACE = "stridefuzz"
+Tensors = Sequence[torch.Tensor]
 
 
-class Source(str):
-    """Stands for a tensor when a call is printed."""
+@dataclasses.dataclass
+class Contract:
+    """What a kernel takes and gives, as experiments on its sample show it."""
 
-    def __repr__(self) -> str:
-        return str(self)
-
-
-def require_supported(tensor: torch.Tensor) -> None:
-    if tensor.device.type != "cpu" or tensor.layout != torch.strided or tensor.is_nested or tensor.is_quantized:
-        raise ValueError(
-            f"expected dense tensors on the CPU, but found one with layout {tensor.layout} on {tensor.device}"
-        )
-    if tensor.dtype not in EXACT_DTYPES + FLOAT_DTYPES:
-        raise ValueError(f"a case cannot hold a tensor of {tensor.dtype}")
-
-
-def bits_of(tensor: torch.Tensor) -> list[int]:
-    return list(tensor.resolve_conj().contiguous().reshape(-1).view(torch.uint8).tolist())
-
-
-class Subject:
-    """It is made in the caller's process, and `prepare` runs in the fork, so the caller's dispatcher stays as it is."""
-
-    def __init__(self, function: Callable[..., Any], args: Sequence[Any], kwargs: Mapping[str, Any]) -> None:
-        self.function = function
-        self.leaves, self.structure = tree_flatten((tuple(args), dict(kwargs)))
-        self.tensors = [leaf for leaf in self.leaves if isinstance(leaf, torch.Tensor)]
-        if not self.tensors:
-            raise ValueError("expected at least one tensor among the arguments")
-        for tensor in self.tensors:
-            require_supported(tensor)
-
-    def arguments(self, tensors: Sequence[Any]) -> tuple[tuple[Any, ...], dict[str, Any]]:
-        others = iter(tensors)
-        leaves = [next(others) if isinstance(leaf, torch.Tensor) else leaf for leaf in self.leaves]
-        args, kwargs = tree_unflatten(leaves, self.structure)
-        return args, kwargs
-
-    def call(self, *tensors: torch.Tensor) -> Any:
-        args, kwargs = self.arguments(tensors)
-        return self.function(*args, **kwargs)
-
-    def plain_copies(self) -> list[torch.Tensor]:
-        return [tensor.detach().clone(memory_format=torch.contiguous_format) for tensor in self.tensors]
-
-    @property
-    def name(self) -> str:
-        """As the dispatcher has it."""
-        raise NotImplementedError
-
-    @property
-    def title(self) -> str:
-        return self.name
-
-    def prepare(self) -> str:
-        """Calls it once, which also does any work of a first call for all later forks. Gives the sample."""
-        raise NotImplementedError
-
-    def as_its_author_writes(self, source: str) -> str:
-        return source
+    operands: int  # fewer than all if a module's state must stay as it is
+    # Of an operand that must keep its layout: its dims from the outermost. The harness sees it permuted so.
+    orders: dict[int, list[int]] = dataclasses.field(default_factory=dict)
+    written: list[int] = dataclasses.field(default_factory=list)
+    results: int = 0
+    constants: list[int] = dataclasses.field(default_factory=list)  # the operands that have no gradient
+    kept_sizes: list[int] = dataclasses.field(default_factory=list)
+    dtypes: set[torch.dtype] = dataclasses.field(default_factory=set)
+    least_elements: int = 0  # of the largest operand, in the smallest sample
+    samples: str = ""  # as lines for --recorded
+    not_judged: dict[str, str] = dataclasses.field(default_factory=dict)  # by target
+    notes: list[str] = dataclasses.field(default_factory=list)
+    wrong_gradient: tuple[str, str] | None = None  # a kind of finding, and what was observed
 
 
-class Operator(Subject):
-    @property
-    def name(self) -> str:
-        return str(self.function.name())  # type: ignore[attr-defined]
-
-    def prepare(self) -> str:
-        self.call(*self.plain_copies())
-        args, kwargs = self.arguments(self.tensors)
-        formals = (formal.name for formal in self.function._schema.arguments)  # type: ignore[attr-defined]
-        try:
-            given = {name: argument_json(value) for name, value in {**dict(zip(formals, args)), **kwargs}.items()}
-        except Unfit:
-            raise ValueError("a case cannot hold a NaN among the arguments; check a lambda that passes it") from None
-        return sample_line(self.name.replace("aten::", ""), given, [])
+def overlaps_itself(tensor: torch.Tensor) -> bool:
+    """Or may do so."""
+    span = 1
+    for stride, size in sorted((stride, size) for stride, size in zip(tensor.stride(), tensor.shape) if size > 1):
+        if stride < span:
+            return True
+        span += stride * (size - 1)
+    return False
 
 
-class Function(Subject):
-    """Any callable becomes an op of its tensors, which is made of other ops. Its other arguments stay as they are."""
+def copy_with_strides(tensor: torch.Tensor) -> torch.Tensor:
+    if overlaps_itself(tensor):
+        return tensor.clone()
+    return tensor.new_empty_strided(tensor.shape, tensor.stride()).copy_(tensor)
 
-    @property
-    def title(self) -> str:
-        own = getattr(self.function, "__name__", type(self.function).__name__)
-        return own if re.fullmatch(r"[A-Za-z]\w*", own, re.ASCII) and not keyword.iskeyword(own) else "function"
 
-    @property
-    def name(self) -> str:
-        # The suffix keeps a name such as `if` or `name` from meaning something else to the schema or to torch.ops.
-        return f"{NAMESPACE}::{self.title}_call"
-
-    def formals(self) -> list[str]:
-        """The callable's own name for each tensor that is a whole argument."""
-        numbered = [Source(f"tensor{i}") for i in range(len(self.tensors))]
-        args, kwargs = self.arguments(numbered)
-        try:
-            bound = dict(inspect.signature(self.function).bind(*args, **kwargs).arguments)
-        except (TypeError, ValueError):
-            bound = {}
-        own = {value: name for name, value in bound.items() if isinstance(value, Source) and name.isascii()}
-        return [own.get(name, name) for name in numbered]
-
-    def results(self, *tensors: torch.Tensor) -> list[torch.Tensor]:
-        leaves = tree_flatten(self.call(*tensors))[0]
-        return [torch.as_tensor(leaf) for leaf in leaves if isinstance(leaf, (torch.Tensor, int, float, complex))]
-
-    def prepare(self) -> str:
-        copies = self.plain_copies()
-        count = len(self.results(*copies))
-        # There is no schema to say what it may write, so what it writes on the sample stands for that.
-        written = [
-            copy._version > 0 or bits_of(copy) != bits_of(tensor.detach()) for copy, tensor in zip(copies, self.tensors)
-        ]
-        if count == 0 and not any(written):
-            raise ValueError("it returns no tensor or number, and writes to none of its arguments")
-        formals = self.formals()
-        params = (f"Tensor{f'(a{i}!)' if written[i] else ''} {formal}" for i, formal in enumerate(formals))
-        returns = {0: "()", 1: "Tensor"}.get(count, "Tensor[]")
-
-        def kernel(*tensors: torch.Tensor) -> Any:
-            results = self.results(*tensors)
-            return results if count > 1 else results[0] if count == 1 else None
-
-        self.library = torch.library.Library(NAMESPACE, "FRAGMENT")
-        own = self.name.partition("::")[2]
-        self.library.define(f"{own}({', '.join(params)}) -> {returns}")
-        self.library.impl(own, kernel, "CompositeImplicitAutograd")
-        return sample_line(self.name, dict(zip(formals, map(argument_json, self.tensors))), [])
-
-    def as_its_author_writes(self, source: str) -> str:
-        spelt = f"torch.ops.{self.name.replace('::', '.')}.default"
-        formals = self.formals()
-        args, kwargs = self.arguments([Source(formal) for formal in formals])
-        given = ", ".join([*map(repr, args), *(f"{key}={value!r}" for key, value in kwargs.items())])
-        if given == ", ".join(formals):
-            return source.replace(spelt, self.title)
-        return f"def call({', '.join(formals)}):\n    return {self.title}({given})\n\n{source.replace(spelt, 'call')}"
+def inverse_of(order: Sequence[int]) -> list[int]:
+    return sorted(range(len(order)), key=order.__getitem__)
 
 
 def overload_for(packet: Any, args: Sequence[Any], kwargs: Mapping[str, Any]) -> Any:
@@ -162,14 +64,180 @@ def overload_for(packet: Any, args: Sequence[Any], kwargs: Mapping[str, Any]) ->
     return getattr(packet, torch._C._jit_resolve_packet(packet._qualified_op_name, *args, **kwargs))
 
 
-def subject_of(op: Any, args: Sequence[Any], kwargs: Mapping[str, Any]) -> Subject:
-    if not callable(op):
-        raise TypeError(f"expected an operator or a callable, but found {type(op).__name__}")
-    if not isinstance(args, (tuple, list)):
-        raise TypeError(f"expected the arguments as a tuple, such as (x,), but found {type(args).__name__}")
-    op = getattr(op, "_opoverload", op)  # of torch.library.custom_op
-    if isinstance(op, torch._ops.OpOverloadPacket):
-        op = overload_for(op, args, kwargs)
-    # The twin cannot judge a view by its schema, but it can judge the view's values.
-    is_operator = isinstance(op, torch._ops.OpOverload) and not (op.is_view and op.namespace != "aten")
-    return (Operator if is_operator else Function)(op, args, kwargs)
+class Subject:
+    """It is made in the caller's process, and `register` runs in another, so the caller's dispatcher stays as it is.
+
+    An operator is judged as it is. Any other callable becomes an op of its tensors, which is made of other ops.
+    """
+
+    def __init__(
+        self,
+        op: Any,
+        args: Sequence[Any],
+        kwargs: Mapping[str, Any],
+        reference: Callable[..., Any] | None = None,
+        mutates: Iterable[int | str] | None = None,
+    ) -> None:
+        if not callable(op):
+            raise TypeError(f"expected an operator or a callable, but found {type(op).__name__}")
+        if not isinstance(args, (tuple, list)):
+            raise TypeError(f"expected the arguments as a tuple, such as (x,), but found {type(args).__name__}")
+        if reference is not None and not callable(reference):
+            raise TypeError(f"expected a callable as the reference, but found {type(reference).__name__}")
+        op = getattr(op, "_opoverload", op)  # of torch.library.custom_op
+        self.function = overload_for(op, args, kwargs) if isinstance(op, torch._ops.OpOverloadPacket) else op
+        self.reference = reference
+        self.operands = Operands(self.function, args, kwargs)
+        self.schema = self.function._schema if isinstance(self.function, torch._ops.OpOverload) else None
+        if self.schema and mutates is not None:
+            raise ValueError("`mutates` is for a callable; an operator's schema says what it may write")
+        if self.schema:
+            written = [each.name for each in self.schema.arguments if each.alias_info and each.alias_info.is_write]
+            mutates = set(written) & set(self.operands.places_by_argument())
+        self.may_write = None if mutates is None else self.places_of(mutates)
+        self.contract = Contract(len(self.operands.tensors))
+        self.tags: list[str] = []  # as in harness/program/schema.h
+
+    def places_of(self, arguments: Iterable[int | str] | int) -> list[int]:
+        known = self.operands.places_by_argument()
+        named = [arguments] if isinstance(arguments, (int, str)) else list(arguments)
+        for key in named:
+            if not known.get(key) and not self.schema:
+                holders = ", ".join(repr(each) for each, places in known.items() if places)
+                raise ValueError(f"mutates: expected an argument that holds a tensor ({holders}), but found {key!r}")
+        return sorted({place for key in named for place in known[key]})
+
+    @property
+    def word(self) -> str:
+        """What a reproducer calls it."""
+        if isinstance(self.function, torch.nn.Module):
+            return "module"
+        if self.schema:
+            return f"torch.ops.{self.function}"
+        owner = getattr(self.function, "__self__", None)
+        own = getattr(self.function, "__name__", type(self.function).__name__)
+        if not re.fullmatch(r"[A-Za-z]\w*", own, re.ASCII) or keyword.iskeyword(own):
+            return "function"
+        return f"{owner.__name__}.{own}" if isinstance(owner, type) and owner.__name__.isascii() else own
+
+    @property
+    def title(self) -> str:
+        if isinstance(self.function, torch.nn.Module):
+            return type(self.function).__name__
+        return str(self.function.name()) if self.schema else self.word
+
+    @property
+    def is_judged_as_it_is(self) -> bool:
+        # The twin cannot judge a view by its schema, but it can judge the view's values.
+        is_operator = self.schema is not None and not (self.function.is_view and self.function.namespace != "aten")
+        is_wrapped = self.reference or self.contract.orders or not all(map(is_plain, self.operands.wholes))
+        return is_operator and not is_wrapped
+
+    @property
+    def is_pytorchs(self) -> bool:
+        return self.is_judged_as_it_is and self.function.namespace == "aten"
+
+    def op_for(self, target: str) -> str:
+        """As the dispatcher has it. Autograd lets nobody write to a leaf, so there the op writes to copies."""
+        # The suffix keeps a name such as `if` or `name` from meaning something else to the schema or to torch.ops.
+        stem = f"{NAMESPACE}::{re.sub(r'[^A-Za-z0-9_]', '_', self.title).lstrip('_')}"
+        if target == "autograd" and self.contract.written and not self.is_pytorchs:
+            return f"{stem}_on_copies"
+        return str(self.function.name()) if self.is_judged_as_it_is else f"{stem}_call"
+
+    def results(self, function: Callable[..., Any], tensors: Tensors) -> list[torch.Tensor]:
+        orders = self.contract.orders
+        given = [tensor.permute(inverse_of(orders[i])) if i in orders else tensor for i, tensor in enumerate(tensors)]
+        leaves = tree_flatten(self.operands.call(function, given))[0]
+        kept = (leaf for leaf in leaves if isinstance(leaf, (torch.Tensor, int, float, complex)))
+        return [part for leaf in kept for part in parts_of(leaf if torch.is_tensor(leaf) else torch.tensor(leaf))]
+
+    def outputs(self, function: Callable[..., Any], tensors: Tensors) -> list[torch.Tensor]:
+        """Its results, and then what it has written. It writes to copies."""
+        written = self.contract.written
+        own = [tensor.detach() if i in self.contract.constants else tensor for i, tensor in enumerate(tensors)]
+        own = [copy_with_strides(tensor) if i in written else tensor for i, tensor in enumerate(own)]
+        return self.results(function, own) + [own[i] for i in written]
+
+    def sample_lines(self, tensors: Tensors) -> str:
+        by_name = dict(zip(self.operands.names(), map(argument_json, tensors)))
+        wrappers = {self.op_for("eager"), self.op_for("autograd")}
+        if not self.is_judged_as_it_is:
+            return "".join(sample_line(name, by_name, []) for name in sorted(wrappers))
+        args, kwargs = self.operands.arguments(tensors)
+        formals = (formal.name for formal in self.function._schema.arguments)
+        try:
+            given = {name: argument_json(value) for name, value in {**dict(zip(formals, args)), **kwargs}.items()}
+        except Unfit:
+            raise ValueError("a case cannot hold a NaN among the arguments; check a lambda that passes it") from None
+        own = self.op_for("eager")
+        lines = sample_line(own.replace("aten::", ""), given, [])
+        return lines + "".join(sample_line(name, by_name, []) for name in wrappers - {own})
+
+    def define(self, name: str, function: Callable[..., Any], on_copies: bool) -> Any:
+        written = [] if on_copies else self.contract.written
+        count = self.contract.results + on_copies * len(self.contract.written)
+        names = self.operands.names()[: self.contract.operands]
+        params = (f"Tensor{f'(a{i}!)' if i in written else ''} {formal}" for i, formal in enumerate(names))
+
+        def kernel(*tensors: torch.Tensor) -> Any:
+            run = self.outputs if on_copies or not written else self.results
+            if isinstance(tensors[0], torch._subclasses.FakeTensor):
+                with users_ops.WithoutPointers():
+                    results = run(function, tensors)
+            else:
+                results = run(function, tensors)
+            return results if count > 1 else results[0] if count == 1 else None
+
+        own = name.partition("::")[2]
+        self.library.define(f"{own}({', '.join(params)}) -> { {0: '()', 1: 'Tensor'}.get(count, 'Tensor[]') }")
+        self.library.impl(own, kernel, "CompositeImplicitAutograd")
+        return getattr(getattr(torch.ops, NAMESPACE), own).default
+
+    def register(self) -> None:
+        tags = self.tags
+        self.library = torch.library.Library(NAMESPACE, "FRAGMENT")
+        if not self.is_pytorchs:
+            tags = [*tags, "checked", "loaded", *(f"keeps={size}" for size in self.contract.kept_sizes)]
+        for name in {self.op_for("eager"), self.op_for("autograd")}:
+            # A kernel that insists on a layout refuses others on purpose.
+            listing.only[name] = [*tags, *["may_refuse"] * bool(self.contract.orders)]
+            users_ops.known_dtypes[name] = self.contract.dtypes
+            if name.startswith(f"{NAMESPACE}::"):
+                self.define(name, self.function, name.endswith("_on_copies"))
+            if self.reference:
+                users_ops.references[name] = self.define(f"{name}_right", self.reference, name.endswith("_on_copies"))
+
+    def with_reference(self, source: str, target: str) -> str:
+        """A script takes what is right from the twin."""
+        spelt = f"torch.ops.{self.op_for(target).replace('::', '.')}"
+        if not self.reference or target not in ("eager", "autograd"):
+            return source
+        return re.sub(rf"(?m)^(right = .*{re.escape(spelt)})\.default", r"\1_right.default", source)
+
+    def as_its_author_writes(self, source: str, target: str) -> str:
+        name = self.op_for(target)
+        formals = self.operands.names()[: self.contract.operands]
+        orders = self.contract.orders
+        given = [
+            f"{each}.permute{tuple(inverse_of(orders[i]))}" if i in orders else each for i, each in enumerate(formals)
+        ]
+        written = [formals[i] for i in self.contract.written] if name.endswith("_on_copies") else []
+        for suffix, callee, own in (("_right", "reference", "expected"), ("", self.word, "call")):
+            spelt = f"torch.ops.{name.replace('::', '.')}{suffix}.default"
+            if not name.startswith(f"{NAMESPACE}::") or spelt not in source:
+                continue
+            call = self.operands.source_of_call(callee, given)
+            if call == f"{callee}({', '.join(formals)})" and not written:
+                source = source.replace(spelt, callee)
+                continue
+            lines = [
+                f"{each} = {each}.new_empty_strided({each}.shape, {each}.stride()).copy_({each})" for each in written
+            ]
+            results = {0: "", 1: f"{call}, "}.get(self.contract.results, f"*{call}, ")
+            lines += (
+                [call] * (not results) + [f"return {results}{', '.join(written)}"] if written else [f"return {call}"]
+            )
+            body = "".join(f"    {line}\n" for line in lines)
+            source = f"def {own}({', '.join(formals)}):\n{body}\n{source.replace(spelt, own)}"
+        return source

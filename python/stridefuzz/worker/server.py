@@ -17,6 +17,7 @@ import torch
 from stridefuzz.wire import Json, Wire
 from stridefuzz.worker.batches import run_jobs
 from stridefuzz.worker.causes import run_script
+from stridefuzz.worker.guard_pages import guard_pages
 from stridefuzz.worker.headers import precompiling_headers
 from stridefuzz.worker.instruction_sets import instruction_set
 from stridefuzz.worker.libraries import load_library, loaded
@@ -59,6 +60,7 @@ def start(request: Json) -> Json:
     torch.set_num_threads(1)
     torch._C._set_check_sparse_tensor_invariants(True)  # a result is made dense, which trusts its indices
     gc.set_threshold(100_000)  # compilers make many objects, and collecting often takes a tenth of their time
+    guard_pages.path = request["guard_pages"]
     if request["libraries"]:
         before = kernels_for_the_cpu()
         for path in request["libraries"]:

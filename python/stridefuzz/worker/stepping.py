@@ -8,8 +8,10 @@ import torch
 
 from stridefuzz.recipes.results import tensors_in
 from stridefuzz.wire import Json, Wire
-from stridefuzz.worker.refusals import describe_error, ops_called_by, reason_within_aten
+from stridefuzz.worker.guard_pages import guard_pages
+from stridefuzz.worker.refusals import describe_error, reason_within_aten
 from stridefuzz.worker.tensors import bytes_of, describe, fill_fresh_memory, storage_of, tensor_over
+from stridefuzz.worker.users_ops import call_users_op
 
 MEMORY_FORMATS = [torch.contiguous_format, torch.preserve_format, torch.channels_last, torch.channels_last_3d]
 USUAL_FILL = 0xCD
@@ -35,12 +37,17 @@ class Stepper:
         is_leaf = request.get("is_leaf") and (made.is_floating_point() or made.is_complex())
         return made.requires_grad_() if is_leaf else made
 
-    def call_without_rule(self, code: str, conditions: Json) -> list[torch.Tensor]:
+    def call_without_rule(self, code: str, conditions: Json, is_of_the_load: bool) -> list[torch.Tensor]:
         torch.default_generator.manual_seed(conditions["seed"])
         fill_fresh_memory(conditions["fill"] or self.fill)
         if torch.get_num_threads() != conditions["threads"]:
             torch.set_num_threads(conditions["threads"])
-        return tensors_in(eval(code, self.names))
+        callee, _, arguments = code.partition("(")
+        # Only a recipe that leaves calls alone runs the op's own kernel.
+        if not is_of_the_load or "call" in self.names:
+            return tensors_in(eval(code, self.names))
+        args, kwargs = eval(f"(lambda *args, **kwargs: (args, kwargs))({arguments}", self.names)
+        return tensors_in(call_users_op(eval(callee, self.names), args, kwargs, conditions))
 
     def backward(self, request: Json) -> list[torch.Tensor]:
         incoming, operands = ([self.steps[call][i] for call, i in request[key]] for key in ("incoming", "operands"))
@@ -54,7 +61,7 @@ class Stepper:
 
     def step(self, request: Json) -> Any:
         if "conditions" in request:
-            results = self.call_without_rule(request["code"], request["conditions"])
+            results = self.call_without_rule(request["code"], request["conditions"], request["of_the_load"])
             return [] if request.get("is_void") else results
         if "backward" in request:
             return self.backward(request["backward"])
@@ -63,8 +70,7 @@ class Stepper:
     def refusal_of(self, request: Json, error: Exception) -> Json:
         code = request.get("code", "")
         refusal = describe_error(error, code)
-        # Only a recipe that leaves calls alone runs the op's own kernel.
-        is_users_kernel = "call" not in self.names and any("::" in op for op in ops_called_by(code))
+        is_users_kernel = request.get("of_the_load") and "call" not in self.names
         if isinstance(error, NotImplementedError) and is_users_kernel and not refusal["declared"]:
             refusal["declared"] = reason_within_aten(lambda: self.step(request))
         return refusal
@@ -106,6 +112,9 @@ class Stepper:
     def answer(self, request: Json) -> Json:
         if "upstream" in request:
             return self.gradient(request)
+        # PyTorch's own ops get the memory that they get in the baseline.
+        if "of_the_load" in request:
+            guard_pages.turn(request["of_the_load"])
         for declaration in request.get("first", ()):
             if refusal := self.run(declaration).get("refusal"):
                 return {"broken": f"it cannot make an input: {refusal['message']}"}

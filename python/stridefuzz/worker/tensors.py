@@ -8,6 +8,7 @@ from typing import Iterable
 import torch
 
 from stridefuzz.wire import Json, Wire
+from stridefuzz.worker.guard_pages import guard_pages
 
 M_PERTURB = -6  # of glibc's mallopt
 LIBC = ctypes.CDLL(None)
@@ -17,10 +18,11 @@ def fill_fresh_memory(byte: int) -> None:
     """A result that reads memory which nobody wrote then differs from what it is with another byte."""
     # glibc fills with the complement of the lowest byte, and takes 0 for off.
     LIBC.mallopt(M_PERTURB, 0x100 | (byte ^ 0xFF))
+    guard_pages.fill_with(byte)
 
 
 def storage_of(data: memoryview, resizable: bool) -> torch.UntypedStorage:
-    cells = torch.empty(len(data), dtype=torch.uint8)
+    cells = guard_pages.bytes_for_operand(len(data))
     ctypes.memmove(cells.data_ptr(), bytes(data), len(data))
     # Memory that comes through DLPack cannot be resized.
     return (cells if resizable else torch.from_dlpack(cells)).untyped_storage()  # type: ignore[attr-defined]
@@ -62,4 +64,4 @@ def describe(tensors: Iterable[torch.Tensor], wire: Wire) -> Json:
                 "identity": id(tensor),
             }
         )
-    return {"tensors": layouts, "storages": storages}
+    return {"tensors": layouts, "storages": storages, "has_stray_write": guard_pages.take_damage()}
