@@ -13,9 +13,11 @@ target_link_libraries(planted_faults PRIVATE stridefuzz_torch)
 target_compile_options(planted_faults PRIVATE -O1)
 stridefuzz_unite(planted_faults)
 
-add_library(toy_device MODULE toy_device.cpp)
-target_link_libraries(toy_device PRIVATE stridefuzz_torch)
-target_compile_options(toy_device PRIVATE -O0)
+foreach(toy toy_device toy_accelerator)
+  add_library(${toy} MODULE ${toy}.cpp)
+  target_link_libraries(${toy} PRIVATE stridefuzz_torch)
+  target_compile_options(${toy} PRIVATE -O0)
+endforeach()
 
 add_library(custom_ops MODULE custom_ops/ops.cpp)
 target_link_libraries(custom_ops PRIVATE stridefuzz_torch)
@@ -29,5 +31,5 @@ add_library(watch_blocks MODULE watch_blocks.cpp)
 target_link_libraries(watch_blocks PRIVATE stridefuzz_os)
 set_target_properties(stridefuzz_os PROPERTIES POSITION_INDEPENDENT_CODE ON)
 
-set_target_properties(planted_faults toy_device custom_ops nested_faults watch_blocks
+set_target_properties(planted_faults toy_device toy_accelerator custom_ops nested_faults watch_blocks
                       PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${CMAKE_RUNTIME_OUTPUT_DIRECTORY})

@@ -85,6 +85,7 @@ ExitCode export_case(const RunOptions& options, const fs::path& path, std::strin
     if (target.style != Style::Whole || has_unruled_op(hit.program)) loaded.program = hit.program;
   }
   loaded.labels.target = target.name;
+  loaded.labels.device = own.setup().device;
   loaded.labels.script.clear();
   if (verdict.diverges()) loaded.labels.script = script_that_shows(loaded, own.setup(), options.timeout_seconds);
   fmt::print("{}", reproducer(loaded, run.options().libraries));

@@ -143,6 +143,7 @@ ExitCode minimize_case(const RunOptions& options, const fs::path& path) {
     Case printed = result.reduced ? case_with_expectations(result.reduced->hit.program) : given.parsed;
     printed.labels.target = finding.target->name;
     printed.labels.host = finding.head().saved.labels.host;
+    printed.labels.device = finding.head().saved.labels.device;
     printed.labels.rate = finding.head().saved.labels.rate;
     printed.labels.origin = run.python(given.parsed.labels).code == Code::Users ? "" : kFromReport;
     if (result.reduced && !finding.target->layers.empty()) printed.labels.layer = result.reduced->layer;

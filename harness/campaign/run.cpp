@@ -42,7 +42,8 @@ double cpu_seconds_so_far() {
 
 std::vector<OpListing> ops_in_python(const Python& python, const RunOptions& options) {
   Setup setup{&target_named("eager")};
-  Worker worker(python, *setup.target, options.libraries, options.hub_fd);
+  setup.libraries = options.libraries;
+  Worker worker(python, setup, options.hub_fd);
   worker.await(setup);
   return Connection(setup).list_ops();
 }
@@ -80,6 +81,9 @@ Run::Run(std::string command, RunOptions options) : options_(std::move(options))
   summary_.started = std::time(nullptr);
   summary_.strict = options_.strict;
   targets();
+  if (options_.device == "cpu") options_.device.clear();
+  if (!options_.device.empty() && !is_device_name(options_.device))
+    throw InputError(fmt::format("--device {}: expected a name such as cuda or cuda:1", options_.device));
   if (!options_.python.empty()) options_.python = find_python(options_.python);
   for (std::string& library : options_.libraries) {
     if (!fs::is_regular_file(library)) throw InputError(fmt::format("--load {}: there is no such file", library));
@@ -218,7 +222,7 @@ void Run::list_ops_by(std::function<std::vector<OpListing>()> source) const {
 }
 
 bool Run::needs_python() const {
-  return options_.in_python || options_.hub_fd >= 0 || runs_a_report_ ||
+  return options_.in_python || !options_.device.empty() || options_.hub_fd >= 0 || runs_a_report_ ||
          std::ranges::any_of(options_.libraries, [](const std::string& library) { return library.ends_with(".py"); });
 }
 

@@ -27,6 +27,7 @@ struct RunOptions {
   // From the Python API: the worker's hub, which is running already, and a file of samples that it has recorded.
   int hub_fd = -1;
   std::string recorded;
+  std::string device;           // an accelerator, on which every target and the twin run
   bool only_layouts = false;    // of the samples are varied
   std::string against;          // the Python of the baseline, or the number of a release
   bool against_pinned = false;  // nobody has asked for it, so it may be unable to run a target

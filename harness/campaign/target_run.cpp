@@ -54,7 +54,8 @@ TargetRun::TargetRun(Run& run, const Target& target, Budget budget, const std::o
                                            .host = hosts_differ ? host : "",
                                            .seen = setup_.release,
                                            .against = against_,
-                                           .origin = std::string(python_.code == Code::Users ? "" : kFromReport)},
+                                           .origin = std::string(python_.code == Code::Users ? "" : kFromReport),
+                                           .device = setup_.device},
                                     setup_.libraries);
   TriageSettings settings{&target, setup_.pace(), budget, baseline, setup_.release, host, run.options().keeps_ops};
   // Only the process that has called the Python API can run a script with its op.
@@ -82,9 +83,10 @@ Baseline TargetRun::start(const Target& target, Budget budget, bool is_python_gi
   if (!run_.has_baseline()) kind = Baseline::None;
   setup_ = {&target, options.libraries, -1, in_python ? "" : libtorch_version()};
   Setup baseline{&target, {}, -1, setup_.release};
+  setup_.device = baseline.device = is_a_device(target) ? "" : options.device;
   const Python of_baseline{options.against.empty() ? python_.executable : options.against, python_.code};
   const auto launch_baseline = [&] {
-    if (in_python) baseline_worker_ = std::make_unique<Worker>(of_baseline, *baseline.target, baseline.libraries);
+    if (in_python) baseline_worker_ = std::make_unique<Worker>(of_baseline, baseline);
   };
   const auto await_baseline = [&] {
     if (in_python) baseline_worker_->await(baseline);
@@ -92,7 +94,7 @@ Baseline TargetRun::start(const Target& target, Budget budget, bool is_python_gi
     const std::string release = Sandbox(baseline, budget).start();
     if (!baseline.plugin.empty()) baseline.release = release;
   };
-  if (in_python) worker_ = std::make_unique<Worker>(python_, target, options.libraries, options.hub_fd);
+  if (in_python) worker_ = std::make_unique<Worker>(python_, setup_, options.hub_fd);
   if (kind != Baseline::None) launch_baseline();
   if (in_python) worker_->await(setup_);
   Sandbox(setup_, budget).start();
@@ -167,7 +169,8 @@ size_t TargetRun::file(const Diagnosis& diagnosis) {
 // A shipped case that agrees on the very release on which it was seen needs another machine. In a gate, the baseline
 // tells whether it could have shown.
 bool TargetRun::could_show_here(const Labels& labels, bool is_shipped) const {
-  if ((!labels.host.empty() && labels.host != setup_.host()) || (!labels.cpu.empty() && !cpu_has(labels.cpu)))
+  if (labels.device != setup_.device || (!labels.host.empty() && labels.host != setup_.host()) ||
+      (!labels.cpu.empty() && !cpu_has(labels.cpu)))
     return false;
   const std::string seen = labels.seen.empty() ? labels.releases.substr(0, labels.releases.find("..")) : labels.seen;
   return !is_shipped || (against_.empty() && seen != setup_.release);
@@ -277,6 +280,10 @@ std::optional<TargetRun::Judgement> TargetRun::replay(const Case& replayed, cons
                                     judgement->divergence.detail));
     return judgement;
   }
+  if (const std::string& device = replayed.labels.device; !device.empty() && setup_.device.empty()) {
+    run_.could_not(fmt::format("{}: it agrees on the CPU, but was found with --device {}", path.string(), device));
+    return std::nullopt;
+  }
   std::optional<Witness> witness = as_witness(replayed, path);
   const Finding* known = findings_->find(replayed.labels.finding);
   const bool is_expected = witness && Releases(replayed.labels.releases).contains(setup_.release) &&
@@ -320,7 +327,7 @@ const Setup& TargetRun::in_python() {
   if (setup_.in_python()) return setup_;
   if (!script_worker_) {
     script_setup_ = setup_;
-    auto worker = std::make_unique<Worker>(python_, *setup_.target, setup_.libraries);
+    auto worker = std::make_unique<Worker>(python_, setup_);
     worker->await(script_setup_);
     script_worker_ = std::move(worker);
   }

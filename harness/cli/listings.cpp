@@ -26,7 +26,7 @@ class Prober {
         setup.release = libtorch_version();
       } else {
         if (!in_worker_) {
-          worker_.emplace(Python{python_}, target_named("eager"), std::span<const std::string>{}).await(setup);
+          worker_.emplace(Python{python_}, Setup{&target_named("eager")}).await(setup);
           in_worker_ = setup;
         }
         setup = *in_worker_;

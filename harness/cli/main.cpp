@@ -68,6 +68,8 @@ CLI::App* add_run_command(CLI::App& app, const std::string& name, const std::str
   add_repeatable(*command, "--load", run.libraries, "LIB",
                  "A shared library or a Python file that registers kernels or a back end; repeatable");
   if (takes_one_python) command->add_option("--python", run.python, "Judge this Python's PyTorch")->type_name("EXE");
+  command->add_option("--device", run.device, "Run the targets, and the plain twin, on this accelerator")
+      ->type_name("NAME");
   command->add_flag("--in-python", run.in_python, "Run eager in Python too, and not in libtorch alone");
   // For the Python API.
   command->add_option("--hub", run.hub_fd)->group("");

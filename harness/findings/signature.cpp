@@ -54,7 +54,18 @@ Symptom symptom_without_ops(const Program& program, const Divergence& divergence
   const bool lacks_a_check = (kind == Kind::Accepts || kind == Kind::ErrorClass) && !target.contract.demands(kind);
   // If a call goes wrong only after other calls of its op, a cache is at fault, and all ops share that.
   const bool is_cached = target.style != Style::Whole && has_setting(program, setting::kAgain);
-  if (is_half_done || is_resized_out || lacks_a_check || is_cached || symptom.reason == kTouchesMissingBytes) {
+  // Batching rules are written for at least one example.
+  const bool has_no_example = setting_of(program, setting::kExamples) == "0";
+  if (has_no_example) symptom.reason = "no-example";
+  // One piece of a compiler turns every write into a copy, and gives the written tensor back.
+  const bool is_after_a_write = target.style == Style::Whole && kind >= Kind::Aliasing && kind != Kind::Refuses &&
+                                kind != Kind::Accepts && !target.contract.demands(kind) &&
+                                std::ranges::any_of(program.calls, [](const Call& call) {
+                                  return !call.op->has_rule() && call.op->written_param();
+                                });
+  if (is_after_a_write) symptom.reason = "a-write";
+  if (has_no_example || is_after_a_write || is_half_done || is_resized_out || lacks_a_check || is_cached ||
+      symptom.reason == kTouchesMissingBytes) {
     symptom.place = kSharedCode;
   } else if (kind == Kind::Refuses && tells_a_cause(divergence.origin)) {
     symptom.place = std::string(kRaised) + std::regex_replace(divergence.origin, std::regex(R"(:?\s+)"), ":");

@@ -4,6 +4,7 @@
 
 #include "harness/generate/editing.h"
 #include "harness/generate/op_classes.h"
+#include "harness/program/python_spelling.h"
 
 namespace stridefuzz {
 namespace {
@@ -14,22 +15,26 @@ bool is_among(const Op& op, std::initializer_list<std::string_view> names) {
 
 std::optional<Ref> subject_of(const Call& call) {
   std::optional<Ref> subject;
-  for_each_operand(call, [&](Ref ref) { subject = subject.value_or(ref); });
-  const std::optional<size_t> written = call.op->written_param();
-  return written && call.op->has_rule() ? std::get<Ref>(call.args[*written]) : subject;
+  const auto take_first = [&](Ref ref) { subject = subject.value_or(ref); };
+  if (const std::optional<size_t> written = call.op->written_param()) for_each_ref(call.args[*written], take_first);
+  for_each_operand(call, take_first);
+  return subject;
 }
 
-std::optional<Call> class_call(const Call& call) {
+// The plainest calls of its class.
+std::vector<Call> class_calls(const Call& call) {
   const std::optional<Ref> subject = subject_of(call);
-  const OpClass kind = class_of(*call.op);
-  if (!subject || kind == OpClass::Other) return std::nullopt;
+  const OpClass of_sample = call.op->written_param() ? OpClass::Write : OpClass::Copy;
+  const OpClass kind = call.op->has_rule() ? class_of(*call.op) : of_sample;
+  if (!subject || kind == OpClass::Other) return {};
   const auto make = [](std::string_view name, std::vector<Arg> args) {
     return make_call(op_named(name), std::move(args));
   };
-  if (kind == OpClass::View) return make("alias", {*subject});
-  if (kind == OpClass::Relayout) return make("transpose_", {*subject, int64_t{0}, int64_t{0}});
-  if (kind == OpClass::Copy) return make("clone", {*subject});
-  return make("add_.Scalar", {*subject, Scalar::of_int(1)});
+  if (kind == OpClass::View) return {make("alias", {*subject})};
+  if (kind == OpClass::Relayout) return {make("transpose_", {*subject, int64_t{0}, int64_t{0}})};
+  if (kind == OpClass::Copy) return {make("clone", {*subject})};
+  // Adding a number leaves a tangent or a gradient as it is.
+  return {make("add_.Scalar", {*subject, Scalar::of_int(1)}), make("mul_.Scalar", {*subject, Scalar::of_int(2)})};
 }
 
 // With the arguments of the same names; a tensor gives way to a 1.
@@ -87,7 +92,7 @@ void offer_basic_views(const Program& program, int32_t position, Budget budget, 
 
 int elaborateness(const Op& op) {
   if (is_among(op, {"alias", "clone", "add_.Scalar", "transpose_"})) return 0;
-  if (is_among(op, {"view", "expand", "select.int", "transpose.int", "slice.Tensor"})) return 1;
+  if (is_among(op, {"view", "expand", "select.int", "transpose.int", "slice.Tensor", "mul_.Scalar"})) return 1;
   return op.family == Family::ViewCopy || op.find(Role::Out) ? 3 : 2;
 }
 
@@ -99,9 +104,12 @@ void offer_plainer_ops(const Program& program, Budget budget, size_t first_fixed
       if (!other || elaborateness(*other->op) >= elaborateness(*call.op)) return;
       Program variant = program;
       variant.calls[i] = std::move(*other);
+      if (returns_last_results(program) && &call == &program.calls.back()) variant.returned = {{i, 0}};
       offer(std::move(variant));
     };
-    if (std::cmp_less(i, first_fixed)) offer_with(class_call(call));
+    for (Call& plain : std::cmp_less(i, first_fixed) ? class_calls(call) : std::vector<Call>{})
+      offer_with(std::move(plain));
+    if (!call.op->has_rule()) continue;
     const std::string stem = stem_of(*call.op);
     for (const Op& op : all_ops()) {
       if (op.base_name().starts_with(stem) && stem_of(op) == stem) offer_with(as_call_of(op, call));

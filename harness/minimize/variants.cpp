@@ -145,10 +145,10 @@ void Variants::offer_tier(const Variant& original, Tier tier, const Offer& offer
       if (!is_large) offer(inline_operands(program, budget_, /*keep_values=*/true).value_or(Program{}));
       if (drop_calls(program, offer)) return;
     }
-    if (is_lone_sample) return;
-    for (Program& smaller : on_small_shapes(program)) offer(std::move(smaller));
+    for (Program& smaller : is_lone_sample ? std::vector<Program>{} : on_small_shapes(program))
+      offer(std::move(smaller));
     if (target_.style != Style::Whole) return;
-    offer_end_state_variants(program, budget_, offer);
+    if (!is_lone_sample) offer_end_state_variants(program, budget_, offer);
     offer_plainer_ops(program, budget_, program.calls.size() - (keeps_ == Keeps::LastOp ? 1 : 0), offer);
   } else if (is_lone_sample) {
     if (tier == Tier::Arguments) offer_sample_variants(program, budget_, offer);

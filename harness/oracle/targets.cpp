@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <map>
+#include <regex>
 
 #include "harness/oracle/scatter_add.h"
 #include "harness/os/embedded.h"
@@ -229,8 +230,12 @@ const Target& plain_aot_autograd() {
   return plain;
 }
 
-std::string recipe_of(const Target& target) {
-  std::string text;
+bool is_device_name(const std::string& name) { return std::regex_match(name, std::regex(R"(\w+(:\d+)?)")); }
+
+bool is_a_device(const Target& target) { return recipe_of(target).find("\nDEVICE = ") != std::string::npos; }
+
+std::string recipe_of(const Target& target, std::string_view device) {
+  std::string text = device.empty() ? "" : fmt::format("\nDEVICE = \"{}\"\n", device);
   for (const std::string_view name : target.recipes)
     text += fmt::format("{}{}", text.empty() ? "" : "\n\n", recipe_named(name));
   const size_t at = text.find(fmt::format("\"{}\"", kPlaceholder));

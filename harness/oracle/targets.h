@@ -90,7 +90,12 @@ bool looks_at_layout(const Op& op);
 std::string recipe_named(std::string_view name);
 
 // The Python that makes a program run on the target.
-std::string recipe_of(const Target& target);
+std::string recipe_of(const Target& target, std::string_view device = "");
+
+// Such as cuda or cuda:1. It is safe inside Python's quotes.
+bool is_device_name(const std::string& name);
+// Then --device does not apply to it.
+bool is_a_device(const Target& target);
 
 // The target's ops among those named; those with a rule if none is. Throws an InputError for an unknown name.
 OpPool op_pool(const Target& target, std::span<const std::string> names);

@@ -70,6 +70,7 @@ struct Labels {
   std::string about;   // the aspect and the tensor that diverge
   std::string rate;    // "3 of 100 runs", if it diverges only on some
   std::string cpu;     // a flag of /proc/cpuinfo without which it cannot show
+  std::string device;  // the --device with which it was found
   bool operator==(const Labels&) const = default;
 };
 
@@ -79,7 +80,8 @@ inline constexpr std::pair<std::string_view, std::string Labels::*> kLabelKeys[]
     {"about", &Labels::about},     {"seen", &Labels::seen},           {"releases", &Labels::releases},
     {"reason", &Labels::reason},   {"upstream", &Labels::upstream},   {"batch", &Labels::batch},
     {"against", &Labels::against}, {"script", &Labels::script},       {"cause", &Labels::cause},
-    {"origin", &Labels::origin},   {"rate", &Labels::rate},           {"cpu", &Labels::cpu}};
+    {"origin", &Labels::origin},   {"rate", &Labels::rate},           {"cpu", &Labels::cpu},
+    {"device", &Labels::device}};
 
 struct Case {
   Program program;

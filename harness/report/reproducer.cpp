@@ -22,8 +22,10 @@ std::string body_of(Case reproduced, ScriptForm form, bool is_control) try {
   // A saved case does not hold them, and must give the same script.
   for (Call& call : reproduced.program.calls) call.results.clear();
   const Labels& labels = reproduced.labels;
-  ScriptRequest request{
-      {target_named(labels.target.empty() ? "eager" : labels.target), labels.host == "libtorch"}, form, is_control};
+  ScriptRequest request{{target_named(labels.target.empty() ? "eager" : labels.target), labels.host == "libtorch",
+                         is_device_name(labels.device) ? labels.device : ""},
+                        form,
+                        is_control};
   if (!labels.signature.empty()) request.kind = parse_signature(labels.signature).kind;
   request.about = parse_about(labels.about);
   if (form != ScriptForm::Full && (!request.kind || !request.about || !labels.batch.empty())) return "";

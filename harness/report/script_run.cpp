@@ -65,7 +65,9 @@ bool ScriptRun::is_demanded(Check check) const {
 ProgramSource::Needs ScriptRun::needs(bool on_target) const {
   const bool by_rule = !has_unruled_op(program_);
   return {.form = request_.form,
-          .recipe = on_target ? recipe_ : "",
+          .recipe = on_target                      ? recipe_
+                    : request_.host.device.empty() ? ""
+                                                   : "\nDEVICE = ",
           .exact_values = by_rule || is_full(),
           .any_values = by_rule && request_.kind > Kind::Values && !trains(program_, target_),
           .no_values = on_target && target_.name == "fake" && request_.form == ScriptForm::Aten && !request_.is_control,

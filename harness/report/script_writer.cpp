@@ -351,13 +351,15 @@ std::string write_script(std::span<const Program> programs, const ScriptRequest&
                             : ResultScript(program, request, recipe, imports).text();
   }
   text = std::regex_replace(text, std::regex(R"((^|[^\w."])aten\.)"), "$1torch.ops.aten.");
-  if (!is_full) return imports + text;
+  const std::string& device = request.host.device;
+  const std::string placing = device.empty() ? "" : fmt::format("torch.set_default_device(\"{}\")\n", device);
+  if (!is_full) return imports + placing + text;
   const std::string helper = text.find("tensors_in(") == std::string::npos
                                  ? ""
                                  : recipe_for_script("results") + "\n\n" + recipe_for_script("closeness") + "\n\n";
   return fmt::format(
-      "import faulthandler\nfaulthandler.dump_traceback_later({}, exit=True)  # a hang fails too\n\n{}{}{}{}",
-      recipe.empty() ? 20 : 600, recipe, recipe.empty() ? "" : "\n\n", helper, text);
+      "import faulthandler\nfaulthandler.dump_traceback_later({}, exit=True)  # a hang fails too\n\n{}{}{}{}{}",
+      recipe.empty() ? 20 : 600, placing, recipe, recipe.empty() ? "" : "\n\n", helper, text);
 }
 
 }  // namespace stridefuzz

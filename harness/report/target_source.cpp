@@ -109,8 +109,8 @@ std::optional<std::string> call_source(const Call& call, const Names& names, Scr
 
 std::string recipe_for_script(Host host, bool trains) {
   const Target& target = host.target;
-  std::string recipe =
-      host.is_libtorch && target.name == "functionalize" ? recipe_named("functional_tensors") : recipe_of(target);
+  std::string recipe = host.is_libtorch && target.name == "functionalize" ? recipe_named("functional_tensors")
+                                                                          : recipe_of(target, host.device);
   if (host.is_libtorch && !target.is_named_by_user()) recipe = recipe_named("cpp_meta_kernels") + "\n\n" + recipe;
   if (trains) recipe += fmt::format("\n\n{}\n\n{}", recipe_named("layouts"), recipe_named("training"));
   return as_part_of_script(recipe);

@@ -30,6 +30,7 @@ struct TargetSource {
 struct Host {
   const Target& target;
   bool is_libtorch = false;
+  std::string device;  // of --device
 };
 
 // All that the full form needs to run the program there.

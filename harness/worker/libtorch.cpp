@@ -89,7 +89,7 @@ const std::string& loaded_plugin() { return loaded.path; }
 std::string default_release() {
   if (has_prebuilt_plugin("") && use_libtorch_of("")) return libtorch_version();
   Setup setup{&target_named("eager")};
-  Worker({default_python()}, *setup.target, {}).await(setup);
+  Worker({default_python()}, setup).await(setup);
   return setup.release;
 }
 

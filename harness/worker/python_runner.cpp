@@ -66,7 +66,7 @@ Snapshot snapshot_from(const Json& json, const std::shared_ptr<const Message>& r
 class PythonRunner final : public Runner {
  public:
   PythonRunner(const Setup& setup, Budget budget)
-      : setup_(setup), budget_(budget), recipe_(recipe_of(*setup.target)), connection_(setup, budget) {}
+      : setup_(setup), budget_(budget), recipe_(recipe_of(*setup.target, setup.device)), connection_(setup, budget) {}
 
   bool has(const Op& op) override { return connection_.has(op); }
 

@@ -19,7 +19,7 @@ Json ref_json(Ref ref) { return {ref.call, ref.result}; }
 class PythonSession final : public Session {
  public:
   PythonSession(const Setup& setup, Budget budget)
-      : recipe_(recipe_of(*setup.target)), budget_(budget), connection_(setup, budget) {}
+      : recipe_(recipe_of(*setup.target, setup.device)), budget_(budget), connection_(setup, budget) {}
 
   bool has(const Op& op) override { return connection_.has(op); }
 

@@ -43,6 +43,9 @@ Patience Sandboxes::patience_for(const Target& target, std::span<const Program> 
     }
     bytes = std::max(bytes, reference.memory().bytes_in_use());
   }
+  // A device compiles a kernel at its first call with each dtype or size, and nothing tells that from a hang.
+  constexpr double kSecondsToCompile = 120;
+  work += subject_.device.empty() ? 0 : kSecondsToCompile;
   const Pace& pace = subject_.pace(target);
   return {
       (timeout_seconds_ * (brief ? pace.brief_patience : pace.patience)) + work + (1e-6 * static_cast<double>(bytes)),

@@ -94,12 +94,15 @@ Message first_reply(const Channel& channel, Child* child, const std::string& fai
 }
 
 Connection::Connection(const Setup& setup, Budget budget)
-    : channel_(
-          connect_to(setup.worker_fd, budget.bytes > kCheckBudget.bytes ? Peer::ServerOfLargePrograms : Peer::Server)),
+    : channel_(connect_to(setup.worker_fd, budget.bytes > kCheckBudget.bytes || !setup.device.empty()
+                                               ? Peer::ServerOfLargePrograms
+                                               : Peer::Server)),
       lines_(setup.lines),
       has_(all_ops().size(), true) {
-  const Message reply =
-      ask({{{"recipe", recipe_of(*setup.target)}, {"fill", setup.fill}, {"watches", lines_ != nullptr}}});
+  const Message reply = ask({{{"recipe", recipe_of(*setup.target, setup.device)},
+                              {"device", setup.device},
+                              {"fill", setup.fill},
+                              {"watches", lines_ != nullptr}}});
   for (const Json& name : reply.json.at("missing")) has_[op_named(name.get<std::string>()).index] = false;
 }
 

@@ -9,16 +9,18 @@
 
 namespace stridefuzz {
 
-Worker::Worker(const Python& python, const Target& target, std::span<const std::string> libraries, int hub_fd)
-    : failure_(fmt::format("the target {} does not start under {}", target.name, python.executable)) {
+Worker::Worker(const Python& python, const Setup& setup, int hub_fd)
+    : failure_(fmt::format("the target {} does not start under {}", setup.target->name, python.executable)) {
+  const Target& target = *setup.target;
+  const std::vector<std::string>& libraries = setup.libraries;
   // The caller's own process cannot be confined.
   if (hub_fd < 0 || python.code == Code::Reports)
     hub_fd = process_
                  .emplace(python, "worker.hub",
-                          PythonProcess::Needs{
-                              .files = libraries,
-                              .compiles = target.vectorizes,
-                              .only_cpu = libraries.empty() && !target.is_named_by_user() && target.comes_with_torch()})
+                          PythonProcess::Needs{.files = libraries,
+                                               .compiles = target.vectorizes,
+                                               .only_cpu = libraries.empty() && setup.device.empty() &&
+                                                           !target.is_named_by_user() && target.comes_with_torch()})
                  .child()
                  .channel()
                  .fd();
@@ -28,7 +30,7 @@ Worker::Worker(const Python& python, const Target& target, std::span<const std::
     if (op->family != Family::Storage && op->family != Family::Query) ops.push_back(op->name);
   }
   const Message request{
-      {{"libraries", std::vector(libraries.begin(), libraries.end())},
+      {{"libraries", libraries},
        {"ops", ops},
        {"guard_pages", executable_folder() / "libguard_pages.so"},
        {"most_growth", kMostGrowthBytes},

@@ -12,7 +12,7 @@ namespace stridefuzz {
 class Worker {
  public:
   // With `hub_fd`, that process is running already: the Python API forks it from its caller.
-  Worker(const Python& python, const Target& target, std::span<const std::string> libraries, int hub_fd = -1);
+  Worker(const Python& python, const Setup& setup, int hub_fd = -1);
   ~Worker();
 
   // Waits until it has started, and makes the setup run in it, in every child too. Throws a TargetError that says why

@@ -7,7 +7,7 @@ import dataclasses
 import shutil
 import tempfile
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Callable, Iterable, Mapping, Sequence
+from typing import TYPE_CHECKING, Any, Callable, Iterable, Iterator, Mapping, Sequence
 
 from stridefuzz import caches
 from stridefuzz.api.outcomes import CannotJudge, Divergence
@@ -103,6 +103,31 @@ def conclude(hub: Hub, subject: Subject, commands: dict[str, Command], required:
     return {**united(summaries, not_judged), "notes": subject.contract.notes}
 
 
+@contextlib.contextmanager
+def hub_for(subject: Subject, folder: Path, targets: list[str], only_layouts: bool, timeout: float) -> Iterator[Hub]:
+    """The subject then has its contract."""
+    from stridefuzz.api import forking, learning
+
+    def prepare() -> Contract:
+        subject.contract = learning.learn_in_forks(subject, targets, only_layouts, timeout)
+        subject.register()
+        return subject.contract
+
+    if not subject.device and forking.can_fork("autograd" in targets):
+        with forking.forked_hub(folder, prepare, f"on contiguous copies of its arguments, {subject.title}") as hub:
+            subject.contract = hub.prepared
+            yield hub
+        return
+    from stridefuzz.api.afresh import prepare_afresh
+
+    loader = prepare_afresh(subject, folder, targets, only_layouts, timeout)
+    hub = forking.Hub(folder, options=["--load", loader, "--device", subject.device or "cpu"])
+    try:
+        yield hub
+    finally:
+        hub.stop_commands()
+
+
 def runs_for(target: str, subject: Subject) -> int:
     usual = DEFAULT_RUNS.get(target, OTHER_RUNS)
     share = ELEMENTS_OF_ALL_RUNS / DEFAULT_RUNS["eager"] / max(subject.contract.least_elements, 1)
@@ -163,8 +188,6 @@ def check(
         CannotJudge: If the op fails on the sample, or a target that is needed compared no non-contiguous call.
     """
     __tracebackhide__ = True
-    from stridefuzz.api.forking import forked_hub
-    from stridefuzz.api.learning import learn_contract
     from stridefuzz.api.subjects import Subject
 
     subject = Subject(op, args, kwargs or {}, reference, mutates)
@@ -190,18 +213,12 @@ def check(
         if failures:
             shutil.copytree(failures, corpus)
 
-        def prepare() -> Contract:
-            subject.contract = learn_contract(subject, chosen, only_layouts, timeout)
-            subject.register()
-            return subject.contract
-
         options = ["--recorded", folder / "samples", "--fail-fast", "--jobs", 1, "--timeout", timeout]
         options += ["--seed", session.seed if seed is None else seed] + ["--only-layouts"] * only_layouts
-        with forked_hub(folder, prepare, f"on contiguous copies of its arguments, {subject.title}") as hub:
-            subject.contract = hub.prepared
+        with hub_for(subject, folder, chosen, only_layouts, timeout) as hub:
             (folder / "samples").write_text(subject.contract.samples)
             # PyTorch's own known bugs are not the caller's to mend.
-            options += [] if subject.is_pytorchs else ["--known", "none"]
+            options += [] if subject.is_pytorchs and hub.descriptors else ["--known", "none"]
             commands = {}
             for target in (each for each in chosen if each not in subject.contract.not_judged):
                 name = subject.op_for(target).replace("aten::", "")

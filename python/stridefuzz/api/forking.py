@@ -15,14 +15,14 @@ import threading
 import traceback
 import warnings
 from pathlib import Path
-from typing import Any, Callable, Iterator
+from typing import Any, Callable, Iterator, Sequence
 
 import torch
 
 from stridefuzz.api.commands import environment, program
 from stridefuzz.api.outcomes import CannotJudge
 from stridefuzz.wire import Json, Wire
-from stridefuzz.worker.hub import in_child, run_hub
+from stridefuzz.worker.hub import ending_in, has_initialised_a_device, in_child, run_hub
 from stridefuzz.worker.server import import_tracers
 
 
@@ -32,6 +32,8 @@ def fork(body: Callable[[], object]) -> int:
     def quietly() -> None:
         faulthandler.disable()
         sys.stdout = sys.stderr = open(os.devnull, "w")  # noqa: SIM115 (it lasts as long as the process)
+        for descriptor in (1, 2):
+            os.dup2(sys.stdout.fileno(), descriptor)
         torch.set_num_threads(1)
         body()
 
@@ -46,19 +48,36 @@ def fork(body: Callable[[], object]) -> int:
 
 def ending_of(pid: int) -> str:
     status = os.waitpid(pid, 0)[1]
-    return signal.Signals(os.WTERMSIG(status)).name if os.WIFSIGNALED(status) else f"status {os.WEXITSTATUS(status)}"
+    return ending_in(-os.WTERMSIG(status) if os.WIFSIGNALED(status) else os.WEXITSTATUS(status))
+
+
+def can_fork(needs_backward: bool) -> bool:
+    """Where there is an accelerator, PyTorch refuses a backward pass in a fork of a process that has run one."""
+
+    def try_backward() -> None:
+        with contextlib.suppress(RuntimeError):
+            torch.ones(1, requires_grad=True).sum().backward()  # type: ignore[no-untyped-call]
+            os._exit(0)
+        os._exit(1)
+
+    if has_initialised_a_device():
+        return False
+    # Autograd has a thread for each device. Only then is the trial worth its time.
+    names = (path.read_text() for path in Path("/proc/self/task").glob("*/comm") if path.exists())
+    has_threads = torch.__version__ < "2.4" or any(name.startswith("pt_autograd") for name in names)
+    return not (needs_backward and has_threads) or ending_of(fork(try_backward)) == "status 0"
 
 
 class Command:
     """A run of the harness."""
 
-    def __init__(self, hub: socket.socket, out: Path, words: list[Any]) -> None:
+    def __init__(self, descriptors: list[int], out: Path, words: list[Any]) -> None:
         self.out = out
         out.mkdir()
         with (out / "printed").open("w") as printed:
             self.process = subprocess.Popen(
-                [program("stridefuzz"), *map(str, [*words, "--out", out, "--hub", hub.fileno()])],
-                pass_fds=[hub.fileno()],
+                [program("stridefuzz"), *map(str, [*words, "--out", out])],
+                pass_fds=descriptors,
                 cwd=out,
                 env=environment(),
                 stdin=subprocess.DEVNULL,
@@ -78,14 +97,19 @@ class Command:
 
 
 class Hub:
-    def __init__(self, control: socket.socket, folder: Path) -> None:
-        self.control = control
+    """Starts the commands of one check. Without a control socket, each starts a worker with these options."""
+
+    def __init__(self, folder: Path, control: socket.socket | None = None, options: Sequence[Any] = ()) -> None:
+        self.descriptors = [control.fileno()] if control else []
+        self.options = ["--hub", control.fileno()] if control else options
         self.folder = folder
         self.commands: list[Command] = []
         self.prepared: Any = None
 
     def start(self, *words: Any) -> Command:
-        self.commands.append(Command(self.control, self.folder / f"run-{len(self.commands)}", list(words)))
+        self.commands.append(
+            Command(self.descriptors, self.folder / f"run-{len(self.commands)}", [*words, *self.options])
+        )
         return self.commands[-1]
 
     def stop_commands(self) -> None:
@@ -119,7 +143,7 @@ def forked_hub(folder: Path, prepare: Callable[[], object], what: str) -> Iterat
     with ours:
         with theirs:
             pid = fork(serve)
-        hub = Hub(ours, folder)
+        hub = Hub(folder, ours)
         try:
             wire = Wire(ours)
             reply = wire.receive()

@@ -2,17 +2,21 @@
 
 from __future__ import annotations
 
+import functools
 import itertools
-from typing import Iterator, Mapping
+from typing import Callable, Iterator, Mapping
 
 import torch
 
 from stridefuzz.api.commands import program
+from stridefuzz.api.forking import ending_of
 from stridefuzz.api.gradients import Gradients
 from stridefuzz.api.outcomes import CannotJudge
 from stridefuzz.api.subjects import Contract, Subject, Tensors, copy_with_strides
-from stridefuzz.api.trials import Failure, Trials, with_trials
+from stridefuzz.api.trials import Failure, Trials, report_study, with_trials
+from stridefuzz.worker.device import device
 from stridefuzz.worker.guard_pages import guard_pages
+from stridefuzz.worker.hub import in_child
 from stridefuzz.worker.tensors import fill_fresh_memory
 from stridefuzz.worker.users_ops import have_equal_bits, on_fake_tensors, seed_all
 
@@ -57,7 +61,9 @@ def are_alike(ours: Tensors, theirs: Tensors) -> bool:
 def other_values(tensor: torch.Tensor, number: int) -> torch.Tensor:
     """They stay inside most domains."""
     if tensor.is_floating_point() or tensor.is_complex():
-        return (tensor.to(tensor.dtype if tensor.element_size() > 1 else torch.float32) / 2 + 1 / (number + 7)).to(tensor)
+        return (tensor.to(tensor.dtype if tensor.element_size() > 1 else torch.float32) / 2 + 1 / (number + 7)).to(
+            tensor
+        )
     return torch.zeros_like(tensor)
 
 
@@ -68,20 +74,20 @@ class Study:
         self.contract = subject.contract
         self.sample = [tensor.detach() for tensor in subject.operands.tensors]
 
-    def run(self, tensors: Tensors, fill: int = 0xCD, guarded: bool = True) -> list[torch.Tensor] | Failure:
+    def run(self, tensors: Tensors, fill: int = 0xCD, may_stray: bool = False) -> list[torch.Tensor] | Failure:
         """On contiguous copies. Gives the results, and then the operands."""
 
         def experiment() -> list[torch.Tensor]:
             seed_all(1)
             fill_fresh_memory(fill)
-            guard_pages.turn(guarded)
             copies = [tensor.clone(memory_format=torch.contiguous_format) for tensor in tensors]
-            outputs = self.subject.results(self.subject.function, copies) + copies
+            with device.poisoning(fill):
+                outputs = self.subject.results(self.subject.function, copies) + copies
             return [output.clone() for output in outputs]
 
+        guard_pages.take_damage()
         outputs = self.trials.attempt(experiment)
-        guard_pages.turn(False)
-        return Failure("it writes beside a tensor") if guard_pages.take_damage() else outputs
+        return Failure("it writes beside a tensor") if guard_pages.take_damage() and not may_stray else outputs
 
     def takes(self, tensors: Tensors) -> bool:
         return not isinstance(self.run(tensors), Failure)
@@ -108,7 +114,7 @@ class Study:
             self.contract.orders[i] = order
             self.sample[i] = self.sample[i].permute(order)
             self.contract.notes.append(f"{self.subject.operands.names()[i]} keeps its dims in the order {order}")
-        if self.contract.orders and isinstance(failure := self.run(self.sample, guarded=False), Failure):
+        if self.contract.orders and isinstance(failure := self.run(self.sample, may_stray=True), Failure):
             raise CannotJudge(f"{self.subject.title} takes its sample, but no dense copy of it: {failure.words}")
 
     def learn_related_sizes(self) -> None:
@@ -173,7 +179,7 @@ class Study:
         others = [floats, *([other_values(t, 0) if j == i else t for j, t in enumerate(tensors)] for i in integers)]
         written = set()
         for before in [tensors, *others]:
-            after = outputs if before is tensors else self.run(before, guarded=False)
+            after = outputs if before is tensors else self.run(before, may_stray=True)
             for i, tensor in enumerate(before) if not isinstance(after, Failure) else ():
                 written |= set() if have_equal_bits(tensor, after[i - len(before)]) else {i}  # type: ignore[index]
         copies = [tensor.contiguous().clone() for tensor in tensors]
@@ -198,7 +204,7 @@ class Study:
         right = right_for(self.sample)
         if isinstance(right, Failure):
             raise CannotJudge(f"the reference fails on the sample: {right.words}")
-        own = self.run(self.sample, guarded=False)
+        own = self.run(self.sample, may_stray=True)
         if not isinstance(own, Failure) and len(own) - len(self.sample) != len(right):
             counts = f"{len(right)} results, but {self.subject.title} gives {len(own) - len(self.sample)}"
             raise ValueError(f"the reference gives {counts}")
@@ -239,7 +245,7 @@ class Study:
             self.learn_related_sizes()
         largest = self.largest(only_layouts)
         small = largest if only_layouts else self.smallest()
-        outputs, again = (self.run(small, guarded=False) for _ in range(2))
+        outputs, again = (self.run(small, may_stray=True) for _ in range(2))
         if isinstance(outputs, Failure):
             raise CannotJudge(f"on contiguous copies of its arguments, {subject.title} fails: {outputs.words}")
         if isinstance(again, Failure) or not are_alike(again, outputs):
@@ -261,14 +267,28 @@ class Study:
         return contract
 
 
-def learn_contract(subject: Subject, targets: list[str], only_layouts: bool, timeout: float) -> Contract:
-    """It calls the kernel once in this process, which does any work of a first call for all later forks."""
+def call_once(subject: Subject) -> None:
+    """It does any work of a first call, also for later forks."""
     sample = [tensor.detach() for tensor in subject.operands.tensors]
+    device.name = subject.device
+    guard_pages.path = str(program("libguard_pages.so"))
+    guard_pages.turn(not device.name)
     try:
         subject.results(subject.function, [tensor.clone(memory_format=torch.contiguous_format) for tensor in sample])
     except Exception:
         if all(tensor.is_contiguous() for tensor in sample):
             raise
         subject.results(subject.function, list(map(copy_with_strides, sample)))
-    guard_pages.path = str(program("libguard_pages.so"))
-    return with_trials(lambda trials: Study(subject, trials).learn(targets, only_layouts), timeout)
+    guard_pages.take_damage()  # the campaign finds it again
+
+
+def learn_in_forks(subject: Subject, targets: list[str], only_layouts: bool, timeout: float) -> Contract:
+    def learn(trials: Trials) -> Contract:
+        return Study(subject, trials).learn(targets, only_layouts)
+
+    def start(_: object, pipe: object, fatal: dict[int, str]) -> Callable[[], str]:
+        return functools.partial(ending_of, in_child(lambda: report_study(learn, pipe, fatal, timeout)))
+
+    call_once(subject)
+    contract: Contract = with_trials(start, subject.title)
+    return contract

@@ -37,13 +37,15 @@ def shows(snippet: str, finding: Json, prepare: Callable[[], object]) -> bool:
     return ending.startswith("SIG") if finding["kind"] == "crash" else ending == f"status {SEEN}"
 
 
-def reproducer_of(finding: Json, command: Command, subject: Subject | None) -> tuple[str, bool]:
-    """Also says whether it is known to show the bug."""
+def reproducer_of(finding: Json, command: Command, subject: Subject | None, can_fork: bool) -> tuple[str, bool]:
+    """Also says whether it is taken to show the bug. Only a fork can try that."""
     target = finding["target"]
     snippet, full = finding["snippet"], (command.out / finding["python"]).read_text()
     if subject:
         snippet, full = (subject.with_reference(each, target) for each in (snippet, full))
-    is_shown = bool(snippet) and shows(snippet, finding, subject.register if subject else lambda: None)
+    is_shown = bool(snippet) and (
+        not can_fork or shows(snippet, finding, subject.register if subject else lambda: None)
+    )
     source = snippet if is_shown or (snippet and finding["kind"] in OF_MEMORY) else full
     return subject.as_its_author_writes(source, target) if subject else source, is_shown
 
@@ -69,7 +71,7 @@ def raise_first_error(hub: Hub, command: Command, subject: Subject | None = None
         case = command.out / finding["case"]
         explained = hub.start("explain", case).printed()
         pictures = explained[explained.find("\nthe storage of ") : explained.rfind("\n")].strip("\n")
-        reproducer, is_shown = reproducer_of(finding, command, subject)
+        reproducer, is_shown = reproducer_of(finding, command, subject, bool(hub.descriptors))
         parts = [
             headline,
             textwrap.indent(reproducer.rstrip(), "    "),

@@ -25,13 +25,15 @@ def is_plain(tensor: torch.Tensor) -> bool:
     return type(tensor) in (torch.Tensor, torch.nn.Parameter)
 
 
+def dispatches_itself(tensor: torch.Tensor) -> bool:
+    return type(tensor).__torch_dispatch__ is not torch.Tensor.__torch_dispatch__
+
+
 def parts_of(tensor: Any) -> list[torch.Tensor]:
     """The plain tensors that hold its data."""
     if hasattr(tensor, "__tensor_flatten__") and not tensor.is_nested:
         return [part for name in tensor.__tensor_flatten__()[0] for part in parts_of(getattr(tensor, name))]
-    if type(tensor).__torch_dispatch__ is not torch.Tensor.__torch_dispatch__:
-        raise ValueError(f"{type(tensor).__name__} needs __tensor_flatten__, which names the tensors that it holds")
-    return [tensor if is_plain(tensor) else tensor.as_subclass(torch.Tensor)]
+    return [tensor if is_plain(tensor) or dispatches_itself(tensor) else tensor.as_subclass(torch.Tensor)]
 
 
 def rebuilt(like: Any, parts: Iterator[torch.Tensor]) -> Any:
@@ -49,6 +51,8 @@ def rebuilt(like: Any, parts: Iterator[torch.Tensor]) -> Any:
 
 
 def require_supported(tensor: torch.Tensor) -> None:
+    if dispatches_itself(tensor):
+        raise ValueError(f"{type(tensor).__name__} needs __tensor_flatten__, which names the tensors that it holds")
     if tensor.is_meta or tensor.layout != torch.strided or tensor.is_nested or tensor.is_quantized:
         raise ValueError(
             f"expected dense tensors with values, but found one with layout {tensor.layout} on {tensor.device}"
@@ -119,6 +123,8 @@ class Operands:
 
     def call(self, function: Callable[..., Any], tensors: Sequence[torch.Tensor]) -> Any:
         """Operands that are left out at the end are copies of the sample's."""
+        # The worker puts every operand on the accelerator.
+        tensors = [tensor.cpu() if own.is_cpu else tensor for tensor, own in zip(tensors, self.tensors)]
         parts = iter([*tensors, *(tensor.detach().clone() for tensor in self.tensors[len(tensors) :])])
         wholes = [rebuilt(whole, parts) for whole in self.wholes]
         args, kwargs = self.arguments(wholes)
@@ -151,7 +157,7 @@ class Operands:
         own.update({name.replace(".", "_"): places[id(t)] for name, t in self.state.items() if id(t) in places})
         for name, place in own.items():
             is_word = isinstance(name, str) and re.fullmatch(r"[A-Za-z]\w*", name, re.ASCII)
-            if is_word and name not in (*names, "args", "out", "module", "torch"):
+            if is_word and name not in (*names, "args", "module", "torch"):
                 names[place] = str(name)
         return names
 

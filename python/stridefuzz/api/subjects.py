@@ -13,6 +13,7 @@ from torch.utils._pytree import tree_flatten
 from stridefuzz.api.operands import Operands, is_plain, parts_of
 from stridefuzz.sampling import Unfit, argument_json, sample_line
 from stridefuzz.worker import listing, users_ops
+from stridefuzz.worker.device import device
 
 NAMESPACE = "stridefuzz"
 Tensors = Sequence[torch.Tensor]
@@ -88,7 +89,10 @@ class Subject:
         self.function = overload_for(op, args, kwargs) if isinstance(op, torch._ops.OpOverloadPacket) else op
         self.reference = reference
         self.operands = Operands(self.function, args, kwargs)
-        self.schema = self.function._schema if isinstance(self.function, torch._ops.OpOverload) else None
+        devices = {str(tensor.device) for tensor in self.operands.tensors} - {"cpu"}
+        if len(devices) > 1:
+            raise ValueError(f"expected tensors on one accelerator, but found them on {' and '.join(sorted(devices))}")
+        self.device = "".join(devices)
         if self.schema and mutates is not None:
             raise ValueError("`mutates` is for a callable; an operator's schema says what it may write")
         if self.schema:
@@ -97,6 +101,10 @@ class Subject:
         self.may_write = None if mutates is None else self.places_of(mutates)
         self.contract = Contract(len(self.operands.tensors))
         self.tags: list[str] = []  # as in harness/program/schema.h
+
+    @property
+    def schema(self) -> Any:
+        return self.function._schema if isinstance(self.function, torch._ops.OpOverload) else None
 
     def places_of(self, arguments: Iterable[int | str] | int) -> list[int]:
         known = self.operands.places_by_argument()
@@ -131,7 +139,7 @@ class Subject:
         # The twin cannot judge a view by its schema, but it can judge the view's values.
         is_operator = self.schema is not None and not (self.function.is_view and self.function.namespace != "aten")
         is_wrapped = self.reference or self.contract.orders or not all(map(is_plain, self.operands.wholes))
-        return is_operator and not is_wrapped
+        return is_operator and not is_wrapped and len({tensor.device for tensor in self.operands.tensors}) == 1
 
     @property
     def is_pytorchs(self) -> bool:
@@ -149,6 +157,8 @@ class Subject:
         orders = self.contract.orders
         given = [tensor.permute(inverse_of(orders[i])) if i in orders else tensor for i, tensor in enumerate(tensors)]
         leaves = tree_flatten(self.operands.call(function, given))[0]
+        if not isinstance(tensors[0], torch._subclasses.FakeTensor):
+            device.synchronize()
         kept = (leaf for leaf in leaves if isinstance(leaf, (torch.Tensor, int, float, complex)))
         return [part for leaf in kept for part in parts_of(leaf if torch.is_tensor(leaf) else torch.tensor(leaf))]
 

@@ -9,6 +9,7 @@ from torch._subclasses.fake_tensor import FakeTensor, FakeTensorMode
 from torch.utils._pytree import tree_map_only
 
 mode = FakeTensorMode(allow_fallback_kernels=False)
+home = torch.empty(0).device
 
 
 def place(storage: torch.UntypedStorage) -> torch.UntypedStorage:
@@ -16,7 +17,7 @@ def place(storage: torch.UntypedStorage) -> torch.UntypedStorage:
 
 
 def adopt(tensor: torch.Tensor) -> torch.Tensor:
-    return FakeTensor(mode, tensor, torch.device("cpu"))
+    return FakeTensor(mode, tensor, home)
 
 
 def call(op: Any, *args: Any, earlier: Any = (), **kwargs: Any) -> Any:

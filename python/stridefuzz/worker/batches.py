@@ -12,6 +12,7 @@ import torch
 from stridefuzz.recipes.results import tensors_in
 from stridefuzz.recipes.training import gradients, with_loss
 from stridefuzz.wire import Json, Wire
+from stridefuzz.worker.device import device
 from stridefuzz.worker.kernels import Kernel, build, rehearsing
 from stridefuzz.worker.lines import take_lines
 from stridefuzz.worker.refusals import describe_error
@@ -86,7 +87,7 @@ class Group:
 
     def train(self, job: Job, prepared: Callable[..., Any]) -> None:
         for turn, function in enumerate([self.function, prepared][: len(job.spec["turns"])]):
-            torch.default_generator.manual_seed(job.spec["seed"])
+            device.seed(job.spec["seed"])
             inputs = job.make_inputs(turn, self.recipe)[1]
             found = gradients(function, inputs, job.spec["leaves"], job.spec["incoming"], must_track=turn == 0)
             job.observe(found, self.recipe)
@@ -100,7 +101,7 @@ class Group:
     def take_turns(self, prepared: Callable[..., Any]) -> None:
         for turn in range(len(self.jobs[0].spec["turns"])):
             made = [job.make_inputs(turn, self.recipe) for job in self.jobs]
-            torch.default_generator.manual_seed(self.jobs[0].spec["seed"])
+            device.seed(self.jobs[0].spec["seed"])
             outputs = prepared(*(tensor for _, passed in made for tensor in passed))
             for job, (declared, _), returned in zip(self.jobs, made, outputs if len(self.jobs) > 1 else [outputs]):
                 job.observe([*declared, *tensors_in(returned)], self.recipe)

@@ -40,6 +40,11 @@ def in_child(body: Callable[[], object]) -> int:
     return pid
 
 
+def ending_in(code: int) -> str:
+    """From an exit code, which is negative for a signal."""
+    return signal.Signals(-code).name if code < 0 else f"status {code}"
+
+
 def collect_children(flags: int) -> None:
     """Only the CPU time of a process that is waited for is added to its parent's, and so to the run's."""
     with contextlib.suppress(ChildProcessError):

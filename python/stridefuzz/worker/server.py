@@ -17,6 +17,7 @@ import torch
 from stridefuzz.wire import Json, Wire
 from stridefuzz.worker.batches import run_jobs
 from stridefuzz.worker.causes import run_script
+from stridefuzz.worker.device import device
 from stridefuzz.worker.guard_pages import guard_pages
 from stridefuzz.worker.headers import precompiling_headers
 from stridefuzz.worker.instruction_sets import instruction_set
@@ -96,7 +97,9 @@ def serve(wire: Wire) -> None:
         opening = wire.receive()
         if "script" in opening:
             return wire.send(run_script(opening))
-        recipe = recipe_from(opening["recipe"])
+        device.name = opening["device"]
+        with torch.device(device.name) if device.name else contextlib.nullcontext():
+            recipe = recipe_from(opening["recipe"])
         if opening["fill"]:
             fill_fresh_memory(opening["fill"])
             # It puts a margin before each block, so a read of a freed one no longer gets malloc's own pointers.

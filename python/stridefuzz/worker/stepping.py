@@ -8,6 +8,7 @@ import torch
 
 from stridefuzz.recipes.results import tensors_in
 from stridefuzz.wire import Json, Wire
+from stridefuzz.worker.device import device
 from stridefuzz.worker.guard_pages import guard_pages
 from stridefuzz.worker.refusals import describe_error, reason_within_aten
 from stridefuzz.worker.tensors import bytes_of, describe, fill_fresh_memory, storage_of, tensor_over
@@ -38,7 +39,7 @@ class Stepper:
         return made.requires_grad_() if is_leaf else made
 
     def call_without_rule(self, code: str, conditions: Json, is_of_the_load: bool) -> list[torch.Tensor]:
-        torch.default_generator.manual_seed(conditions["seed"])
+        device.seed(conditions["seed"])
         fill_fresh_memory(conditions["fill"] or self.fill)
         if torch.get_num_threads() != conditions["threads"]:
             torch.set_num_threads(conditions["threads"])
@@ -47,7 +48,9 @@ class Stepper:
         if not is_of_the_load or "call" in self.names:
             return tensors_in(eval(code, self.names))
         args, kwargs = eval(f"(lambda *args, **kwargs: (args, kwargs))({arguments}", self.names)
-        return tensors_in(call_users_op(eval(callee, self.names), args, kwargs, conditions))
+        with device.poisoning(conditions["fill"] or self.fill):
+            results = call_users_op(eval(callee, self.names), args, kwargs, conditions)
+        return tensors_in(results)
 
     def backward(self, request: Json) -> list[torch.Tensor]:
         incoming, operands = ([self.steps[call][i] for call, i in request[key]] for key in ("incoming", "operands"))
@@ -98,7 +101,7 @@ class Stepper:
         result, leaf = (self.steps[call][index] for call, index in (request["result"], request["leaf"]))
         numbers = torch.tensor(request["upstream"], dtype=torch.float64)
         upstream = torch.view_as_complex(numbers.view(-1, 2)) if result.is_complex() else numbers
-        upstream = upstream.to(result.dtype).view(result.shape)
+        upstream = upstream.to(result.device, result.dtype).view(result.shape)
         if request["reversed"]:
             backwards = list(reversed(range(result.dim())))
             upstream = upstream.permute(backwards).contiguous().permute(backwards)
@@ -106,6 +109,7 @@ class Stepper:
             (found,) = torch.autograd.grad(result, leaf, upstream, retain_graph=True)
         except Exception as error:
             return {"refusal": describe_error(error)}
+        device.synchronize()
         wide = torch.empty(found.shape, dtype=torch.complex128 if found.is_complex() else torch.float64).copy_(found)
         return {"gradient": self.wire.attach(bytes_of(wide.untyped_storage()))}
 
@@ -114,7 +118,8 @@ class Stepper:
             return self.gradient(request)
         # PyTorch's own ops get the memory that they get in the baseline.
         if "of_the_load" in request:
-            guard_pages.turn(request["of_the_load"])
+            guard_pages.turn(request["of_the_load"] and not device.name)
+            device.has_margins = request["of_the_load"]
         for declaration in request.get("first", ()):
             if refusal := self.run(declaration).get("refusal"):
                 return {"broken": f"it cannot make an input: {refusal['message']}"}

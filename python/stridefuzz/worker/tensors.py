@@ -8,6 +8,7 @@ from typing import Iterable
 import torch
 
 from stridefuzz.wire import Json, Wire
+from stridefuzz.worker.device import bytes_in, device
 from stridefuzz.worker.guard_pages import guard_pages
 
 M_PERTURB = -6  # of glibc's mallopt
@@ -24,6 +25,8 @@ def fill_fresh_memory(byte: int) -> None:
 def storage_of(data: memoryview, resizable: bool) -> torch.UntypedStorage:
     cells = guard_pages.bytes_for_operand(len(data))
     ctypes.memmove(cells.data_ptr(), bytes(data), len(data))
+    if device.name:
+        return device.place(cells)
     # Memory that comes through DLPack cannot be resized.
     return (cells if resizable else torch.from_dlpack(cells)).untyped_storage()  # type: ignore[attr-defined]
 
@@ -40,11 +43,12 @@ def bytes_of(storage: torch.UntypedStorage) -> bytes:
     """Empty for a storage without memory."""
     if storage.device.type == "meta" or storage.nbytes() == 0:
         return b""
-    on_host = storage.cpu()
+    on_host = storage if storage.device.type == "cpu" else bytes_in(storage).cpu().untyped_storage()
     return ctypes.string_at(on_host.data_ptr(), on_host.nbytes()) if on_host.data_ptr() else b""
 
 
 def describe(tensors: Iterable[torch.Tensor], wire: Wire) -> Json:
+    device.synchronize()
     layouts = []
     storages: Json = {}
     for tensor in tensors:
@@ -64,4 +68,5 @@ def describe(tensors: Iterable[torch.Tensor], wire: Wire) -> Json:
                 "identity": id(tensor),
             }
         )
-    return {"tensors": layouts, "storages": storages, "has_stray_write": guard_pages.take_damage()}
+    has_stray_write = guard_pages.take_damage() | device.take_damage()
+    return {"tensors": layouts, "storages": storages, "has_stray_write": has_stray_write}

@@ -14,6 +14,7 @@ from torch.utils._pytree import tree_flatten, tree_map_only, tree_unflatten
 
 from stridefuzz.recipes.far_rows import far_apart
 from stridefuzz.wire import Json
+from stridefuzz.worker.device import device
 
 # Of the ops of `check`: what gives their right results, and the dtypes that they are known to take.
 references: dict[str, Callable[..., Any]] = {}
@@ -44,12 +45,12 @@ def tensors_among(values: Any) -> list[torch.Tensor]:
 
 
 def have_equal_bits(a: torch.Tensor, b: torch.Tensor) -> bool:
-    plain = (each.detach().resolve_conj().clone(memory_format=torch.contiguous_format) for each in (a, b))
+    plain = (each.detach().cpu().resolve_conj().clone(memory_format=torch.contiguous_format) for each in (a, b))
     return torch.equal(*(each.view(-1).view(torch.uint8) for each in plain))
 
 
 def seed_all(seed: int) -> None:
-    torch.default_generator.manual_seed(seed)
+    device.seed(seed)
     random.seed(seed)
     if "numpy.random" in sys.modules:
         sys.modules["numpy.random"].seed(seed)
@@ -105,7 +106,9 @@ def call_as_twin(op: Any, args: Any, kwargs: Any, seed: int) -> Any:
                     return reference(*args, **kwargs)
                 predicted, has_fake_kernel = on_fake_tensors(op, args, kwargs)
                 if has_fake_kernel:
-                    return tree_map_only(torch.Tensor, lambda t: torch.zeros(t.shape, dtype=t.dtype), predicted)
+                    return tree_map_only(
+                        torch.Tensor, lambda t: torch.zeros(t.shape, dtype=t.dtype, device=t.device), predicted
+                    )
         raise
     seed_all(seed)
     return in_dtypes_of(reference(*args, **kwargs), own, tensors_among((args, kwargs)))
@@ -133,4 +136,4 @@ def call_users_op(op: Any, args: Any, kwargs: Any, conditions: Json) -> Any:
         raise TypeError("the op is not known to take this dtype")
     if conditions["twin"]:
         return call_as_twin(op, args, kwargs, conditions["seed"])
-    return call_with_far_rows(op, args, kwargs) if conditions["far"] else op(*args, **kwargs)
+    return call_with_far_rows(op, args, kwargs) if conditions["far"] and not device.name else op(*args, **kwargs)
