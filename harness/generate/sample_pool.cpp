@@ -284,10 +284,8 @@ Sample SamplePool::like_a_sample(Entry& entry) {
   const std::vector<Sample>& recorded = recorded_for(entry);
   const size_t turn = entry.recorded_tried++;
   if (turn == 0 || turn % kTurnsForEachAtFullSize == 2) return turn == 0 ? recorded.front() : recorded.back();
-  Sample sample = recorded[random_.flip() ? 0 : random_.pick(std::max<int64_t>(std::ssize(recorded) - 1, 1))];
-  for (int64_t left = entry.is_trusting ? 0 : random_.weighted({15, 55, 30}); left > 0; --left)
-    sample = varied_within_contract(std::move(sample), random_);
-  return sample;
+  const Sample& sample = recorded[random_.flip() ? 0 : random_.pick(std::max<int64_t>(std::ssize(recorded) - 1, 1))];
+  return entry.is_trusting ? sample : varied_within_contract(sample, random_);
 }
 
 Draw SamplePool::next_of(const Op& op) {

@@ -36,24 +36,30 @@ bool is_free_size(const Op& op, int64_t size) { return !schema_of(op).has_tag(fm
 
 Sample varied_within_contract(Sample sample, Random& random) {
   constexpr int64_t kMostElements = 40000;
+  const Op& op = *sample.call.op;
   const Ints sizes = sizes_of(sample);
-  if (random.percent(30)) vary_argument(sample, random);
-  if (sizes.empty()) return sample;
-  const int64_t size = sizes[random.pick(length_of(sizes))];
-  // In a later operand, a size of 1 is mostly that of a scale or of a broadcast.
-  if (!is_free_size(*sample.call.op, size) || (size == 1 && !sample.tensors.front().sizes.contains(1))) return sample;
   const int64_t most = std::max(kMostElements, 3 * sample.most_elements());
-  const int64_t to = other_size(size, random);
-  // It would then change together with the other one, which may have to stay.
-  if (!is_free_size(*sample.call.op, to)) return sample;
-  Sample changed = with_size(sample, size, to, size >= kLeastSizeInArguments);
-  // The other sizes give way to a long one, though the op may insist on them.
-  for (const int64_t other : sizes) {
-    if (changed.most_elements() > most && other != size && other != to && other > 2 &&
-        is_free_size(*sample.call.op, other))
-      changed = with_size(std::move(changed), other, 2, other >= kLeastSizeInArguments);
+  if (random.percent(30)) vary_argument(sample, random);
+  const int64_t count = std::min(random.weighted({15, 55, 30}), length_of(sizes));
+  for (const int64_t place : random.distinct(count, length_of(sizes))) {
+    const int64_t size = sizes[place];
+    // In a later operand, a size of 1 is mostly that of a scale or of a broadcast.
+    if (!is_free_size(op, size) || (size == 1 && !sample.tensors.front().sizes.contains(1))) continue;
+    int64_t to = other_size(size, random);
+    const std::optional<double> longest = schema_of(op).number_in_tag(fmt::format("{}{}:", kLongest, size));
+    if (longest && static_cast<double>(to) > *longest) to = random.between(1, static_cast<int64_t>(*longest));
+    // It would then change together with the other one, which may have to stay.
+    if (!is_free_size(op, to)) continue;
+    Sample changed = with_size(sample, size, to, size >= kLeastSizeInArguments);
+    // The other sizes give way to a long one, though the op may insist on them.
+    for (const int64_t other : sizes) {
+      if (changed.most_elements() > most && other != to && other > 2 && is_free_size(op, other))
+        changed = with_size(std::move(changed), other, 2, other >= kLeastSizeInArguments);
+    }
+    if (changed.most_elements() <= most) sample = std::move(changed);
+    if (sizes.contains(to)) break;
   }
-  return changed.most_elements() <= most ? changed : sample;
+  return sample;
 }
 
 }  // namespace stridefuzz

@@ -9,7 +9,7 @@ namespace stridefuzz {
 // Whether the op's samples leave this size free to change.
 bool is_free_size(const Op& op, int64_t size);
 
-// With another size, or another flag, dim or floating number among its arguments.
+// With up to two other sizes, and perhaps another flag, dim or floating number among its arguments.
 Sample varied_within_contract(Sample sample, Random& random);
 
 }  // namespace stridefuzz

@@ -68,12 +68,14 @@ Program with_plain_values(Program program, Budget budget) {
   return program;
 }
 
-// The program on contiguous inputs. Without a rule, each such call by itself, on operands that keep their values.
-std::vector<Program> plain_twins_of(const Program& program, Budget budget) {
+// The program on contiguous inputs. If it has a call without a rule, each call that the target need not support, by
+// itself and on operands that keep their values.
+std::vector<Program> plain_twins_of(const Program& program, const Target& target, Budget budget) {
   if (!has_unruled_op(program)) return {on_plain_inputs(program, budget)};
   std::vector<Program> twins;
   for (size_t i = 0; i < program.calls.size(); ++i) {
-    if (program.calls[i].op->has_rule()) continue;
+    const Op& op = *program.calls[i].op;
+    if (op.is_declaration() || (op.has_rule() && target.turns < Turns::Examples)) continue;
     Program start = program;
     end_at(start, i);
     std::optional<Sample> sample =
@@ -90,7 +92,7 @@ std::vector<Program> plain_twins_of(const Program& program, Budget budget) {
 }  // namespace
 
 bool WholeExecutor::refuses_the_twin(const Program& program) {
-  return std::ranges::any_of(plain_twins_of(program, budget_), [&](Program twin) {
+  return std::ranges::any_of(plain_twins_of(program, target_, budget_), [&](Program twin) {
     // It has the usual settings, but trains if the program does.
     twin.usage.clear();
     if (trains(program, target_)) twin.usage.emplace(setting::kBackward, "contiguous");

@@ -6,6 +6,7 @@
 namespace stridefuzz {
 
 std::span<const EmbeddedFile> embedded_files() {
+  using std::string_view_literals::operator""sv;
   static constexpr EmbeddedFile kFiles[] = {
 #include "embedded_files.inc"
   };

@@ -23,7 +23,9 @@ inline constexpr std::string_view kMayRefuse = "may_refuse";
 
 // Of a user's op in `stridefuzz.check`. Every call that is made of it is like a sample, and so must not fail.
 inline constexpr std::string_view kChecked = "checked";
-// Tags that end in a number: a size that such an op trusts to stay, and the user's tolerances.
+// Tags that end in a number: how far a size may grow before such an op takes too long, as in `longest=3:40`; a size
+// that it trusts to stay; and the user's tolerances.
+inline constexpr std::string_view kLongest = "longest=";
 inline constexpr std::string_view kKeepsSize = "keeps=";
 inline constexpr std::string_view kRtol = "rtol=";
 inline constexpr std::string_view kAtol = "atol=";

@@ -4,7 +4,8 @@ from __future__ import annotations
 
 import functools
 import itertools
-from typing import Callable, Iterator, Mapping
+import sys
+from typing import Callable, Iterator, Mapping, Sequence
 
 import torch
 
@@ -23,6 +24,9 @@ from stridefuzz.worker.users_ops import have_equal_bits, on_fake_tensors, seed_a
 # Of the largest operand: in the sample from which most calls are made, and in any.
 FEW_ELEMENTS = 300
 MOST_ELEMENTS = 1 << 23
+# Of Python functions in one call, about a fifth of a second's worth.
+MOST_STEPS = 200_000
+LONGEST_SIZE = 4200
 FLOATS = (torch.float32, torch.float64, torch.float16, torch.bfloat16)
 
 
@@ -169,6 +173,28 @@ class Study:
             self.contract.notes.append(f"the sample is shrunk to {most_elements(tensors):,} elements in a tensor")
         return tensors
 
+    def steps_of(self, tensors: Tensors) -> int | None:
+        """Unlike time, they are the same in each check."""
+        steps = itertools.count()
+        sys.setprofile(lambda *_: next(steps))
+        outputs = self.run(tensors, may_stray=True)
+        sys.setprofile(None)
+        return None if isinstance(outputs, Failure) else next(steps) // 2
+
+    def learn_pace(self, samples: Sequence[Tensors]) -> None:
+        """In an interpreter, such as Triton's, a call on thousands of rows would look like a hang."""
+        small = samples[0]
+        usual = self.steps_of(small) or 0
+        for size in (each for each in self.free_sizes(small) if each > 0):
+            more = (self.steps_of(resized(small, {size: 2 * size})) or 0) - usual
+            if more * LONGEST_SIZE > MOST_STEPS * size:
+                self.contract.longest[size] = max(MOST_STEPS * size // more, size + 1)
+        if self.contract.longest:
+            limits = ", ".join(f"{size} to {most}" for size, most in self.contract.longest.items())
+            self.contract.notes.append(f"it is slow, so sizes grow only from {limits}")
+            # A batch multiplies the work.
+            self.contract.longest.update({size: 3 for size in set(sizes_in(samples[-2])) - set(sizes_in(small))})
+
     def learn_writes(self, tensors: Tensors, outputs: Tensors) -> None:
         self.contract.results = len(outputs) - len(tensors)
         # A raw write leaves no mark where the right values are there already, so it is tried on others too.
@@ -255,6 +281,8 @@ class Study:
             )
         self.learn_writes(small, outputs)
         samples = [small, *([] if only_layouts else self.other_samples(small, outputs)), largest]
+        if not only_layouts:
+            self.learn_pace(samples)
         contract.dtypes = {tensor.dtype for sample in samples for tensor in sample}
         contract.least_elements = most_elements(small)
         contract.samples = "".join(map(subject.sample_lines, samples))

@@ -30,6 +30,7 @@ class Contract:
     results: int = 0
     constants: list[int] = dataclasses.field(default_factory=list)  # the operands that have no gradient
     kept_sizes: list[int] = dataclasses.field(default_factory=list)
+    longest: dict[int, int] = dataclasses.field(default_factory=dict)  # by size, where a larger one is too slow
     dtypes: set[torch.dtype] = dataclasses.field(default_factory=set)
     least_elements: int = 0  # of the largest operand, in the smallest sample
     samples: str = ""  # as lines for --recorded
@@ -209,6 +210,7 @@ class Subject:
         self.library = torch.library.Library(NAMESPACE, "FRAGMENT")
         if not self.is_pytorchs:
             tags = [*tags, "checked", "loaded", *(f"keeps={size}" for size in self.contract.kept_sizes)]
+            tags += [f"longest={size}:{most}" for size, most in self.contract.longest.items()]
         for name in {self.op_for("eager"), self.op_for("autograd")}:
             # A kernel that insists on a layout refuses others on purpose.
             listing.only[name] = [*tags, *["may_refuse"] * bool(self.contract.orders)]
