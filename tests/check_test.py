@@ -110,12 +110,14 @@ class CallableTest(unittest.TestCase):
 
     def test_a_refusal_of_a_layout_fails_unless_it_is_allowed(self):
         def picky(x):
-            torch._check(x.is_contiguous())
+            torch._check(x.stride(-1) == 1)
             return x + 1
 
         with self.assertRaisesRegex(Divergence, "may_refuse=True"):
             check(picky, (X,))
         self.assertGreater(check(picky, (X,), may_refuse=True)["targets"][0]["skipped"], 50)
+        with self.assertRaisesRegex(CannotJudge, "no non-contiguous call"):
+            check(lambda x: x + 1 if x.is_contiguous() else 1 / 0, (X,), may_refuse=True, targets="eager")
 
     def test_a_dtype_that_aten_takes_only_in_some_layouts_is_not_held_against_its_caller(self):
         def strided_path_is_missing(x, y):
@@ -159,7 +161,7 @@ class CallableTest(unittest.TestCase):
             (TypeError, "as a tuple", lambda: check(torch.sin, X)),
             (TypeError, "or a callable", lambda: check("sin", (X,))),
             (ValueError, "one tensor", lambda: check(abs, (3,))),
-            (ValueError, "on the CPU", lambda: check(torch.sin, (X.to("meta"),))),
+            (ValueError, "with values", lambda: check(torch.sin, (X.to("meta"),))),
             (ValueError, "not both", lambda: check(torch.sin, (X,), runs=1, seconds=1)),
             (CannotJudge, "did you mean 'eager'", lambda: check(torch.sin, (X,), targets=["eagre"])),
             (CannotJudge, "ZeroDivisionError", lambda: check(lambda x: 1 / 0, (X,))),

@@ -42,6 +42,7 @@ class PytestPluginTest(CommandCase):
             *(f"FAILED test_ops.py::test_{name}" for name in ("ignores_offset", "segfault")),
             *("PASSED mended.case", "FAILED wrong.case", "FAILED malformed.case", "XFAIL regressions/eager/slice.case"),
             *("malformed.case:3:1: expected", "function is not judged on fake", "4 failed, 4 passed, 1 xfailed"),
+            "test_ops.py::test_right: mine::right: 200 calls on eager (",
         ]:
             self.assertIn(line, printed)
 
@@ -54,6 +55,11 @@ class PytestPluginTest(CommandCase):
         suite.write_text(SUITE.read_text().replace("x.as_strided(x.shape, x.stride(), 0)", "x"))
         self.pytest("-k", "offset", code=0)
         self.assertEqual(list(self.folder.glob(".pytest_cache/d/stridefuzz/*")), [])
+
+    def test_a_cache_that_cannot_be_written_does_no_harm(self):
+        self.write("test_ops.py", SUITE.read_text())
+        self.write("taken", "a file, in which no folder can be made")
+        self.assertIn("diverges on eager", self.pytest("-k", "offset", "-o", "cache_dir=taken/cache"))
 
     def test_the_options_set_the_budget_and_the_seed(self):
         self.write("test_spy.py", SPY)

@@ -5,6 +5,7 @@
 
 #include <regex>
 
+#include "harness/program/op_table.h"
 #include "harness/program/python_spelling.h"
 #include "harness/program/usage.h"
 
@@ -180,7 +181,19 @@ TargetSource block_on(Host host, ScriptForm form) {
 std::optional<TargetSource> decomposition_of(const Op& op, ScriptForm form) {
   if (form == ScriptForm::Functional) return std::nullopt;
   if (form == ScriptForm::Public) return {{fmt::format("torch._refs.{}", op.base_name())}};
-  return {{fmt::format("decomposition_table[{}]", python_op(op)), "from torch._decomp import decomposition_table\n"}};
+  const std::string imports = "from torch._decomp import decomposition_table\n";
+  if (op.has_rule() || !schema_of(op).has_tag("composite"))
+    return {{fmt::format("decomposition_table[{}]", python_op(op)), imports}};
+  // It is the ops that it is made of that have decompositions.
+  return {{"decomposed", imports + "from torch.utils._python_dispatch import TorchDispatchMode\n",
+           fmt::format(R"(class Decomposing(TorchDispatchMode):
+    def __torch_dispatch__(self, op, types, args=(), kwargs=None):
+        return decomposition_table.get(op, op)(*args, **(kwargs or {{}}))
+def decomposed(*args, **kwargs):
+    with Decomposing():
+        return {}(*args, **kwargs)
+)",
+                       python_op(op))}};
 }
 
 }  // namespace stridefuzz

@@ -223,7 +223,7 @@ def check(
             for target in (each for each in chosen if each not in subject.contract.not_judged):
                 name = subject.op_for(target).replace("aten::", "")
                 budget = ["--runs", runs_for(target, subject) if runs is None else runs]
-                own = ["--target", target, "--ops", name if "." in name else f"{name}.default"]
+                own: list[object] = ["--target", target, "--ops", name if "." in name else f"{name}.default"]
                 own += ["--corpus", corpus / target, *(budget if seconds is None else ["--seconds", seconds])]
                 commands[target] = hub.start("fuzz", *own, *options)
             try:

@@ -56,7 +56,7 @@ def can_fork(needs_backward: bool) -> bool:
 
     def try_backward() -> None:
         with contextlib.suppress(RuntimeError):
-            torch.ones(1, requires_grad=True).sum().backward()  # type: ignore[no-untyped-call]
+            torch.ones(1, requires_grad=True).sum().backward()
             os._exit(0)
         os._exit(1)
 

@@ -78,14 +78,16 @@ class Study:
         self.contract = subject.contract
         self.sample = [tensor.detach() for tensor in subject.operands.tensors]
 
-    def run(self, tensors: Tensors, fill: int = 0xCD, may_stray: bool = False) -> list[torch.Tensor] | Failure:
-        """On contiguous copies. Gives the results, and then the operands."""
+    def run(
+        self, tensors: Tensors, fill: int = 0xCD, slack: int = 0, may_stray: bool = False
+    ) -> list[torch.Tensor] | Failure:
+        """On contiguous copies, with `slack` cells of fresh memory behind each. Gives the results, then those."""
 
         def experiment() -> list[torch.Tensor]:
             seed_all(1)
             fill_fresh_memory(fill)
-            copies = [tensor.clone(memory_format=torch.contiguous_format) for tensor in tensors]
             with device.poisoning(fill):
+                copies = [t.new_empty(t.numel() + slack)[: t.numel()].view(t.shape).copy_(t) for t in tensors]
                 outputs = self.subject.results(self.subject.function, copies) + copies
             return [output.clone() for output in outputs]
 
@@ -97,10 +99,12 @@ class Study:
         return not isinstance(self.run(tensors), Failure)
 
     def is_unsafe(self, tensors: Tensors) -> bool:
-        """It crashes, or its results depend on memory that it has not written."""
-        first, second = self.run(tensors), self.run(tensors, fill=0x3F)
+        """It crashes, or its results depend on memory that nobody has written."""
+        if isinstance(exact := self.run(tensors), Failure):
+            return exact.error is None
+        first, second = (self.run(tensors, fill, slack=1024) for fill in (0, 0x3F))
         if isinstance(first, Failure) or isinstance(second, Failure):
-            return isinstance(first, Failure) and first.error is None
+            return True
         return not all(map(have_equal_bits, first, second))
 
     def learn_layouts(self) -> None:
@@ -114,7 +118,7 @@ class Study:
         for i in sorted(strided) if strided and refusal_of(strided) else ():
             plain |= set() if refusal_of(plain | {i}) else {i}
         for i in strided - plain if strided and refusal_of(strided) else ():
-            order = sorted(range(self.sample[i].dim()), key=lambda dim: -self.sample[i].stride(dim))  # noqa: B023
+            order = sorted(range(self.sample[i].dim()), key=self.sample[i].stride().__getitem__, reverse=True)
             self.contract.orders[i] = order
             self.sample[i] = self.sample[i].permute(order)
             self.contract.notes.append(f"{self.subject.operands.names()[i]} keeps its dims in the order {order}")

@@ -73,17 +73,20 @@ def state_of(function: object) -> dict[str, torch.Tensor]:
 
 
 @contextlib.contextmanager
-def with_state(function: object, state: Mapping[str, torch.Tensor]) -> Iterator[None]:
+def with_state(function: Any, state: Mapping[str, torch.Tensor]) -> Iterator[None]:
     """Lends a module those of the tensors that it has a place for. Afterwards all its attributes are as they were."""
-    modules = dict(function.named_modules(remove_duplicate=False)) if isinstance(function, torch.nn.Module) else {}
-    tables = [table for module in modules.values() for table in (vars(module), module._parameters, module._buffers)]
+    is_module = isinstance(function, torch.nn.Module)
+    modules: dict[str, Any] = dict(function.named_modules(remove_duplicate=False)) if is_module else {}
+    tables: list[dict[str, Any]] = [
+        table for module in modules.values() for table in (module.__dict__, module._parameters, module._buffers)
+    ]
     kept = [dict(table) for table in tables]
     for module in modules.values():
-        vars(module).update({name: copy.copy(value) for name, value in vars(module).items() if type(value) is list})
+        module.__dict__.update({name: copy.copy(value) for name, value in vars(module).items() if type(value) is list})
     for name, tensor in state.items():
         prefix, _, own = name.rpartition(".")
         module = modules.get(prefix)
-        for table in (vars(module), module._parameters, module._buffers) if module is not None else ():
+        for table in (module.__dict__, module._parameters, module._buffers) if module is not None else ():
             if own in table:
                 table[own] = tensor
     try:

@@ -76,7 +76,7 @@ class Unimplemented(TorchDispatchMode):
 
 def reason_within_aten(call_again: Callable[[], object]) -> str:
     """A user's op is not to blame where it calls an op of ATen that takes a dtype only in some layouts."""
-    with contextlib.suppress(Exception), Unimplemented() as watch:
+    with contextlib.suppress(Exception), Unimplemented() as watch:  # type: ignore[no-untyped-call]
         call_again()
     return f"it calls {watch.op}, which PyTorch does not implement for these operands" if watch.op else ""
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import contextlib
+import functools
 import random
 import sys
 from typing import Any, Callable
@@ -62,7 +63,7 @@ def on_fake_tensors(function: Callable[..., Any], args: Any, kwargs: Any) -> tup
 
     mode = FakeTensorMode(allow_fallback_kernels=False)
     args, kwargs = tree_map_only(torch.Tensor, lambda t: mode.from_tensor(t.detach()), (args, kwargs))
-    with mode, FakeKernels() as kernels, WithoutPointers():
+    with mode, FakeKernels() as kernels, WithoutPointers():  # type: ignore[no-untyped-call]
         return function(*args, **kwargs), kernels.has_users
 
 
@@ -74,7 +75,7 @@ def refuses_only_emptiness(op: Any, args: Any, kwargs: Any) -> bool:
 
     for size in (1, 2) if any(tensor.numel() == 0 for tensor in tensors_among((args, kwargs))) else ():
         with contextlib.suppress(Exception):
-            other_args, other_kwargs = tree_map_only(torch.Tensor, lambda t, n=size: filled(t, n), (args, kwargs))
+            other_args, other_kwargs = tree_map_only(torch.Tensor, functools.partial(filled, size=size), (args, kwargs))
             op(*other_args, **other_kwargs)
             return True
     return False
