@@ -57,7 +57,7 @@ def hunt(regression: Regression, patched: bool, options: argparse.Namespace) -> 
     with scratch() as folder:
         python = patched_python(regression.path, Path(folder))
         planting = ("--python", python) if patched else ("--load", regression.path)
-        for way, ops in [("all ops", ()), ("its ops", ("--ops", regression.ops))][options.named :]:
+        for way, ops in [("all ops", ("--ops", "all")), ("its ops", ("--ops", regression.ops))][options.named :]:
             campaign = ("fuzz", "--target", regression.target, "--jobs", 1, "--seed", options.seed, *planting, *ops)
             for stop in (("--fail-fast",), ()):
                 summary = stridefuzz(*campaign, "--seconds", options.seconds, *stop)
