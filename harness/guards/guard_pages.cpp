@@ -51,6 +51,7 @@ class Blocks {
   // Null if it has no room.
   void* take(size_t size, size_t alignment) {
     const std::scoped_lock lock(mutex_);
+    bytes_taken += size;
     const Bytes pages = is_on && size <= kMostBlockBytes ? pages_for(size) : Bytes{};
     if (pages.empty()) return nullptr;
     if (is_unaligned) alignment = 1;
@@ -85,6 +86,7 @@ class Blocks {
   }
 
   unsigned char fill = 0xcd;
+  size_t bytes_taken = 0;
   bool is_on = false;
   bool is_unaligned = false;
 
@@ -176,6 +178,9 @@ void set_fill(int byte) { blocks().fill = static_cast<unsigned char>(byte); }
 // An operand may start at any element, so its last byte can touch the guard page. Kernels may count on the alignment of
 // what they allocate themselves.
 void set_unaligned(int is_unaligned) { blocks().is_unaligned = is_unaligned != 0; }
+
+// In all, so far.
+size_t bytes_taken() { return blocks().bytes_taken; }
 
 int take_damage() { return static_cast<int>(blocks().take_damage()); }
 }

@@ -13,7 +13,7 @@ using Excuse = ValueVerdict::Excuse;
 
 // Draws of one kind end after this many in a row have cleared no suspect. Each draw is made with both signs.
 constexpr int kIdleNudges = 10;
-constexpr int kIdleSteps = 14;
+constexpr int kIdleSteps = 28;
 constexpr uint64_t kNudgesInFloat64 = 2;
 
 // Seeds that tell whether a call is random. A few draws often come out alike by chance.
@@ -199,12 +199,15 @@ class ValueComparison {
   template <typename Concerns>
   void measure_noise(Move move, Concerns concerns) {
     draw_for(concerns, kIdleSteps, [&](uint64_t draw) {
+      // Around an exact result the roundings cancel too, so every other draw takes both steps to one side.
+      const bool is_one_sided = draw % 2 == 1;
       const OutputValues up = trial_.twin({move, draw + 1, 1});
-      take_in(trial_.twin({move, draw + 1, -1}), [&](Suspect& suspect, Element below) {
+      take_in(trial_.twin({move, draw + 1, is_one_sided ? 2 : -1}), [&](Suspect& suspect, Element other) {
         const Element* above = element_of(up, suspect.place);
         const Element* middle = element_of(unvaried_, suspect.place);
         if (above == nullptr || middle == nullptr || !concerns(suspect)) return;
-        if (const Element value = *above + below - *middle; is_finite(value)) suspect.of_rounding.add(value);
+        const Element value = is_one_sided ? other - (2.0L * (*above - *middle)) : *above + other - *middle;
+        if (is_finite(value)) suspect.of_rounding.add(value);
       });
     });
   }

@@ -31,9 +31,13 @@ bool Envelope::contains(Element value, Tolerance tolerance) const {
   // The values on the two sides of a pole do not span the small numbers between them.
   if (std::ranges::any_of(apart_, is_infinite) && magnitude_of(value) * kReachOfAPole < least_magnitude_) return false;
   const Real margin = (widening_in(dtype_) * width()) + tolerance.atol + (tolerance.rtol * magnitude_of(value));
-  // The range goes on to an infinity that the element takes.
-  const Real low = std::ranges::count(apart_, Element(-INFINITY)) > 0 ? -INFINITY : low_[0] - margin;
-  const Real high = std::ranges::count(apart_, Element(INFINITY)) > 0 ? INFINITY : high_[0] + margin;
+  // The range goes on to an infinity that the element takes, and to the other one if it changes its sign there.
+  const auto reaches = [&](Real infinity, bool has_its_sign) {
+    return std::ranges::count(apart_, Element(infinity)) > 0 ||
+           (has_its_sign && std::ranges::count(apart_, Element(-infinity)) > 0);
+  };
+  const Real low = reaches(-INFINITY, low_[0] < 0) ? -INFINITY : low_[0] - margin;
+  const Real high = reaches(INFINITY, high_[0] > 0) ? INFINITY : high_[0] + margin;
   return low <= value.real() && value.real() <= high && low_[1] - margin <= value.imag() &&
          value.imag() <= high_[1] + margin;
 }

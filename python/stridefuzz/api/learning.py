@@ -26,6 +26,8 @@ FEW_ELEMENTS = 300
 MOST_ELEMENTS = 1 << 23
 # Of Python functions in one call, about a fifth of a second's worth.
 MOST_STEPS = 200_000
+# Of tensors in one call, as far as they grow with the square of a size.
+MOST_BYTES = 1 << 22
 LONGEST_SIZE = 4200
 FLOATS = (torch.float32, torch.float64, torch.float16, torch.bfloat16)
 
@@ -177,25 +179,29 @@ class Study:
             self.contract.notes.append(f"the sample is shrunk to {most_elements(tensors):,} elements in a tensor")
         return tensors
 
-    def steps_of(self, tensors: Tensors) -> int | None:
-        """Unlike time, they are the same in each check."""
-        steps = itertools.count()
+    def cost_of(self, tensors: Tensors) -> tuple[int, int] | None:
+        """Calls in Python, and bytes. Unlike time, they are the same in each check."""
+        steps, before = itertools.count(), guard_pages.bytes_taken()
         sys.setprofile(lambda *_: next(steps))
         outputs = self.run(tensors, may_stray=True)
         sys.setprofile(None)
-        return None if isinstance(outputs, Failure) else next(steps) // 2
+        return None if isinstance(outputs, Failure) else (next(steps) // 2, guard_pages.bytes_taken() - before)
 
     def learn_pace(self, samples: Sequence[Tensors]) -> None:
-        """In an interpreter, such as Triton's, a call on thousands of rows would look like a hang."""
+        """Thousands of rows would look like a hang in Triton's interpreter, and like a leak in an attention kernel."""
         small = samples[0]
-        usual = self.steps_of(small) or 0
+        once = self.cost_of(small)
         for size in (each for each in self.free_sizes(small) if each > 0):
-            more = (self.steps_of(resized(small, {size: 2 * size})) or 0) - usual
-            if more * LONGEST_SIZE > MOST_STEPS * size:
-                self.contract.longest[size] = max(MOST_STEPS * size // more, size + 1)
+            twice, thrice = (self.cost_of(resized(small, {size: times * size})) for times in (2, 3))
+            if not (once and twice and thrice):
+                continue
+            steps, squared_bytes = twice[0] - once[0], (thrice[1] - 2 * twice[1] + once[1]) / 2
+            times = min(MOST_STEPS / max(steps, 1), (MOST_BYTES / max(squared_bytes, 1e-3)) ** 0.5)
+            if times * size < LONGEST_SIZE:
+                self.contract.longest[size] = max(int(times * size), size + 1)
         if self.contract.longest:
             limits = ", ".join(f"{size} to {most}" for size, most in self.contract.longest.items())
-            self.contract.notes.append(f"it is slow, so sizes grow only from {limits}")
+            self.contract.notes.append(f"since it is costly, sizes grow only from {limits}")
             # A batch multiplies the work.
             self.contract.longest.update({size: 3 for size in set(sizes_in(samples[-2])) - set(sizes_in(small))})
 

@@ -19,6 +19,7 @@ class GuardPages:
         if on and not self.library:
             self.library = ctypes.PyDLL(self.path)
             self.library.install()
+            self.library.bytes_taken.restype = ctypes.c_size_t
             self.library.set_fill(self.fill)
         if self.library:
             self.library.set_on(on)
@@ -36,6 +37,9 @@ class GuardPages:
         finally:
             if self.library:
                 self.library.set_unaligned(False)
+
+    def bytes_taken(self) -> int:
+        return int(self.library.bytes_taken()) if self.library else 0
 
     def take_damage(self) -> bool:
         """Whether memory beside a tensor has been written to since it was last asked."""
