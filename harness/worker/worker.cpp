@@ -13,11 +13,14 @@ Worker::Worker(const Python& python, const Setup& setup, int hub_fd)
     : failure_(fmt::format("the target {} does not start under {}", setup.target->name, python.executable)) {
   const Target& target = *setup.target;
   const std::vector<std::string>& libraries = setup.libraries;
+  const std::string guard_pages = executable_folder() / "libguard_pages.so";
+  std::vector<std::string> files = libraries;
+  files.push_back(guard_pages);
   // The caller's own process cannot be confined.
   if (hub_fd < 0 || python.code == Code::Reports)
     hub_fd = process_
                  .emplace(python, "worker.hub",
-                          PythonProcess::Needs{.files = libraries,
+                          PythonProcess::Needs{.files = files,
                                                .compiles = target.vectorizes,
                                                .only_cpu = libraries.empty() && setup.device.empty() &&
                                                            !target.is_named_by_user() && target.comes_with_torch()})
@@ -32,7 +35,7 @@ Worker::Worker(const Python& python, const Setup& setup, int hub_fd)
   const Message request{
       {{"libraries", libraries},
        {"ops", ops},
-       {"guard_pages", executable_folder() / "libguard_pages.so"},
+       {"guard_pages", guard_pages},
        {"most_growth", kMostGrowthBytes},
        {"room_of_large_programs", 4 * Budget{}.bytes},
        {"traces", target.style == Style::Whole || (!target.recipes.empty() && !target.name.starts_with("device:"))},

@@ -62,9 +62,9 @@ def can_fork(needs_backward: bool) -> bool:
 
     if has_initialised_a_device():
         return False
-    # Autograd has a thread for each device. Only then is the trial worth its time.
+    # The trial is worth its time only if autograd has started its thread for a device. Old releases give it no name.
     names = (path.read_text() for path in Path("/proc/self/task").glob("*/comm") if path.exists())
-    has_threads = torch.__version__ < "2.4" or any(name.startswith("pt_autograd") for name in names)
+    has_threads = torch.__version__ < "2.5" or any(name.startswith("pt_autograd") for name in names)
     return not (needs_backward and has_threads) or ending_of(fork(try_backward)) == "status 0"
 
 
