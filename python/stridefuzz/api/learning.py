@@ -58,8 +58,12 @@ def are_alike(ours: Tensors, theirs: Tensors) -> bool:
 
     def is_alike(a: torch.Tensor, b: torch.Tensor) -> bool:
         a, b = (each.cpu().to(torch.complex128) for each in (a, b))
-        largest = float(b.abs().nan_to_num(0, 0).max()) if b.numel() else 0
-        return a.shape == b.shape and not (~torch.isclose(a, b, 0, largest / 16, True)).double().mean() > 0.1
+        if a.shape != b.shape or not a.numel():
+            return a.shape == b.shape
+        largest = float(b.abs().nan_to_num(0, 0).max())
+        # Only the narrower dtype may have overflowed.
+        is_near = torch.isclose(a, b, 0, largest / 16, equal_nan=True) | a.isinf() | b.isinf()
+        return bool(is_near.double().mean() >= 0.9)
 
     return len(ours) == len(theirs) and all(map(is_alike, ours, theirs))
 
