@@ -36,7 +36,7 @@ target_link_libraries(stridefuzz_program
                       INTERFACE $<LINK_ONLY:$<IF:$<BOOL:$<TARGET_PROPERTY:GUIDED>>,stridefuzz_guiding_reference,stridefuzz::reference>>)
 add_folder(generate USES program)
 add_folder(trace USES program)
-add_folder(oracle USES generate trace)
+add_folder(oracle USES generate trace LIBRARIES nlohmann_json::nlohmann_json)
 add_folder(worker USES oracle LIBRARIES nlohmann_json::nlohmann_json ${CMAKE_DL_LIBS})
 add_folder(minimize USES oracle)
 add_folder(findings USES minimize worker)
@@ -46,7 +46,11 @@ stridefuzz_sources(plugin_sources plugin_tests libtorch/*.cpp)
 include(os/embed.cmake)
 file(GLOB_RECURSE embedded CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/python/stridefuzz/*.py trace/*.txt report/*.txt
                                              report/page/* libtorch/*.h worker/plugin.h)
-embed_files(stridefuzz_os ${embedded} ${plugin_sources})
+# What the targets' files declare is read now, so that a run in libtorch needs no Python.
+find_program(PYTHON_OF_THE_BUILD python3 REQUIRED)
+execute_process(COMMAND ${PYTHON_OF_THE_BUILD} -B -c "import stridefuzz.declarations as d; d.print_built_in()"
+                WORKING_DIRECTORY ${PROJECT_SOURCE_DIR}/python OUTPUT_VARIABLE targets COMMAND_ERROR_IS_FATAL ANY)
+embed_files(stridefuzz_os "${targets}" ${embedded} ${plugin_sources})
 
 stridefuzz_test(harness_test SOURCES ${unit_tests} LIBRARIES stridefuzz_findings)
 

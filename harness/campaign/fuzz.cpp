@@ -54,7 +54,7 @@ class FuzzWork final : public Work {
   }
 
   void brief(size_t job, const Channel& maker) override {
-    Briefing briefing{has_unruled_ops() ? copy_op_table() : OpTableCopy{}, {}, recorded_};
+    Briefing briefing{has_unruled_ops() ? copy_op_table() : OpTableCopy{}, {}, recorded_, added_targets()};
     for (const OpPool& ops : {with_rule(pool_, true), part_of(with_rule(pool_, false), job, options_.jobs)}) {
       for (const Op* op : ops) briefing.ops.push_back(op->index);
     }

@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include "harness/campaign/probing.h"
 #include "harness/campaign/run.h"
 #include "harness/generate/editing.h"
 #include "harness/program/printer.h"
@@ -31,6 +32,7 @@ Briefing briefing_from(int channel_fd) {
   Briefing briefing;
   unpack(*message, briefing);
   restore_op_table(std::move(briefing.table));
+  std::ranges::for_each(briefing.targets, add_target);
   return briefing;
 }
 
@@ -69,7 +71,7 @@ Fuzzer::Fuzzer(const FuzzerSettings& settings, const Setup& setup, Briefing brie
       novelty_(**tried_, setup.target->style == Style::Whole),
       mutator_(
           with_rule(pool_, true), settings.blind, pace_.shape, settings.blind ? 1 : pace_.candidates,
-          [this](const Program& program) { return novelty_.rate(program); }, &samples_),
+          [this](const Program& program) { return novelty_.rate(program); }, &samples_, probes_for(setup)),
       sink_(settings.target == FuzzerSettings::kNoTarget ? Setup{} : setup, has_rules_, **state_,
             has_job() ? &job_ : nullptr, &samples_, counters),
       random_(settings.job.seed) {
@@ -87,6 +89,8 @@ Fuzzer::Fuzzer(const FuzzerSettings& settings, const Setup& setup, Briefing brie
 Fuzzer* Fuzzer::start(std::span<uint8_t, kGuidanceCounters> counters) {
   try {
     const FuzzerSettings settings = FuzzerSettings::from_environment();
+    const int channel = settings.job.channel_fd;
+    std::optional<Briefing> briefing = channel >= 0 ? std::optional(briefing_from(channel)) : std::nullopt;
     const Target& target = target_named(settings.target == FuzzerSettings::kNoTarget ? "eager" : settings.target);
     const Setup setup{&target, settings.libraries, settings.job.worker_fd};
     if (!settings.job.plugin.empty()) load_plugin(settings.job.plugin);
@@ -97,9 +101,7 @@ Fuzzer* Fuzzer::start(std::span<uint8_t, kGuidanceCounters> counters) {
     }
     if (settings.job.channel_fd < 0 && setup.pace().batch > 1)
       throw InputError("only eager and autograd run without `stridefuzz fuzz`");
-    const int channel = settings.job.channel_fd;
-    return new Fuzzer(settings, setup, channel >= 0 ? briefing_from(channel) : own_briefing(settings, target),
-                      counters);
+    return new Fuzzer(settings, setup, briefing ? std::move(*briefing) : own_briefing(settings, target), counters);
   } catch (const std::exception& error) {
     fmt::print(stderr, "stridefuzz: {}\n", error.what());
     _exit(kBadInput);
@@ -148,7 +150,8 @@ bool Fuzzer::takes_starting_input(const Program& program) {
   const auto is_chosen = [&](const Call& call) {
     return call.op->is_declaration() || std::ranges::find(pool_, call.op) != pool_.end();
   };
-  const bool fits = count_op_calls(program) <= pace_.shape.most_calls && std::ranges::all_of(program.calls, is_chosen);
+  const int most_calls = has_unruled_op(program) ? pace_.shape.longest_chain : pace_.shape.most_calls;
+  const bool fits = count_op_calls(program) <= most_calls && std::ranges::all_of(program.calls, is_chosen);
   return (fits || !pace_.shape.chained) && random_.pick(settings_.job.starting_share) == 0;
 }
 

@@ -16,8 +16,9 @@ struct Briefing {
   OpTableCopy table;
   std::vector<size_t> ops;  // that programs may call
   SampleLines samples;
+  std::vector<std::string> targets;  // of --load
 
-  auto fields() { return std::tie(table, ops, samples); }
+  auto fields() { return std::tie(table, ops, samples, targets); }
 };
 
 struct FuzzerSettings {

@@ -156,8 +156,10 @@ void ProgramSink::put_with_samples(const Program& program, std::optional<Draw> d
 void ProgramSink::flush_samples() {
   if (sampled_batch_.empty()) return;
   sampled_ += sampled_batch_.size();
-  JobReply reply = send(std::exchange(sampled_batch_, {}), {});
+  const std::vector<Program> sent = std::exchange(sampled_batch_, {});
+  JobReply reply = send(sent, {});
   for (size_t i = 0; i < draws_.size(); ++i) {
+    if (sees_only_the_end_ && !draws_[i]) samples_->learn_from_chain(sent[i], reply.lessons.at(i).has_run);
     if (draws_[i]) samples_->learn(std::move(*draws_[i]), reply.lessons.at(i));
     if (!reply.lessons[i].worth_keeping.empty()) decode_program(reply.lessons[i].worth_keeping, leads_.emplace_back());
   }

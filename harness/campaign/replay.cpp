@@ -74,7 +74,7 @@ std::vector<Loaded> regressions_for_targets(const Run& run, const std::vector<fs
     const std::string& own = loaded.parsed.labels.target;
     const bool is_new = run.options().targets.empty() && loaded.path.parent_path() == new_folder(run.options().corpus);
     return !is_new &&
-           std::find(targets.begin(), targets.end(), &target_named(own.empty() ? "eager" : own)) == targets.end();
+           std::find(targets.begin(), targets.end(), find_target(own.empty() ? "eager" : own)) == targets.end();
   });
   std::set<const Op*> chosen;
   for (const std::string& name : ops) {

@@ -6,6 +6,7 @@
 #include <deque>
 
 #include "harness/campaign/target_run.h"
+#include "harness/oracle/staging.h"
 #include "harness/os/files.h"
 #include "harness/os/interrupt.h"
 #include "harness/os/watchdog.h"
@@ -33,9 +34,19 @@ std::string read_report(const std::filesystem::path& path) {
 }
 
 // The ways in which a case may have to run in order to show what the report does.
-std::vector<Program> ways_to_run(const Program& program, const Target& target,
-                                 const std::optional<ReportsSymptom>& symptom) {
+std::vector<Program> ways_to_run(const Program& program, const Target& target, const Recording& recording) {
+  const std::optional<ReportsSymptom>& symptom = recording.symptom;
   std::vector<Program> ways{program};
+  // Each of these is tried by itself, after the usual ways.
+  const auto add_each = [&](const Program& usual, std::string_view key) {
+    for (const std::string_view value : std::span(setting_named(key)->values).subspan(1)) {
+      Program way = usual;
+      set_setting(way, key, value);
+      if (target.has(key) && !stage(way, target, Budget{}).program.calls.empty()) ways.push_back(std::move(way));
+    }
+  };
+  Program training = program;
+  set_setting(training, setting::kBackward, "contiguous");
   const auto vary = [&](std::string_view key, std::span<const std::string_view> values) {
     for (const Program& way : target.has(key) ? ways : std::vector<Program>{}) {
       for (const std::string_view value : values) set_setting(ways.emplace_back(way), *setting_named(key), value);
@@ -45,6 +56,8 @@ std::vector<Program> ways_to_run(const Program& program, const Target& target,
   if (symptom && symptom->of_derivative) {
     vary(setting::kBackward, others(setting::kBackward));
     if (ways.size() > 1) ways.erase(ways.begin());
+    add_each(training, setting::kBetween);
+    add_each(program, setting::kComposed);
     return ways;
   }
   // The reporter's machine may have had other vector instructions, or none.
@@ -54,6 +67,9 @@ std::vector<Program> ways_to_run(const Program& program, const Target& target,
   vary(setting::kSpelling, others(setting::kSpelling));
   vary(setting::kInDims, others(setting::kInDims));
   vary(setting::kOutDim, others(setting::kOutDim));
+  if (recording.has_derivative) add_each(training, setting::kBetween);
+  for (const std::string_view key : {setting::kSizes, setting::kExample, setting::kInputs, setting::kAgain})
+    add_each(program, key);
   return ways;
 }
 
@@ -138,7 +154,7 @@ class Reproduction {
     if (recording_.has_derivative && is_about_gradients && recorded.target == "eager")
       targets.push_back(&target_named("autograd"));
     return std::ranges::any_of(targets, [&](const Target* target) {
-      for (const Program& way : ways_to_run(own.program, *target, recording_.symptom)) {
+      for (const Program& way : ways_to_run(own.program, *target, recording_)) {
         if (is_too_slow_ || (target->compiles && recording_.symptom && ++compiles_ > kMostCompiles)) break;
         Program other = telling.program;
         other.usage = way.usage;
@@ -159,6 +175,7 @@ class Reproduction {
         recorded.op.find("::") == std::string::npos)
       return false;
     const std::optional<Kind> sought = recording_.symptom ? recording_.symptom->kind : std::nullopt;
+    if (sought && target.contract.demands(*sought) && !target.contract.demands(kind)) return false;
     if (sought) return kind <= *sought || std::min(kind, *sought) >= Kind::Strides || target.name == "eager";
     return target.contract.demands(kind) || recording_.asks_strides || !recorded.is_compiled;
   }

@@ -13,6 +13,7 @@
 #include "harness/program/spelling.h"
 #include "harness/report/regressions.h"
 #include "harness/worker/libtorch.h"
+#include "harness/worker/target_files.h"
 #include "harness/worker/wire.h"
 #include "harness/worker/worker.h"
 
@@ -80,7 +81,6 @@ Run::Run(std::string command, RunOptions options) : options_(std::move(options))
   summary_.command = std::move(command);
   summary_.started = std::time(nullptr);
   summary_.strict = options_.strict;
-  targets();
   if (options_.device == "cpu") options_.device.clear();
   if (!options_.device.empty() && !is_device_name(options_.device))
     throw InputError(fmt::format("--device {}: expected a name such as cuda or cuda:1", options_.device));
@@ -93,6 +93,9 @@ Run::Run(std::string command, RunOptions options) : options_(std::move(options))
     if (!fs::is_regular_file(script)) throw InputError(fmt::format("--samples {}: there is no such file", script));
     script = fs::absolute(script).lexically_normal();
   }
+  runs_a_report_ = summary_.command == "repro" || std::ranges::any_of(options_.libraries, is_from_a_report) ||
+                   std::ranges::any_of(options_.samples, is_from_a_report);
+  choose_targets();
   list_ops_by([this] {
     if (has_ops_in_python()) return ops_in_python(python(), options_);
     // A library that does not load is reported by the target.
@@ -108,8 +111,6 @@ Run::Run(std::string command, RunOptions options) : options_(std::move(options))
   has_default_out_ = options_.out.empty();
   if (has_default_out_) options_.out = new_run_folder(summary_.command);
   if (keeps_results()) out_.emplace(options_.out).check_for_a_run();
-  runs_a_report_ = summary_.command == "repro" || std::ranges::any_of(options_.libraries, is_from_a_report) ||
-                   std::ranges::any_of(options_.samples, is_from_a_report);
   if (python().code == Code::Reports) require_that_reports_can_be_confined();
   catch_interrupts();
   choose_baseline();
@@ -137,19 +138,15 @@ const std::string& Run::plugin_of_baseline() const {
 
 Run::~Run() { set_op_source(default_ops); }
 
-std::vector<const Target*> Run::targets() const {
-  std::vector<const Target*> targets;
-  const auto add = [&](const Target& target) {
-    if (std::find(targets.begin(), targets.end(), &target) == targets.end()) targets.push_back(&target);
-  };
+// Whoever loads a target's file and names no target means that one.
+void Run::choose_targets() {
+  const std::vector<const Target*> loaded = take_out_targets(options_.libraries, python());
   for (const std::string& name : options_.targets) {
-    if (name != "all") add(target_named(name));
-    for (const Target& target : all_targets()) {
-      if (name == "all" && target.comes_with_torch()) add(target);
+    for (const Target* target : name == "all" ? installed_targets(python()) : std::vector{&target_named(name)}) {
+      if (std::ranges::count(targets_, target) == 0) targets_.push_back(target);
     }
   }
-  if (targets.empty()) targets.push_back(&target_named("eager"));
-  return targets;
+  if (targets_.empty()) targets_ = loaded.empty() ? std::vector{&target_named("eager")} : loaded;
 }
 
 std::vector<const Target*> Run::targets_for(const Labels& labels) const {
@@ -228,7 +225,7 @@ bool Run::needs_python() const {
 
 bool Run::runs_in_libtorch(const Target& target) const {
   // A target that has a recipe differs between the two, and --python has always meant the Python one.
-  const bool differs = !options_.python.empty() && !target.recipes.empty();
+  const bool differs = !options_.python.empty() && !target.source.empty();
   if (!target.in_libtorch || differs || needs_python() || (!options_.against.empty() && plugin_of_baseline().empty()) ||
       !use_libtorch_of(options_.python))
     return false;

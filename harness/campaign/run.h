@@ -71,7 +71,7 @@ class Run {
   void begin();
 
   // Those named, or eager.
-  std::vector<const Target*> targets() const;
+  const std::vector<const Target*>& targets() const { return targets_; }
   // Without --target, a case runs on the target that it names, and in Python if it was found there or is a report's.
   std::vector<const Target*> targets_for(const Labels& labels) const;
   std::optional<Python> python_for(const Labels& labels, const Target& target) const;
@@ -127,6 +127,7 @@ class Run {
   void deliver(Document& summary, const std::function<void()>& write);
 
  private:
+  void choose_targets();
   void choose_baseline();
   bool needs_python() const;
   bool keeps_results() const;
@@ -134,6 +135,7 @@ class Run {
   void set_results_aside();
 
   RunOptions options_;
+  std::vector<const Target*> targets_;
   mutable std::optional<bool> loads_in_libtorch_;
   mutable std::optional<std::string> plugin_of_baseline_;
   Console console_;

@@ -27,8 +27,12 @@ Lesson SampledCalls::lesson_of(const Program& program, const Verdict& verdict) {
 SampledCalls::Batch SampledCalls::run(std::vector<Program> programs, Tally& tally) {
   Batch batch{std::move(programs)};
   batch.verdicts = sandboxes_.run_and_count(batch.programs, tally);
-  for (size_t i = 0; i < batch.programs.size(); ++i)
-    batch.lessons.push_back(lesson_of(batch.programs[i], batch.verdicts[i]));
+  for (size_t i = 0; i < batch.programs.size(); ++i) {
+    const Verdict& verdict = batch.verdicts[i];
+    batch.lessons.push_back(lesson_of(batch.programs[i], verdict));
+    batch.lessons.back().has_run = verdict.compared_last_call && !verdict.is_unsafe() &&
+                                   std::ranges::count(verdict.divergences, Kind::Refuses, &Divergence::kind) == 0;
+  }
   return batch;
 }
 

@@ -46,7 +46,7 @@ std::string why_not_judged(std::span<const Verdict> verdicts, const Tally& count
 TargetRun::TargetRun(Run& run, const Target& target, Budget budget, const std::optional<Python>& python)
     : run_(run), python_(python.value_or(run.python())) {
   const Baseline baseline = start(target, budget, python.has_value());
-  const bool hosts_differ = target.in_libtorch && !target.recipes.empty();
+  const bool hosts_differ = target.in_libtorch && !target.source.empty();
   const std::string host(setup_.host());
   findings_ =
       std::make_unique<FindingList>(target,
@@ -80,10 +80,15 @@ Baseline TargetRun::start(const Target& target, Budget budget, bool is_python_gi
   const bool lists_ops = in_python && (is_python_given || run_.has_ops_in_python());
   Baseline kind = options.libraries.empty() ? Baseline::None : Baseline::Implied;
   if (!options.against.empty()) kind = options.against_pinned ? Baseline::Implied : Baseline::Given;
+  // A target's file is the code that is judged, so only what it is built on can be its baseline.
+  if (!target.file.empty() && kind != Baseline::Given) kind = Baseline::LayerBelow;
   if (!run_.has_baseline()) kind = Baseline::None;
   setup_ = {&target, options.libraries, -1, in_python ? "" : libtorch_version()};
   Setup baseline{&target, {}, -1, setup_.release};
   setup_.device = baseline.device = is_a_device(target) ? "" : options.device;
+  const Target& layer_below = target_named(target.layers.empty() ? "eager" : target.layers.back());
+  if (kind == Baseline::LayerBelow)
+    baseline.target = target.style == Style::Whole ? &as_whole(layer_below, target.turns) : &layer_below;
   const Python of_baseline{options.against.empty() ? python_.executable : options.against, python_.code};
   const auto launch_baseline = [&] {
     if (in_python) baseline_worker_ = std::make_unique<Worker>(of_baseline, baseline);
@@ -108,7 +113,7 @@ Baseline TargetRun::start(const Target& target, Budget budget, bool is_python_gi
       throw TargetError(fmt::format("in the baseline, {}", error.what()));
     kind = has_layer_below ? Baseline::LayerBelow : Baseline::None;
     if (has_layer_below) {
-      baseline.target = &target_named(target.layers.empty() ? "eager" : target.layers.back());
+      baseline.target = &layer_below;
       launch_baseline();
       await_baseline();
     } else {

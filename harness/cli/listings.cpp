@@ -7,6 +7,7 @@
 #include "harness/program/parser.h"
 #include "harness/worker/libtorch.h"
 #include "harness/worker/sandbox.h"
+#include "harness/worker/target_files.h"
 #include "harness/worker/worker.h"
 
 namespace stridefuzz {
@@ -19,10 +20,12 @@ class Prober {
   explicit Prober(const std::string& python)
       : python_(python.empty() ? default_python() : find_python(python)), forced_(!python.empty()) {}
 
+  const std::string& python() const { return python_; }
+
   std::string state_of(const Target& target, bool in_python = false) {
     try {
       Setup setup{&target};
-      if (!in_python && target.in_libtorch && (!forced_ || target.recipes.empty()) && use_libtorch_of(python_)) {
+      if (!in_python && target.in_libtorch && (!forced_ || target.source.empty()) && use_libtorch_of(python_)) {
         setup.release = libtorch_version();
       } else {
         if (!in_worker_) {
@@ -57,9 +60,16 @@ class Prober {
 std::string targets_listing(const std::string& python) {
   Prober prober(python);
   std::string text;
-  for (const Target& target : all_targets()) {
+  const std::vector<const Target*> installed = installed_targets({prober.python()});
+  for (const Target* each : all_targets()) {
+    const Target& target = *each;
     text += fmt::format("{:<17} {}\n", target.name, target.summary);
-    if (!target.is_pattern()) text += fmt::format("{:<17} {}\n", "", prober.state_of(target));
+    if (std::ranges::count(installed, each) > 0) {
+      text += fmt::format("{:<17} {}\n", "", prober.state_of(target));
+    } else if (!target.is_pattern()) {
+      for (const auto& [module, how] : target.needs)
+        text += fmt::format("{:<17} cannot run here: it needs {}; install that with: {}\n", "", module, how);
+    }
     if (target.name == "device:NAME")
       text += fmt::format("{:<17} device:cuda {}\n", "", prober.state_of(target_named("device:cuda"), true));
     std::vector<std::string_view> notes;

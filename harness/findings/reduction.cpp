@@ -38,7 +38,8 @@ Observer Reducer::below(std::string_view name) const {
 
 std::vector<Observer> Reducer::baselines() const {
   if (settings_.baseline == Baseline::None) return {};
-  if (settings_.baseline != Baseline::LayerBelow || !settings_.target->compiles) return {baseline()};
+  if (settings_.baseline != Baseline::LayerBelow || !settings_.target->name.starts_with("compile:"))
+    return {baseline()};
   return {baseline(), {Side::Baseline, &plain_aot_autograd()}};
 }
 
@@ -109,7 +110,7 @@ std::vector<Hit> Reducer::failing(Observer own, std::span<const Program> program
   return hits;
 }
 
-Program Reducer::shrink(Observer own, const Hit& hit, std::span<const Rival> rivals) {
+Program Reducer::shrink(Observer own, const Hit& hit, std::span<const Rival> rivals, std::span<const Tier> tiers) {
   constexpr size_t kVariantsInAGraph = 12;
   const Kind kind = hit.worst().kind;
   Pace pace = own.target == settings_.target ? settings_.pace : own.target->pace;
@@ -127,12 +128,15 @@ Program Reducer::shrink(Observer own, const Hit& hit, std::span<const Rival> riv
                          : settings_.keeps_ops   ? kMostSecondsForAReport
                                                  : INFINITY;
   const Clock::time_point start = Clock::now();
-  return stridefuzz::minimize(hit.program, variants, pace, [&](std::span<const Program> programs) {
-    if (seconds_since(start) > seconds) return std::vector<bool>(programs.size());
-    std::vector<bool> fails;
-    for (const Hit& each : failing(own, programs, hit.worst(), rivals)) fails.push_back(!each.divergences.empty());
-    return fails;
-  });
+  return stridefuzz::minimize(
+      hit.program, variants, pace,
+      [&](std::span<const Program> programs) {
+        if (seconds_since(start) > seconds) return std::vector<bool>(programs.size());
+        std::vector<bool> fails;
+        for (const Hit& each : failing(own, programs, hit.worst(), rivals)) fails.push_back(!each.divergences.empty());
+        return fails;
+      },
+      tiers);
 }
 
 // A wrong layout is handed on by every later call, none of which is to blame.
@@ -153,7 +157,7 @@ void Reducer::go_to_first_wrong_layout(Hit& hit) {
   }
 }
 
-Reducer::Reduced Reducer::minimize(Hit hit) {
+Reducer::Reduced Reducer::minimize(Hit hit, std::span<const Tier> tiers) {
   const Clock::time_point start = Clock::now();
   const Target& target = *settings_.target;
   if (target.style == Style::Whole && hit.worst().kind >= Kind::Strides) go_to_first_wrong_layout(hit);
@@ -177,9 +181,9 @@ Reducer::Reduced Reducer::minimize(Hit hit) {
     for (Rival& rival : own_rivals) {
       if (rival.observer.side == Side::Baseline) rival.observer.target = below(layer).target;
     }
-    if (!there.divergences.empty()) smallest = confirmed(shrink(below(layer), there, own_rivals));
+    if (!there.divergences.empty()) smallest = confirmed(shrink(below(layer), there, own_rivals, tiers));
   }
-  if (!smallest) smallest = confirmed(shrink(subject(), hit, rivals));
+  if (!smallest) smallest = confirmed(shrink(subject(), hit, rivals, tiers));
   Reduced reduced{smallest.value_or(hit), target.name, seconds_since(start)};
   if (const std::string_view layer = first_layer(reduced.hit); !layer.empty()) reduced.layer = layer;
   return reduced;

@@ -3,6 +3,7 @@
 
 #include "harness/findings/experiments.h"
 #include "harness/findings/finding.h"
+#include "harness/minimize/variants.h"
 
 namespace stridefuzz {
 
@@ -47,7 +48,7 @@ class Reducer {
   };
   // No step leads to a divergence that the baseline, eager or a layer shows, unless that one shows the hit's too. So
   // a new finding stays new.
-  Reduced minimize(Hit hit);
+  Reduced minimize(Hit hit, std::span<const Tier> tiers = kTiers);
 
   // The first layer below the target that shows the same; empty if none does.
   std::string_view first_layer(const Hit& hit);
@@ -66,7 +67,7 @@ class Reducer {
 
   std::vector<Hit> failing(Observer own, std::span<const Program> programs, const Divergence& sought,
                            std::span<const Rival> rivals);
-  Program shrink(Observer own, const Hit& hit, std::span<const Rival> rivals);
+  Program shrink(Observer own, const Hit& hit, std::span<const Rival> rivals, std::span<const Tier> tiers);
   void go_to_first_wrong_layout(Hit& hit);
   std::vector<Rival> rivals_of(const Hit& hit);
 

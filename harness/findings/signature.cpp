@@ -75,6 +75,14 @@ Symptom symptom_without_ops(const Program& program, const Divergence& divergence
   for (const std::string_view use : {setting::kBackward, setting::kAgain}) {
     if (has_setting(program, use)) symptom.reason += fmt::format("{}{}", symptom.reason.empty() ? "" : ",", use);
   }
+  // Each of these is another piece of code, which the program alone does not reach.
+  for (const auto& [key, value] : program.usage) {
+    using namespace setting;
+    const bool by_key = key == kBetween || key == kExample || key == kSaved || key == kSizes;
+    const bool by_value = key == kInputs || key == kComposed || is_of_one_target(key);
+    if (by_key || by_value)
+      symptom.reason += fmt::format("{}{}", symptom.reason.empty() ? "" : ",", by_key ? key : value);
+  }
   return symptom;
 }
 

@@ -105,10 +105,24 @@ std::vector<Hazard> Triage::hazard_behind(const Hit& hit, size_t finding) {
   return hazard ? std::vector{*hazard} : std::vector<Hazard>{};
 }
 
-// All that can be told without minimizing. It may take out of the hit the divergences that are old.
+bool Triage::is_too_long_to_tell(const Hit& hit, const Entry& entry) const {
+  const Target& target = *settings_.target;
+  if (entry.witness && findings_.all()[entry.finding].witnesses[*entry.witness].saved.program == hit.program)
+    return false;
+  return target.style == Style::Whole && entry.symptom.place.empty() && target.contract.demands(hit.worst().kind) &&
+         count_op_calls(hit.program) > settings_.pace.shape.most_calls;
+}
+
+// All that can be told without minimizing in full. It may take out of the hit the divergences that are old.
 std::optional<Triage::Outcome> Triage::recognize(Hit& hit, Effort effort) {
   if (baseline_shows(hit)) return file_baselines(hit, FindingStatus::Known);
-  const std::optional<size_t> fitting = entry_that_fits(hit);
+  std::optional<size_t> fitting = entry_that_fits(hit);
+  // A long program has the ops of many findings by chance, so it first loses the calls that it does not need.
+  if (fitting && is_too_long_to_tell(hit, findings_.entries()[*fitting])) {
+    if (effort == Effort::Recognize) return std::nullopt;
+    hit = reducer_.minimize(hit, std::array{Tier::Calls}).hit;
+    fitting = entry_that_fits(hit);
+  }
   if (!fitting || !findings_.all()[findings_.entries()[*fitting].finding].accepted) {
     if (settings_.baseline == Baseline::None && is_eagers(hit)) return Outcome{Result::EagerShowsTheSame};
     if (!fitting) return std::nullopt;
@@ -184,8 +198,12 @@ Triage::Outcome Triage::diagnose(const Hit& met, Effort effort, const BatchMates
 
 Triage::Outcome Triage::examine(Hit hit, Effort effort, const BatchMates& mates) {
   if (hit.program.calls.back().op->is_declaration()) return file_flaky(hit);
-  // Most divergences need no earlier call of the function, and only without one does a known finding fit.
-  if (Program once = hit.program; once.usage.erase(std::string(setting::kAgain)) > 0) {
+  // Most divergences need no special way of calling the function, and only without one does a known finding fit.
+  const auto is_special = [](const auto& each) {
+    using namespace setting;
+    return std::ranges::count(std::array{kAgain, kInputs, kBetween, kExample, kSaved, kSizes}, each.first) > 0;
+  };
+  if (Program once = hit.program; std::erase_if(once.usage, is_special) > 0) {
     Divergences shown = experiments_.run_one(reducer_.subject(), once);
     if (!shown.empty() && shown.front().kind == hit.worst().kind) hit = {std::move(once), std::move(shown)};
   }

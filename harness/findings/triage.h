@@ -57,6 +57,7 @@ class Triage {
   std::optional<Outcome> recognize(Hit& hit, Effort effort);
   Outcome diagnose(const Hit& met, Effort effort, const BatchMates& mates, Rate rate = {});
   Outcome file_minimized(Reducer::Reduced reduced, const Hit& met, Rate rate);
+  bool is_too_long_to_tell(const Hit& hit, const Entry& entry) const;
   std::optional<size_t> entry_that_fits(const Hit& hit);
   std::optional<size_t> finding_with(const Signature& signature, const Symptom& symptom);
   bool stands_for_hits(size_t entry);

@@ -17,7 +17,9 @@ bool meets(const Tensor& tensor, const Wants& wants) {
 
 }  // namespace
 
-void Draft::clear() {
+void Draft::clear(int most_calls) {
+  most_calls_ = most_calls;
+  reuse_percent_ = 35;
   program_.calls.clear();
   program_.returned.clear();
   program_.returns_list = false;
@@ -68,34 +70,47 @@ std::optional<int32_t> Draft::add_drawn(const Op& op, std::optional<Ref> subject
   return add(std::move(call));
 }
 
-std::optional<int32_t> Draft::add_sample(const Sample& sample, std::optional<Ref> subject) {
+void Draft::truncate(size_t count) {
+  if (program_.calls.size() == count) return;
+  while (program_.calls.size() > count) undo();
+  reference_.run(program_);  // a call may have changed the layout of its operand
+}
+
+std::optional<Operand> Draft::reused(const Ints& sizes, DType dtype) {
+  const auto suits = [&](const Tensor& tensor) { return tensor.sizes == sizes && tensor.dtype == dtype; };
+  if (const std::optional<Ref> ref = offered_; ref && suits(*reference_.find(*ref))) {
+    offered_.reset();
+    return Operand{*ref, *reference_.find(*ref)};
+  }
+  return random_.percent(reuse_percent_) ? existing(suits) : std::nullopt;
+}
+
+std::optional<int32_t> Draft::add_sample(Sample sample, Ref subject, const ResultsOf& results_of) {
   if (is_full()) return std::nullopt;
   Call call = sample.call;
-  call.results = likely_results(sample);
-  const size_t start = program_.calls.size();
   bool fits = true;  // a sample's storages may be larger than a program of many calls can afford
   for (size_t p = 0; p < call.args.size(); ++p) {
     for_each_ref(call.args[p], [&](Ref& ref) {
-      const SampleTensor& own = sample.tensors[ref.call];
-      const bool is_read = !call.op->params[p].written && category(own.dtype) >= Category::Floating;
-      std::optional<Operand> other;
-      if (is_read && random_.percent(35))
-        other = existing([&](const Tensor& t) { return t.sizes == own.sizes && t.dtype == own.dtype; });
-      if (ref.call == 0 && subject) {
-        ref = *subject;
-      } else if (other) {
-        ref = other->ref;
-      } else {
-        const std::optional<int32_t> storage = add(storage_for(own));
-        const std::optional<int32_t> input = storage ? add(input_call({*storage, 0}, own)) : std::nullopt;
-        fits = fits && input;
-        ref = {input.value_or(0), 0};
+      SampleTensor& own = sample.tensors[ref.call];
+      std::optional<Operand> bound;
+      if (ref.call == 0) {
+        bound = {subject, *reference_.find(subject)};
+      } else if (!call.op->params[p].written && category(own.dtype) != Category::Integer) {
+        bound = reused(own.sizes, own.dtype);
       }
+      if (bound) {
+        static_cast<Layout&>(own) = bound->tensor;
+        ref = bound->ref;
+        return;
+      }
+      const std::optional<int32_t> storage = add(storage_for(own));
+      const std::optional<int32_t> input = storage ? add(input_call({*storage, 0}, own)) : std::nullopt;
+      fits = fits && input;
+      ref = {input.value_or(0), 0};
     });
   }
-  const std::optional<int32_t> added = fits ? add(std::move(call)) : std::nullopt;
-  while (!added && program_.calls.size() > start) undo();
-  return added;
+  if (fits) call.results = results_of(sample);
+  return call.results.empty() ? std::nullopt : add(std::move(call));
 }
 
 Operand Draft::declare(Call call) {
@@ -126,6 +141,11 @@ Operand Draft::input_over(Ref storage, const Layout& layout, DType dtype) {
   call.args[InputArg::kConj] = is_complex(dtype) && random_.percent(25);
   call.args[InputArg::kNeg] = category(dtype) >= Category::Floating && random_.percent(3);
   return declare(std::move(call));
+}
+
+Operand Draft::input_beside(Ref input, const Layout& layout) {
+  return input_over(std::get<Ref>(program_.calls[input.call].args[InputArg::kStorage]), layout,
+                    reference_.find(input)->dtype);
 }
 
 std::optional<Operand> Draft::input_sharing(const Operand& other, Layout layout, DType dtype) {
@@ -186,9 +206,7 @@ Operand Draft::subject(const Wants& wants) {
 Operand Draft::partner(const Ints& sizes, DType dtype, const Operand* beside, bool exact_dtype) {
   if (!exact_dtype && !plain_ && random_.percent(beside != nullptr ? 14 : 45))
     dtype = static_cast<DType>(random_.pick(kRuledDTypeCount));
-  if (random_.percent(35)) {
-    if (auto found = existing([&](const Tensor& t) { return t.sizes == sizes && t.dtype == dtype; })) return *found;
-  }
+  if (auto found = reused(sizes, dtype)) return *found;
   if (beside != nullptr && random_.percent(20)) {
     if (auto shared = input_sharing(*beside, random_layout(random_, sizes), dtype)) return *shared;
   }

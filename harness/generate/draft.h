@@ -1,6 +1,8 @@
 // A program under construction, which supplies new calls with its own tensors or with new inputs.
 #pragma once
 
+#include <functional>
+
 #include "harness/generate/random.h"
 #include "harness/generate/sample.h"
 #include "harness/generate/supply.h"
@@ -10,29 +12,40 @@ namespace stridefuzz {
 
 inline constexpr int kMaxGeneratedCalls = 16;
 
+// Of a call without a rule. None if it is invalid.
+using ResultsOf = std::function<std::vector<Adopted>(const Sample&)>;
+
 class Draft final : public Supply {
  public:
   Draft(Random& random, int most_calls) : random_(random), most_calls_(most_calls) {}
 
-  void clear();
+  void clear(int most_calls);
 
   // New inputs are then mostly contiguous float32 tensors.
   void prefer_plain_inputs(bool plain) { plain_ = plain; }
+  // Until it is cleared, further operands are mostly tensors that the program has already.
+  void prefer_own_tensors() { reuse_percent_ = 75; }
+  // It is the next call's further operand, if its sizes suit.
+  void offer_as_partner(std::optional<Ref> ref) { offered_ = ref; }
 
   // Appends a call, unless the reference skips it. Gives its position.
   std::optional<int32_t> add(Call call);
   // Takes back the last call, which must have changed nothing.
   void undo();
+  // Keeps the first `count` calls.
+  void truncate(size_t count);
 
   // Draws a call and adds it. `subject` is used if it is given.
   std::optional<int32_t> add_drawn(const Op& op, std::optional<Ref> subject = std::nullopt);
 
-  // The same for an op without a rule. `subject` takes the place of its first operand. Other floating operands that it
+  // The same for an op without a rule. `subject` takes the place of its first operand. Other operands that it
   // reads may be tensors of the program too; integers keep their values, since they may be indices.
-  std::optional<int32_t> add_sample(const Sample& sample, std::optional<Ref> subject);
+  std::optional<int32_t> add_sample(Sample sample, Ref subject, const ResultsOf& results_of);
 
   // Declares an input with these sizes, in a new storage or one that is there.
   Operand new_input(const Ints& sizes, DType dtype, const Wants& wants = {});
+  // Declares an input in the storage of another.
+  Operand input_beside(Ref input, const Layout& layout);
 
   // A random tensor of the program for which `suits` holds, mostly a recent one.
   template <typename Predicate>
@@ -61,6 +74,7 @@ class Draft final : public Supply {
   bool varies_options() const override { return true; }
 
  private:
+  std::optional<Operand> reused(const Ints& sizes, DType dtype);
   Operand declare(Call call);
   Ref new_storage(DType dtype, int64_t cells);
   Operand input_over(Ref storage, const Layout& layout, DType dtype);
@@ -74,6 +88,8 @@ class Draft final : public Supply {
   std::vector<Ref> tensors_;
   std::vector<Ref> storages_;
   std::optional<Ref> forced_subject_;
+  std::optional<Ref> offered_;
+  int64_t reuse_percent_ = 35;
   int op_calls_ = 0;
   bool plain_ = false;
 };

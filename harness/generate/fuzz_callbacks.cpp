@@ -90,6 +90,9 @@ size_t InputMutator::mutate(std::span<const uint8_t> input, std::span<uint8_t> o
     const bool has_parent = !blind_ && read_input(input, second_);
     return write(mutator_.explore((++count_ << 32) | seed, has_parent ? &second_ : nullptr, draw_), out);
   }
+  // The rating prefers short programs, so a long one does not compete with those.
+  constexpr unsigned kChainOneIn = 3;
+  if (has_long_chains_ && seed % kChainOneIn == 0) return write(mutator_.generate_chain((++count_ << 32) | seed), out);
   if (reuses_left_-- <= 0 && !blind_) {
     const bool is_read = read_input(input, second_);
     // In the place of a parent that needs samples, the last one serves again.

@@ -19,8 +19,12 @@ class InputMutator {
   // Of `candidates` mutations it keeps the one that `rate` likes best. The input that it writes is the whole program.
   using Rate = std::function<float(const Program&)>;
   InputMutator(OpPool pool, bool blind, ProgramShape shape = {}, int candidates = 1, Rate rate = nullptr,
-               SamplePool* samples = nullptr)
-      : mutator_(std::move(pool), shape, samples), blind_(blind), candidates_(candidates), rate_(std::move(rate)) {}
+               SamplePool* samples = nullptr, Probes probes = {})
+      : mutator_(std::move(pool), shape, samples, std::move(probes)),
+        has_long_chains_(shape.longest_chain > shape.most_calls),
+        blind_(blind),
+        candidates_(candidates),
+        rate_(std::move(rate)) {}
 
   size_t mutate(std::span<const uint8_t> input, std::span<uint8_t> out, unsigned seed);
   size_t cross(std::span<const uint8_t> first, std::span<const uint8_t> second, std::span<uint8_t> out, unsigned seed);
@@ -54,6 +58,7 @@ class InputMutator {
   size_t write_best(Draw draw, std::span<uint8_t> out, unsigned seed);
 
   Mutator mutator_;
+  bool has_long_chains_;
   bool blind_;
   int candidates_;
   Rate rate_;

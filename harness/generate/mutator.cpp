@@ -25,8 +25,12 @@ OpPool all_callable_ops() {
   return pool;
 }
 
-Mutator::Mutator(OpPool pool, ProgramShape shape, SamplePool* samples)
-    : pool_(std::move(pool)), shape_(shape), samples_(samples), in_pool_(kMaxOps) {
+Mutator::Mutator(OpPool pool, ProgramShape shape, SamplePool* samples, Probes probes)
+    : pool_(std::move(pool)),
+      shape_(shape),
+      samples_(samples),
+      in_pool_(kMaxOps),
+      chains_(random_, draft_, pool_, samples, std::move(probes)) {
   for (const Op* op : samples != nullptr ? samples->pool() : OpPool{}) in_pool_[op->index] = true;
   for (const Op* op : pool_) {
     in_pool_[op->index] = true;
@@ -40,7 +44,7 @@ Mutator::Mutator(OpPool pool, ProgramShape shape, SamplePool* samples)
 
 void Mutator::start(uint64_t seed) {
   random_ = Random(seed);
-  draft_.clear();
+  draft_.clear(shape_.most_calls);
   if (shape_.chained) draft_.prefer_plain_inputs(random_.percent(60));
   constexpr uint64_t kProgramsPerChange = 4;
   if (programs_++ % kProgramsPerChange != 0 || pool_.empty()) return;
@@ -94,45 +98,33 @@ void Mutator::append_chain(int64_t count) {
   }
 }
 
-// On the last tensor if a sample can be fitted to that, and else on operands of its own.
-bool Mutator::append_sample() {
-  const std::optional<Ref> last = draft_.last_tensor();
-  std::optional<Sample> sample;
-  if (last)
-    sample =
-        samples_->valid_call(random_, [&](const Sample& s) { return fitted_to(s, *draft_.reference().find(*last)); });
-  if (sample) return draft_.add_sample(*sample, last).has_value();
-  sample = samples_->valid_call(random_, [](const Sample& s) { return s; });
-  return sample && draft_.add_sample(*sample, std::nullopt);
+void Mutator::start_chain() {
+  draft_.clear(
+      static_cast<int>(2 + random_.pick(1 + random_.between(shape_.longest_chain / 3, shape_.longest_chain - 2))));
 }
 
-// Samples have the sizes and values that their ops need, so one of them comes first more often than not.
-void Mutator::append_mixed(int64_t count) {
-  for (; count > 0 && !draft_.is_full(); --count) {
-    const bool is_due = count == 1 && !has_unruled_op(draft_.program());
-    if ((pool_.empty() || is_due || random_.percent(draft_.last_tensor() ? 45 : 60)) && append_sample()) continue;
-    if (pool_.empty()) return;
-    const OpPool& ops = by_class_[random_.weighted({45, 25, 30})];
-    const std::optional<int32_t> added = draft_.add_drawn(*ops[random_.pick(std::ssize(ops))], draft_.last_tensor());
-    // A refusal would end a function.
-    if (added && draft_.reference().outcome(*added).status == Status::Refused) draft_.undo();
-  }
+const Program& Mutator::generate_chain(uint64_t seed) {
+  start(seed);
+  start_chain();
+  chains_.extend(/*with_samples=*/false);
+  return finish();
 }
 
 const Program& Mutator::explore(uint64_t seed, const Program* parent, std::optional<Draw>& tried) {
   start(seed);
   // Where each call is seen by itself, a chain adds only operands that alias each other or come from a kernel.
-  if (pool_.size() + samples_->pool().size() > 1 && random_.percent(shape_.chained ? 35 : 6)) {
-    draft_.prefer_plain_inputs(true);
-    int64_t room = shape_.most_calls - 1;
-    if (parent != nullptr && random_.flip()) {
+  const int64_t share_of_chains = shape_.longest_chain > shape_.most_calls ? 50 : shape_.chained ? 35 : 6;
+  if (pool_.size() + samples_->pool().size() > 1 && random_.percent(share_of_chains)) {
+    start_chain();
+    int64_t room = 1 + random_.pick(shape_.longest_chain / 2);
+    if (parent != nullptr && random_.percent(30)) {
       copy(*parent, parent->calls.size(), [&](size_t, Call call) -> std::optional<Ref> {
         const bool stays = call.op->is_declaration() ||
                            (room-- > 0 && (call.op->has_rule() || samples_->takes_any_operands(*call.op)));
         return stays ? add_if_valid(std::move(call)) : std::nullopt;
       });
     }
-    append_mixed(random_.between(2, 4));
+    chains_.extend(/*with_samples=*/true);
     if (has_unruled_op(draft_.program())) return finish();
   }
   tried = samples_->next();

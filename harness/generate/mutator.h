@@ -1,8 +1,7 @@
 // Generates, mutates and crosses programs. It knows an op by its roles if it has a rule, and else by its samples.
 #pragma once
 
-#include "harness/generate/draft.h"
-#include "harness/generate/sample_pool.h"
+#include "harness/generate/chains.h"
 
 namespace stridefuzz {
 
@@ -15,20 +14,24 @@ struct ProgramShape {
   // Calls mostly work on each other's results, and the program names what it returns. This suits a target that sees
   // few programs, or only their ends.
   bool chained = false;
+  // Of a chain, in which all calls are valid. It is long only where the target runs the calls together.
+  int longest_chain = 4;
 };
 
 // A program that it returns is well formed, and is valid until the next call.
 class Mutator {
  public:
   // `pool` has the ops with a rule, and `samples` those without. It must outlive this.
-  explicit Mutator(OpPool pool, ProgramShape shape = {}, SamplePool* samples = nullptr);
+  explicit Mutator(OpPool pool, ProgramShape shape = {}, SamplePool* samples = nullptr, Probes probes = {});
 
-  // A program with ops that have no rule. Mostly it tries one call, whose draw it leaves in `tried`. Otherwise it mixes
-  // calls that have proved valid with those that have a rule, after the calls of `parent` if there is one.
+  // A program with ops that have no rule. Mostly it tries one call, whose draw it leaves in `tried`. Otherwise it is a
+  // chain, which may go on from the calls of `parent`.
   const Program& explore(uint64_t seed, const Program* parent, std::optional<Draw>& tried);
 
   // These make only calls that have a rule.
   const Program& generate(uint64_t seed, int calls);
+
+  const Program& generate_chain(uint64_t seed);
 
   const Program& generate_one(const Op& op, uint64_t seed);
 
@@ -49,8 +52,7 @@ class Mutator {
   const Program& finish();
   void append_calls(int64_t count);
   void append_chain(int64_t count);
-  void append_mixed(int64_t count);
-  bool append_sample();
+  void start_chain();
   void choose_returns(Program& program);
   const Op& any_op();
   void edit_all(const Program& parent);
@@ -77,6 +79,7 @@ class Mutator {
   uint64_t programs_ = 0;
   Random random_{0};
   Draft draft_{random_, shape_.most_calls};
+  ChainBuilder chains_;
   std::vector<std::optional<Ref>> moved_;  // where each call of the parent went
 };
 

@@ -53,7 +53,7 @@ struct WithSamples : testing::Test {
   const Op& op = op_with_schema("lib::smooth(Tensor x) -> Tensor");
   const Op& writer = op_with_schema("lib::noisy_(Tensor(a!) x, Tensor(b!) noise) -> Tensor(a!)");
   SamplePool samples{{&op, &writer}, {}, {[](const Op&) { return std::vector<Sample>{}; }}, 1};
-  Mutator mutator{all_callable_ops(), {.most_calls = 6, .chained = true}, &samples};
+  Mutator mutator{all_callable_ops(), {.most_calls = 4, .chained = true, .longest_chain = 20}, &samples};
 };
 
 TEST_F(WithSamples, CallsWithAndWithoutARuleFollowEachOther) {
@@ -95,6 +95,40 @@ TEST_F(WithSamples, OnlyAProgramThatEndsWithItsOneCallIsASample) {
   };
   EXPECT_TRUE(is_sample(""));
   EXPECT_FALSE(is_sample("; y = input(s, [1], [1])"));
+}
+
+TEST(Chains, AreValidAndReadTensorsTwiceAndWriteBackWhatTheyComputed) {
+  Mutator mutator(all_callable_ops(), {.most_calls = 4, .chained = true, .longest_chain = 20});
+  Interpreter reference(Budget{});
+  int longest = 0;
+  int written_back = 0;
+  int read_twice = 0;
+  for (uint64_t seed = 0; seed < 300; ++seed) {
+    const Program& program = mutator.generate_chain(seed);
+    ASSERT_TRUE(is_well_formed(program));
+    longest = std::max(longest, count_op_calls(program));
+    reference.run(program);
+    std::map<Ref, int> reads;
+    std::vector<std::set<const Storage*>> sources(program.calls.size());  // that each call's results depend on
+    for (size_t i = 0; i < program.calls.size(); ++i) {
+      const Call& call = program.calls[i];
+      ASSERT_EQ(reference.outcome(i).status, Status::Done) << print_program(program);
+      if (call.op->is_declaration()) continue;
+      for_each_operand(call, [&](Ref ref) {
+        read_twice += ++reads[ref] == 2 && !program.calls[ref.call].op->is_declaration() ? 1 : 0;
+        sources[i].insert(sources[ref.call].begin(), sources[ref.call].end());
+        sources[i].insert(reference.find(ref)->storage);
+      });
+      const Ref* source =
+          call.op->params[0].written && call.args.size() > 1 ? std::get_if<Ref>(&call.args[1]) : nullptr;
+      const Storage* written = source != nullptr ? reference.find(std::get<Ref>(call.args[0]))->storage : nullptr;
+      if (source != nullptr && reference.find(*source)->storage != written && sources[source->call].contains(written))
+        ++written_back;
+    }
+  }
+  EXPECT_GE(longest, 17);
+  EXPECT_GT(read_twice, 100);
+  EXPECT_GT(written_back, 15);
 }
 
 TEST(Draft, DeclaresAnInputOfAnyDType) {

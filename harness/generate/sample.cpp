@@ -168,28 +168,35 @@ Sample with_size(Sample sample, int64_t from, int64_t to, bool in_arguments) {
   return with_sizes(std::move(sample), {{from, to}}, in_arguments ? 0 : kInt64Max);
 }
 
-std::optional<Sample> fitted_to(Sample sample, const Tensor& tensor) {
+std::optional<Sample> fitted_to(Sample sample, const Tensor& tensor, int64_t least_in_arguments) {
   if (sample.tensors.empty()) return std::nullopt;
   const SampleTensor first = sample.tensors.front();
-  if (first.dim() != tensor.dim() || category(first.dtype) < Category::Floating ||
-      category(first.dtype) != category(tensor.dtype))
+  if (category(first.dtype) < Category::Floating || category(first.dtype) != category(tensor.dtype))
     return std::nullopt;
   SizeMap changes;
-  for (int64_t d = 0; d < first.dim(); ++d) {
-    const int64_t to = changes.try_emplace(first.sizes[d], tensor.sizes[d]).first->second;
-    if (to != tensor.sizes[d] || (first.sizes[d] <= 1 && to != first.sizes[d])) return std::nullopt;
+  bool is_exact = first.dim() == tensor.dim();
+  for (int64_t back = std::min(first.dim(), tensor.dim()); back > 0; --back) {
+    const int64_t from = first.sizes[first.dim() - back];
+    const int64_t to = tensor.sizes[tensor.dim() - back];
+    is_exact = (from > 1 ? changes.try_emplace(from, to).first->second : from) == to && is_exact;
+  }
+  std::vector<size_t> like_first;
+  for (size_t i = 0; i < sample.tensors.size(); ++i) {
+    if (sample.tensors[i].sizes == first.sizes) like_first.push_back(i);
   }
   std::erase_if(changes, [](const auto& change) { return change.first == change.second; });
-  std::vector<Shape> outputs = (sample = with_sizes(std::move(sample), changes, kLeastSizeInArguments)).outputs;
+  std::vector<Shape> outputs = (sample = with_sizes(std::move(sample), changes, least_in_arguments)).outputs;
+  for (const size_t i : like_first) static_cast<Layout&>(sample.tensors[i]) = contiguous_layout(tensor.sizes);
   for (Shape& output : outputs) output.dtype = output.dtype == first.dtype ? tensor.dtype : output.dtype;
   sample = with_dtype(std::move(sample), first.dtype, tensor.dtype);
-  sample.outputs = std::move(outputs);
+  if (is_exact) sample.outputs = std::move(outputs);
   return sample;
 }
 
 std::vector<Adopted> likely_results(const Sample& sample) {
   const Op& op = *sample.call.op;
   std::vector<Adopted> results;
+  if (sample.outputs.empty()) return results;
   int32_t operands = 0;
   size_t written = 0;
   for (size_t p = 0; p < op.params.size(); ++p) {

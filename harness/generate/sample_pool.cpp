@@ -98,6 +98,7 @@ void lay_out(Sample& sample, bool keeps_integers, uint64_t seed) {
 
 SamplePool::SamplePool(const OpPool& pool, const OpPool& trusting, RecordedSamples recorded, uint64_t seed)
     : pool_(pool), recorded_(std::move(recorded)), random_(seed), entries_(op_count()) {
+  std::ranges::sort(recorded_.of_modules);
   for (const Op* op : trusting) {
     entry_of(*op).is_trusting = true;
     if (!is_checked_op(*op)) adopt_samples_of_overloads(entry_of(*op));
@@ -113,6 +114,24 @@ SamplePool::SamplePool(const OpPool& pool, const OpPool& trusting, RecordedSampl
   for (int64_t left = std::ssize(pool_); left > 1; --left) std::swap(pool_[left - 1], pool_[random_.pick(left)]);
   for (size_t i = 0; i < pool_.size(); ++i)
     turns_.emplace(entry_of(*pool_[i]).is_favoured ? 0 : random_.pick(cost_of_others_), i);
+  sort_ops();
+}
+
+// Most overloads are rare, and compilers leave them to eager. PyTorch's own tags and modules tell which models use.
+void SamplePool::sort_ops() {
+  for (const Op* op : pool_) {
+    const Schema& schema = schema_of(*op);
+    // Random values cannot be compared, nor can any that are computed from them.
+    if (op->params.empty() || schema.has_tag("nondeterministic_seeded")) continue;
+    if (op->params[0].written) by_sort_[Writing].push_back(op);
+    if (entry_of(*op).is_favoured || is_of_the_load(*op)) by_sort_[Users].push_back(op);
+    if (std::ranges::any_of(op->params, &Param::is_out)) continue;
+    by_sort_[Any].push_back(op);
+    if (schema.has_tag("core") || schema.has_tag("reduction"))
+      by_sort_[schema.has_tag("pointwise") ? Pointwise : Core].push_back(op);
+    if (std::ranges::binary_search(recorded_.of_modules, op)) by_sort_[OfModules].push_back(op);
+  }
+  std::erase_if(by_sort_[Writing], [](const Op* op) { return type_of(op->params[0].role) != ArgType::Ref; });
 }
 
 SamplePool::Entry& SamplePool::entry_of(const Op& op) {
@@ -318,16 +337,42 @@ Sample SamplePool::laid_out(Draw draw) const {
   return std::move(draw.sample);
 }
 
-std::optional<Sample> SamplePool::valid_call(Random& random,
-                                             const std::function<std::optional<Sample>(const Sample&)>& suits) const {
-  constexpr int kTries = 12;
-  for (int i = 0; i < kTries && !proven_.empty(); ++i) {
-    const Entry& entry = entries_[proven_[random.pick(std::ssize(proven_))]->index];
-    if (!takes_any_operands(*entry.op)) continue;
-    std::optional<Sample> sample = suits(entry.valid[random.pick(std::ssize(entry.valid))]);
-    if (sample && sample->most_elements() <= kUsualElements) return laid_out({std::move(*sample), random.next()});
+std::optional<Sample> SamplePool::call_on(const Tensor& tensor, bool must_write, Random& random) {
+  constexpr int kSamplesTried = 8;
+  auto sort = must_write ? Writing : static_cast<Sort>(random.weighted({20, 42, 22, 6, 10}));
+  if (!must_write && !by_sort_[Users].empty() && random.percent(30)) sort = Users;
+  const OpPool& ops = by_sort_[by_sort_[sort].empty() && !must_write ? Any : sort];
+  if (ops.empty()) return std::nullopt;
+  Entry& entry = entry_of(*ops[random.pick(std::ssize(ops))]);
+  const bool takes_valid = recorded_for(entry).empty() || (!entry.valid.empty() && random.flip());
+  const std::vector<Sample>& samples = takes_valid ? entry.valid : recorded_for(entry);
+  if (samples.empty() || !takes_any_operands(*entry.op) || !tends_to_run(*entry.op, random)) return std::nullopt;
+  std::optional<Sample> sample;
+  for (int i = 0; i < kSamplesTried && (!sample || sample->outputs.empty()); ++i) {
+    std::optional<Sample> other =
+        fitted_to(samples[random.pick(std::ssize(samples))], tensor, random.percent(70) ? kLeastSizeInArguments : 2);
+    if (other && other->most_elements() <= std::max(kUsualElements, tensor.numel())) sample = std::move(other);
   }
-  return std::nullopt;
+  if (!sample) return std::nullopt;
+  for (size_t p = 0; p < sample->call.args.size() && sample->outputs.empty() && tensor.dim() > 0; ++p) {
+    Arg& arg = sample->call.args[p];
+    if (entry.op->params[p].name != "dim" || type_of(arg) == ArgType::None) continue;
+    const int64_t dim = random.pick(tensor.dim());
+    if (type_of(arg) == ArgType::Int || type_of(arg) == ArgType::Ints)
+      arg = type_of(arg) == ArgType::Int ? Arg(dim) : Arg(Ints{dim});
+  }
+  return random.flip() ? laid_out({std::move(*sample), random.next()}) : sample;
+}
+
+void SamplePool::learn_from_chain(const Program& program, bool has_run) {
+  for (const Call& call : program.calls) {
+    ++entries_[call.op->index].chains;
+    entries_[call.op->index].chains_run += has_run ? 1 : 0;
+  }
+}
+
+bool SamplePool::tends_to_run(const Op& op, Random& random) const {
+  return random.pick(entries_[op.index].chains) < entries_[op.index].chains_run;
 }
 
 Draw SamplePool::next() {
@@ -372,9 +417,6 @@ void SamplePool::learn(Draw draw, const Lesson& lesson) {
   });
   // Layouts mean nothing for a call on single numbers, and most variations of it would be such calls too.
   const int64_t elements = sample.most_elements();
-  if (entry.valid.empty() && (elements <= 8 * kUsualElements || entry.is_favoured) &&
-      std::ranges::count(pool_, entry.op) > 0)
-    proven_.push_back(entry.op);
   if (lesson.reached_new_code && elements <= 8 * kUsualElements && !entry.is_trusting) {
     // The oldest lead makes room, since its code was the easiest to reach.
     const bool is_full = entry.valid.size() == kMostWithLeads;

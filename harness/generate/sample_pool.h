@@ -20,10 +20,11 @@ struct Lesson {
   Result result = Result::Invalid;
   std::vector<Shape> outputs;  // of a valid call
   bool reached_new_code = false;
+  bool has_run = false;  // the target has neither refused the program nor died of it
   // Encoded, with eager's results. Only if it has reached new code, or is the first valid call of its op.
   std::string worth_keeping;
 
-  auto fields() { return std::tie(result, outputs, reached_new_code, worth_keeping); }
+  auto fields() { return std::tie(result, outputs, reached_new_code, has_run, worth_keeping); }
 };
 
 // A call that is yet to be tried.
@@ -35,6 +36,7 @@ struct Draw {
 struct RecordedSamples {
   std::function<std::vector<Sample>(const Op&)> of;
   OpPool of_scripts;  // the ops that the user's scripts call
+  OpPool of_modules;  // those that PyTorch's modules call
 };
 
 class SamplePool {
@@ -53,10 +55,11 @@ class SamplePool {
   Draw next_of(const Op& op);
   Sample laid_out(Draw draw) const;
 
-  // A call that has proved valid, in a random layout, for a program in which other calls make or use its tensors.
-  // `suits` may change it or turn it down. Nothing if a few tries find none.
-  std::optional<Sample> valid_call(Random& random,
-                                   const std::function<std::optional<Sample>(const Sample&)>& suits) const;
+  // A call that may take the tensor for its first operand, with random layouts for its others.
+  std::optional<Sample> call_on(const Tensor& tensor, bool must_write, Random& random);
+  // One op that the target refuses costs a whole chain, so the ops of such chains are drawn less often.
+  void learn_from_chain(const Program& program, bool has_run);
+  bool tends_to_run(const Op& op, Random& random) const;
   // Whether its operands may come from other calls.
   bool takes_any_operands(const Op& op) const {
     return !entries_[op.index].is_trusting && entries_[op.index].deaths == 0;
@@ -88,8 +91,14 @@ class SamplePool {
     bool is_favoured = false;
     bool is_trusting = false;
     int closer_looks = 0;
+    int64_t chains = 1;
+    int64_t chains_run = 1;
   };
 
+  // The sorts of op that a chain draws from.
+  enum Sort : uint8_t { Pointwise, Core, OfModules, Writing, Any, Users, SortCount };
+
+  void sort_ops();
   Entry& entry_of(const Op& op);
   const std::vector<Sample>& recorded_for(Entry& entry);
   const OpPool& relatives_for(Entry& entry);
@@ -114,7 +123,7 @@ class SamplePool {
   int64_t cost_of_others_ = 1;  // of a turn of an op that no script calls
   std::deque<const Op*> closer_looks_;
   std::deque<std::pair<const Op*, Lead>> fresh_leads_;  // once for each turn
-  OpPool proven_;                                       // the ops that have a valid sample
+  std::array<OpPool, SortCount> by_sort_;
 };
 
 }  // namespace stridefuzz

@@ -28,7 +28,7 @@ class Minimizer {
   Minimizer(Variant start, Variants& variants, const Pace& pace, const WhichFail& which_fail)
       : best_(std::move(start)), variants_(variants), pace_(pace), which_fail_(which_fail), polish_left_(pace.polish) {}
 
-  Program run() && {
+  Program run(std::span<const Tier> tiers) && {
     const auto gets_further = [&](Tier tier) {
       constexpr int kLongProgram = 32;
       size_t room = best_.complexity.calls > kLongProgram ? 4 : SIZE_MAX;
@@ -37,7 +37,7 @@ class Minimizer {
       }
       return false;
     };
-    while (std::ranges::any_of(kTiers, gets_further)) {
+    while (std::ranges::any_of(tiers, gets_further)) {
     }
     return std::move(best_.program);
   }
@@ -110,9 +110,10 @@ class Minimizer {
 
 }  // namespace
 
-Program minimize(const Program& program, Variants& variants, const Pace& pace, const WhichFail& which_fail) {
+Program minimize(const Program& program, Variants& variants, const Pace& pace, const WhichFail& which_fail,
+                 std::span<const Tier> tiers) {
   std::optional<Variant> start = variants.measure(program);
-  return start ? Minimizer(std::move(*start), variants, pace, which_fail).run() : program;
+  return start ? Minimizer(std::move(*start), variants, pace, which_fail).run(tiers) : program;
 }
 
 }  // namespace stridefuzz

@@ -10,6 +10,7 @@ using WhichFail = std::function<std::vector<bool>(std::span<const Program>)>;
 
 // Each step goes down a total order, so it ends. It knows nothing of what a try costs: the pace says how many it gets.
 // Tries go first to the variants with fewer ops and fewer marks, which say most about a bug.
-Program minimize(const Program& program, Variants& variants, const Pace& pace, const WhichFail& which_fail);
+Program minimize(const Program& program, Variants& variants, const Pace& pace, const WhichFail& which_fail,
+                 std::span<const Tier> tiers = kTiers);
 
 }  // namespace stridefuzz

@@ -56,6 +56,10 @@ std::vector<Program> with_simpler_settings(const Program& program, const Target&
       set_setting(simpler.emplace_back(program), setting, setting.values[value]);
   };
   for (const auto& [key, value] : program.usage) {
+    if (is_of_one_target(key)) {
+      simpler.emplace_back(program).usage.erase(key);
+      continue;
+    }
     if (key != setting::kSpelling) add(key, 0);
     if (key == setting::kBackward) add(key, 1);
     if (value.ends_with("-unbatched")) add(key, setting_named(key)->values.size() - 1);

@@ -21,8 +21,9 @@ struct Task {
   // If it trains: the inputs that get a gradient. The first turn then runs on eager, and any second one on the
   // target. Each shows the gradients.
   std::vector<size_t> leaves;
-  uint64_t seed = 1;  // of each turn
-  bool alone = true;  // no other program runs with it, so it is compiled just as a user's would be
+  std::vector<size_t> held;  // the inputs that a module holds
+  uint64_t seed = 1;         // of each turn
+  bool alone = true;         // no other program runs with it, so it is compiled just as a user's would be
 };
 
 class Runner {

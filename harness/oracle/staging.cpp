@@ -22,9 +22,11 @@ bool is_rebuilt(const Program& program, int32_t position, const Tensor& input, R
   const auto sharing = std::count_if(program.calls.begin(), program.calls.end(), [&](const Call& call) {
     return call.op == &input_op() && call.args[InputArg::kStorage] == over;
   });
-  const bool plain = input.layout() == contiguous_layout(input.sizes) && !input.conj && !input.neg &&
-                     input.numel() * itemsize(input.dtype) == input.storage->nbytes;
-  return rebuilt != Rebuilt::None && (sharing > 1 || (rebuilt == Rebuilt::AllButPlain && !plain));
+  const bool is_dense = is_non_overlapping_and_dense(input) && input.storage_offset == 0 && !input.conj && !input.neg &&
+                        input.numel() * itemsize(input.dtype) == input.storage->nbytes;
+  const bool is_plain = is_dense && input.layout() == contiguous_layout(input.sizes);
+  return rebuilt != Rebuilt::None && (sharing > 1 || (rebuilt == Rebuilt::AllButDense && !is_dense) ||
+                                      (rebuilt == Rebuilt::AllButPlain && !is_plain));
 }
 
 // Whether an op that may give a view has to copy, whatever its operand's strides are.
@@ -271,6 +273,7 @@ std::vector<Task> tasks_for(const Program& staged, const Target& target, Budget 
   reference.run(staged);
   const bool valid = reference.outcome(staged.calls.size() - 1).status != Status::Refused;
   Task task{{turn_of(with_rebuilt_inputs(staged, target.rebuilt, budget), budget)}};
+  task.held = held_inputs(task.turns[0].program, target, budget);
   if (!valid) return {std::move(task)};
   if (trains(staged, target)) {
     task.leaves = leaves_of(staged, reference);
@@ -288,7 +291,7 @@ std::vector<Task> tasks_for(const Program& staged, const Target& target, Budget 
       task.turns.push_back(turn_of(with_rebuilt_inputs(std::move(other), target.rebuilt, budget), budget));
   }
   task.batched = target.batches && task.turns.size() == 1 && staged.threads == 1 &&
-                 python_settings(staged, target.settings).empty();
+                 python_settings(staged, target.settings).empty() && !target.follows(staged, setting::kInputs);
   if (target.turns != Turns::Shapes) return {std::move(task)};
   std::vector<Task> tasks{task, task};
   tasks.back().marked = true;

@@ -1,163 +1,66 @@
 #include "harness/oracle/targets.h"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
-#include <map>
+#include <list>
 #include <regex>
 
-#include "harness/oracle/scatter_add.h"
+#include "harness/oracle/declaration.h"
 #include "harness/os/embedded.h"
 #include "harness/program/case.h"
 #include "harness/program/op_table.h"
 #include "harness/program/spelling.h"
-#include "harness/program/usage.h"
 #include "harness/trace/exceptions.h"
 
 namespace stridefuzz {
 namespace {
 
-bool any_op(const Op& /*op*/) { return true; }
+// Findings keep pointers to the targets, and those to their descriptions.
+struct Table {
+  std::list<nlohmann::json> described;
+  std::list<Target> targets;
 
-// What a shrunk storage does is eager's business.
-bool tensor_op(const Op& op) { return op.family != Family::Storage; }
+  const Target* find(std::string name) const {
+    std::ranges::replace(name, '_', '-');  // torch.compile's spelling, aot_eager, is the one that people know
+    const auto found = std::ranges::find(targets, name, &Target::name);
+    return found != targets.end() ? &*found : nullptr;
+  }
 
-// PyTorch documents that a tensor of cuts stays on the CPU, but a device gets every operand.
-bool device_op(const Op& op) { return tensor_op(op) && !op.find(Role::CutsTensor); }
+  // Of the layers that it names, and of theirs. Nothing if one is unknown.
+  std::optional<std::vector<std::string_view>> layers_under(const Target& target) const {
+    std::vector<std::string_view> all;
+    for (const std::string_view name : target.layers) {
+      const Target* layer = find(std::string(name));
+      if (layer == nullptr || layer->is_pattern()) return std::nullopt;
+      std::vector<std::string_view> own = layer->layers;
+      if (layer->name != "eager") own.push_back(layer->name);
+      std::ranges::copy_if(own, std::back_inserter(all),
+                           [&](std::string_view each) { return std::ranges::count(all, each) == 0; });
+    }
+    return all;
+  }
+};
 
-// The layout of a result cannot follow from values that a meta tensor does not have.
-bool meta_op(const Op& op) { return device_op(op) && !op.find(Role::StartTensor); }
-
-// A traced function gives tensors and takes no storages. The schemas of unchecked views hide that they alias, so a
-// compiler is free to copy.
-bool traceable_op(const Op& op) {
-  if (!op.has_rule()) return schema_of(op).returns_only_tensors;
-  return tensor_op(op) && op.family != Family::Query && op.family != Family::UncheckedView && !op.find(Role::Storage);
-}
-
-bool traceable_device_op(const Op& op) { return traceable_op(op) && device_op(op); }
-
-// Hashing a storage has nothing to do with the op.
-bool ruled_traceable_op(const Op& op) { return op.has_rule() && traceable_op(op); }
-
-// Its result does not depend on where its operands' elements lie, which a transform is free to change.
-bool logical_op(const Op& op) {
-  return traceable_op(op) && meta_op(op) &&
-         !(op.has_rule() && (looks_at_layout(op) || op.wants.pairs || op.name.starts_with("view_copy.dtype")));
-}
-
-// vmap documents that it has no out= ops.
-bool batchable_op(const Op& op) { return logical_op(op) && std::ranges::none_of(op.params, &Param::is_out); }
-
-// Such an op does to tangents what it does to values. Forward AD has no out= ops either.
-bool linear_op(const Op& op) {
-  constexpr Family kMoving[] = {Family::View, Family::ViewCopy, Family::Scatter, Family::Copy, Family::Rearranging};
-  constexpr std::string_view kOthers[] = {"add.Tensor", "add_.Tensor", "sub.Tensor", "sub_.Tensor",
-                                          "mul.Scalar", "mul_.Scalar", "neg",        "neg_",
-                                          "copy_",      "zero_",       "where.self"};
-  const bool moves =
-      std::ranges::count(kMoving, op.family) > 0 && !op.find(Role::Value) && !op.name.starts_with("detach");
-  return batchable_op(op) && (moves || std::ranges::count(kOthers, op.name) > 0);
-}
-
-// A leaf that requires a gradient cannot be written.
-bool differentiable_op(const Op& op) { return op.has_rule() ? is_differentiable_view(op) : !op.written_param(); }
-
-constexpr int kPlenty = 1 << 30;
-// clang-format off
-constexpr Pace kNative{.shape = {}, .starting_inputs = kPlenty, .reviews = kPlenty,
-                       .minimizing_share = kPlenty, .baseline_share = 64,
-                       .brief_patience = 0.005, .write_up_seconds = 1, .tries = kPlenty, .polish = kPlenty,
-                       .neighbours = 1200};
-constexpr Pace kFast{.candidates = 4, .batch = 64, .starting_inputs = 4000, .sweep_share = 50, .patience = 5,
-                     .brief_patience = 0.5, .tries = 12, .polish = 200};
-constexpr Pace kQuick{.candidates = 24, .batch = 32, .starting_inputs = 1000, .sweep_share = 800, .patience = 10,
-                      .brief_patience = 0.5, .tries = 12, .polish = 60};
-constexpr Pace kSlow{.candidates = 400, .batch = 8, .starting_inputs = 64, .sweep_share = 16000, .patience = 60,
-                     .brief_patience = 3, .write_up_seconds = 1.5, .tries = 2, .polish = 5};
-constexpr Pace kBatched{.candidates = 400, .batch = 96, .starting_inputs = 64, .sweep_share = 16000, .patience = 60,
-                        .brief_patience = 15, .write_up_seconds = 3, .tries = 2, .polish = 8, .width = 4};
-constexpr Pace kBuilt{.candidates = 400, .batch = 16, .starting_inputs = 16, .sweep_share = 16000, .patience = 60,
-                      .brief_patience = 15, .write_up_seconds = 3, .tries = 2, .polish = 5, .width = 3};
-// clang-format on
-
-constexpr Severity kNote = Severity::Note;
-constexpr Severity kIgnored = Severity::Ignored;
-
-// What is not named is an error.
-constexpr Contract kDevice{.error_class = kNote, .cosmetic = kNote};
-constexpr Contract kLayoutsOnly{.values = kIgnored, .accepts = kNote, .error_class = kNote, .cosmetic = kNote};
-constexpr Contract kDecomposed{.accepts = kNote, .strides = kNote, .error_class = kNote, .cosmetic = kNote};
-constexpr Contract kFunctional{
-    .aliasing = kNote, .accepts = kNote, .strides = kNote, .error_class = kNote, .cosmetic = kNote};
-constexpr Contract kTraced{
-    .accepts = kNote, .strides = kNote, .error_class = kNote, .cosmetic = kNote, .tracks_strides = true};
-constexpr Contract kCompiled{.accepts = kNote,
-                             .strides = kNote,
-                             .error_class = kNote,
-                             .cosmetic = kNote,
-                             .views_by_order = true,
-                             .tracks_strides = true};
-constexpr Contract kValuesOnly{
-    .aliasing = kIgnored, .accepts = kNote, .strides = kIgnored, .error_class = kIgnored, .cosmetic = kIgnored};
-constexpr Contract kValidCallsOnly{
-    .aliasing = kIgnored, .accepts = kIgnored, .strides = kIgnored, .error_class = kIgnored, .cosmetic = kIgnored};
-
-std::vector<Target> make_table() {
-  using enum Style;
-  const std::vector<std::string_view> below_inductor{"fake", "functionalize", "aot-eager"};
-  using namespace setting;
-  const std::vector<std::string_view> of_compilers{kSpelling, kBackward, kAgain};
-  // clang-format off
-  return {
-      {.name = "eager", .summary = "the CPU kernels", .takes = any_op, .in_libtorch = true, .pace = kFast,
-       .linked_pace = kNative},
-      {.name = "device:NAME", .summary = "another device, such as device:cuda or one that --load brings",
-       .contract = kDevice, .takes = device_op, .in_libtorch = true, .recipes = {"device"}, .pace = kFast},
-      {.name = "autograd", .summary = "the gradients of views, and of ops without a rule", .contract = kValidCallsOnly,
-       .style = Gradients, .takes = differentiable_op, .in_libtorch = true, .pace = kFast,
-       .linked_pace = kNative},
-      {.name = "meta", .summary = "the meta device", .contract = kLayoutsOnly, .takes = meta_op, .in_libtorch = true,
-       .recipes = {"device"}, .argument = "meta", .pace = kFast},
-      {.name = "fake", .summary = "fake tensors", .contract = kLayoutsOnly, .takes = tensor_op, .recipes = {"fake"},
-       .pace = kQuick, .settings = {kAgain}},
-      {.name = "symbolic", .summary = "the layouts that symbolic shapes predict, on several shapes",
-       .contract = kLayoutsOnly, .style = Whole, .takes = traceable_op, .recipes = {"dynamic", "symbolic"},
-       .layers = {"fake"}, .pace = kSlow, .compiles = true, .turns = Turns::Shapes, .settings = {kSpelling}},
-      {.name = "decomp", .summary = "the Python decompositions, on real tensors", .contract = kDecomposed,
-       .takes = tensor_op, .recipes = {"decomp"}, .pace = kQuick},
-      {.name = "functionalize", .summary = "functionalization", .contract = kFunctional, .style = Whole,
-       .takes = traceable_op, .in_libtorch = true, .recipes = {"functionalize"}, .pace = kQuick,
-       .rebuilt = Rebuilt::Sharing},
-      {.name = "export", .summary = "torch.export, lowered to core ATen", .contract = kFunctional, .style = Whole,
-       .takes = traceable_op, .recipes = {"export"}, .layers = {"fake", "functionalize"}, .pace = kSlow,
-       .rebuilt = Rebuilt::Sharing, .compiles = true, .settings = {kSpelling}},
-      {.name = "aot-eager", .summary = "torch.compile with AOTAutograd alone", .contract = kTraced,
-       .style = Whole, .takes = traceable_op, .recipes = {"compile"}, .argument = "aot_eager",
-       .layers = {"fake", "functionalize"}, .pace = kSlow, .compiles = true, .settings = of_compilers},
-      {.name = "inductor", .summary = "torch.compile", .contract = kCompiled, .style = Whole, .takes = traceable_op,
-       .recipes = {"compile"}, .argument = "inductor", .layers = below_inductor, .pace = kBatched, .compiles = true,
-       .batches = true, .vectorizes = true, .settings = {kSpelling, kBackward, kAgain, kMode, kOptions}},
-      {.name = "inductor-dynamic", .summary = "torch.compile with dynamic shapes, on several shapes",
-       .contract = kCompiled, .style = Whole, .takes = traceable_op, .recipes = {"dynamic"},
-       .layers = {"fake", "functionalize", "aot-eager", "inductor"}, .pace = kBuilt, .compiles = true,
-       .vectorizes = true, .turns = Turns::Shapes, .settings = of_compilers},
-      {.name = "compile:NAME", .summary = "torch.compile with a back end that --load registers", .contract = kCompiled,
-       .style = Whole, .takes = traceable_op, .recipes = {"compile"}, .layers = below_inductor, .pace = kSlow,
-       .compiles = true, .settings = of_compilers},
-      {.name = "vmap", .summary = "torch.vmap", .contract = kValuesOnly, .style = Whole, .takes = batchable_op,
-       .recipes = {"vmap"}, .pace = kQuick, .turns = Turns::Examples,
-       .settings = {kSpelling, kExamples, kInDims, kOutDim}},
-      {.name = "jvp", .summary = "forward-mode AD", .contract = kValuesOnly, .style = Whole, .takes = linear_op,
-       .recipes = {"layouts", "jvp"}, .pace = kQuick, .turns = Turns::Tangents, .settings = {kSpelling, kTangents}},
-      {.name = "lazy", .summary = "lazy tensors on the TorchScript back end", .contract = kValuesOnly, .style = Whole,
-       .takes = traceable_device_op, .in_libtorch = true, .recipes = {"lazy", "moved"}, .layers = {"functionalize"},
-       .pace = kSlow, .rebuilt = Rebuilt::AllButPlain, .leaks = true},
-      {.name = "xla", .summary = "torch_xla", .contract = kValuesOnly, .style = Whole, .takes = traceable_device_op,
-       .recipes = {"xla", "moved"}, .layers = {"functionalize"}, .pace = kSlow, .rebuilt = Rebuilt::AllButPlain},
-      {.name = "storage-hash", .summary = "hash_storage on the storages of a program", .contract = kValidCallsOnly,
-       .style = Whole, .takes = ruled_traceable_op, .recipes = {"storage_hash"}, .pace = kSlow,
-       .compiles = true, .vectorizes = true}};
-  // clang-format on
+Table& table() {
+  static Table built_in = [] {
+    Table made;
+    std::list<Target> waiting;
+    for (const nlohmann::json& each : nlohmann::json::parse(embedded_file("targets.json")))
+      waiting.push_back(declared_target(made.described.emplace_back(each)));
+    waiting.sort([](const Target& a, const Target& b) {
+      return std::tuple(a.name != "eager", a.style, !a.in_libtorch) <
+             std::tuple(b.name != "eager", b.style, !b.in_libtorch);
+    });
+    while (!waiting.empty()) {
+      const auto next =
+          std::ranges::find_if(waiting, [&](const Target& each) { return made.layers_under(each).has_value(); });
+      next->layers = made.layers_under(*next).value();
+      made.targets.splice(made.targets.end(), waiting, next);
+    }
+    return made;
+  }();
+  return built_in;
 }
 
 constexpr std::string_view kPlaceholder = "NAME";
@@ -177,10 +80,6 @@ const Target& instance_of(const Target& pattern, std::string_view name) {
 
 }  // namespace
 
-bool looks_at_layout(const Op& op) {
-  return op.find(Role::Strides) || op.base_name().starts_with("resize_") || op.name.starts_with("view.dtype");
-}
-
 std::string recipe_named(std::string_view name) {
   // Recipes are laid end to end, so one needs no import of another.
   std::string text(embedded_file(fmt::format("python/stridefuzz/recipes/{}.py", name)));
@@ -188,25 +87,52 @@ std::string recipe_named(std::string_view name) {
   return at == std::string::npos ? text : text.erase(at, text.find('\n', at + 1) + 1 - at);
 }
 
-std::span<const Target> all_targets() {
-  static const std::vector<Target> table = make_table();
-  return table;
+std::vector<const Target*> all_targets() {
+  std::vector<const Target*> all;
+  for (const Target& target : table().targets) all.push_back(&target);
+  return all;
+}
+
+const Target& add_target(std::string_view described) {
+  const nlohmann::json& own = table().described.emplace_back(nlohmann::json::parse(described));
+  Target target = declared_target(own);
+  const std::string place = own.at("place");
+  if (const Target* other = table().find(target.name); other != nullptr || target.name == "all") {
+    if (other != nullptr && other->file == target.file) return *other;
+    throw InputError(
+        fmt::format("{}: name: there is a target {} already; give this one another name", place, target.name));
+  }
+  const auto layers = table().layers_under(target);
+  if (!layers)
+    throw InputError(fmt::format("{}: built_on: expected targets that `stridefuzz targets` lists, but found {}", place,
+                                 fmt::join(target.layers, ", ")));
+  target.layers = *layers;
+  return table().targets.emplace_back(std::move(target));
+}
+
+std::vector<std::string> added_targets() {
+  std::vector<std::string> added;
+  for (const nlohmann::json& each : table().described) {
+    if (each.contains("file")) added.push_back(each.dump());
+  }
+  return added;
+}
+
+const Target* find_target(std::string_view name) {
+  for (const Target& target : table().targets) {
+    if (target.is_pattern() && name.starts_with(target.name.substr(0, target.name.find(':') + 1)))
+      return &instance_of(target, name);
+  }
+  return table().find(std::string(name));
 }
 
 const Target& target_named(std::string_view name) {
-  std::string dashed(name);  // torch.compile's spelling, aot_eager, is the one that people know
-  std::replace(dashed.begin(), dashed.end(), '_', '-');
+  if (const Target* found = find_target(name)) return *found;
   std::vector<std::string_view> names;
-  for (const Target& target : all_targets()) {
-    const size_t colon = target.name.find(':');
-    if (colon != std::string::npos && name.starts_with(target.name.substr(0, colon + 1)))
-      return instance_of(target, name);
-    if (target.name == dashed) return target;
-    names.push_back(target.name);
-  }
+  for (const Target& target : table().targets) names.push_back(target.name);
   const std::string hint = suggestion(name, names);
-  throw InputError(
-      fmt::format("unknown target '{}'{}", name, hint.empty() ? "; `stridefuzz targets` lists them" : hint));
+  throw InputError(fmt::format("unknown target '{}'{}", name,
+                               hint.empty() ? "; `stridefuzz targets` lists them, and --load adds your own" : hint));
 }
 
 const Target& as_whole(const Target& target, Turns turns) {
@@ -224,7 +150,8 @@ const Target& as_whole(const Target& target, Turns turns) {
 const Target& plain_aot_autograd() {
   static const Target plain = [] {
     Target made = target_named("compile:plain_aot_autograd");
-    made.recipes.insert(made.recipes.begin(), "plain_aot_autograd");
+    static const std::string source = fmt::format("{}\n\n{}", recipe_named("plain_aot_autograd"), made.source);
+    made.source = source;
     return made;
   }();
   return plain;
@@ -236,10 +163,11 @@ bool is_a_device(const Target& target) { return recipe_of(target).find("\nDEVICE
 
 std::string recipe_of(const Target& target, std::string_view device) {
   std::string text = device.empty() ? "" : fmt::format("\nDEVICE = \"{}\"\n", device);
-  for (const std::string_view name : target.recipes)
-    text += fmt::format("{}{}", text.empty() ? "" : "\n\n", recipe_named(name));
+  text += target.source;
   const size_t at = text.find(fmt::format("\"{}\"", kPlaceholder));
-  return at == std::string::npos ? text : text.replace(at + 1, kPlaceholder.size(), target.argument);
+  return at == std::string::npos || target.argument.empty()
+             ? text
+             : text.replace(at + 1, kPlaceholder.size(), target.argument);
 }
 
 OpPool op_pool(const Target& target, std::span<const std::string> names) {

@@ -2,10 +2,12 @@
 #pragma once
 
 #include <algorithm>
-#include <memory>
+#include <map>
 #include <span>
 
 #include "harness/generate/mutator.h"
+#include "harness/oracle/op_sets.h"
+#include "harness/program/usage.h"
 #include "harness/trace/contract.h"
 
 namespace stridefuzz {
@@ -17,12 +19,12 @@ enum class Style : uint8_t {
 };
 
 // Which inputs the function has to take out of their flat storage itself, since the target cannot be handed them.
-enum class Rebuilt : uint8_t { None, Sharing, AllButPlain };
+enum class Rebuilt : uint8_t { None, Sharing, AllButDense, AllButPlain };
 
 // What the further calls of a function are, beside those that a case asks for.
 enum class Turns : uint8_t { None, Shapes, Examples, Tangents };
 
-// What a target can afford. A slow target differs from a fast one by these numbers alone.
+// What a target can afford. It follows from what the target does, and is not declared.
 struct Pace {
   ProgramShape shape{.most_calls = 4, .chained = true};
   int candidates = 1;             // mutations that are rated for each program that is run
@@ -43,37 +45,56 @@ struct Pace {
   size_t width = 1;      // variants that are tried at once, if each gets a graph of its own
 };
 
+// What a file in python/stridefuzz/targets, or one of --load, declares.
 struct Target {
+  // With this value of a setting, that kind is not compared.
+  struct Waiver {
+    std::string_view key;
+    std::string_view value;
+    Kind kind;
+  };
+
   std::string name;
   std::string_view summary;
+  std::string_view source;  // the Python that runs a program on it
+  std::string argument;     // what stands for NAME in that
+  std::string file;         // if it is a user's
   Contract contract;
-  Style style = Style::Stepwise;
+  std::vector<Waiver> waivers;
+  Style style = Style::Whole;
   bool (*takes)(const Op&) = nullptr;
-  bool in_libtorch = false;
-  std::vector<std::string_view> recipes;  // in python/stridefuzz/recipes, one after another
-  std::string argument;                   // what stands for NAME in them
-  std::vector<std::string_view> layers;   // the targets that it is built on, lowest first
-  Pace pace;
-  std::optional<Pace> linked_pace;  // in libtorch, if that differs
+  std::vector<std::string_view> layers;      // the targets that it is built on, lowest first
+  std::map<std::string, std::string> needs;  // modules beside PyTorch, and how each is installed
   Rebuilt rebuilt = Rebuilt::None;
-  bool compiles = false;    // with torch.compile
+  bool in_libtorch = false;
+  bool compiles = false;
+  bool warms_up = false;    // its first call costs seconds, and a fork of the process that has made it still works
   bool batches = false;     // many programs in one compile
   bool leaks = false;       // one program's error can show in the next, so each gets a process of its own
   bool vectorizes = false;  // it generates and fuses kernels
   Turns turns = Turns::None;
-  std::vector<std::string_view> settings;  // of a case, that it follows and that a campaign varies
+  std::vector<Setting> settings;  // of a case, that it follows and that a campaign varies
+  Pace pace;
+  std::optional<Pace> linked_pace;  // in libtorch, if that differs
 
   Severity severity(Kind kind) const { return contract.severity(kind); }
-  bool has(std::string_view setting) const { return std::ranges::count(settings, setting) > 0; }
+  bool has(std::string_view key) const { return std::ranges::count(settings, key, &Setting::key) > 0; }
+  bool follows(const Program& program, std::string_view key) const { return has(key) && has_setting(program, key); }
   bool is_pattern() const { return name.ends_with(":NAME"); }
-  bool comes_with_torch() const { return !is_pattern() && name != "xla"; }
   // Its PyTorch has it only if --load brings it, or may.
-  bool is_named_by_user() const { return name.find(':') != std::string::npos; }
+  bool is_named_by_user() const { return name.find(':') != std::string::npos || !file.empty(); }
 };
 
-// With `device:NAME` and `compile:NAME` as they stand.
-std::span<const Target> all_targets();
+// With `device:NAME` and `compile:NAME` as they stand. Each comes after those that it is built on.
+std::vector<const Target*> all_targets();
 
+// From what python/stridefuzz/declarations.py says of a file. Throws an InputError for a bad declaration.
+const Target& add_target(std::string_view described);
+// Those that have been added, for another process.
+std::vector<std::string> added_targets();
+
+// Null if there is none, as when a stored case is of a target whose file is not loaded.
+const Target* find_target(std::string_view name);
 // Throws an InputError that suggests a name.
 const Target& target_named(std::string_view name);
 
@@ -82,9 +103,6 @@ const Target& as_whole(const Target& target, Turns turns);
 
 // torch.compile with the back end that `aot_autograd` makes of a compiler that does nothing.
 const Target& plain_aot_autograd();
-
-// Whether the call's result depends on where its operand's elements lie, not only on what they are.
-bool looks_at_layout(const Op& op);
 
 // The text of one in python/stridefuzz/recipes.
 std::string recipe_named(std::string_view name);

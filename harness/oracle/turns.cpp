@@ -60,6 +60,33 @@ std::string_view why_not_trained(const Program& program, const Interpreter& refe
   return any_tensor(program, reference, is_undefined) ? "a gradient may depend on uninitialised values" : "";
 }
 
+// A write between the passes must be one that autograd can see, and the forward pass must be repeatable.
+std::string_view why_not_written_between(const Program& program, const Interpreter& reference) {
+  const std::vector<Ref> inputs = inputs_of(program);
+  const Tensor& input =
+      *reference.find(setting_of(program, setting::kBetween) == "write-first" ? inputs.front() : inputs.back());
+  if (inputs_share_a_storage(program)) return "inputs that share a storage have separate version counters";
+  if (category(input.dtype) < Category::Floating)
+    return "the input that is written between the passes may hold indices";
+  const std::vector<const Storage*> written = written_storages(program, reference);
+  const auto is_written = [&](Ref ref) { return std::ranges::count(written, reference.find(ref)->storage) > 0; };
+  return std::ranges::any_of(inputs, is_written) ? "the forward pass writes to an input, so it cannot be repeated" : "";
+}
+
+std::string_view why_not_given_so(const Program& program, const Target& target, Budget budget) {
+  const auto changes_a_layout = [](const Call& call) {
+    return call.op->family == Family::InPlaceLayout || std::ranges::any_of(call.op->params, &Param::is_out);
+  };
+  if (std::ranges::any_of(program.calls, changes_a_layout))
+    return "a view or a parameter stands for the input, so a change to its layout is not seen";
+  if (trains(program, target) || target.follows(program, setting::kAgain))
+    return "only a function that is called once is given views, or a module's tensors";
+  const std::string_view kind = setting_of(program, setting::kInputs);
+  if (kind.starts_with("views"))
+    return inputs_share_a_storage(program) && target.rebuilt == Rebuilt::None ? "" : "no input is a view of another";
+  return held_inputs(program, target, budget).empty() ? "a module can hold none of the inputs" : "";
+}
+
 std::string_view why_not_batched(const Program& program, const Interpreter& reference) {
   const std::string_view in_dims = setting_of(program, setting::kInDims);
   const bool writes = !written_storages(program, reference).empty();
@@ -146,7 +173,23 @@ bool has_fixed_operands(const Program& program) {
 }
 
 bool trains(const Program& program, const Target& target) {
-  return has_setting(program, setting::kBackward) && target.has(setting::kBackward);
+  return target.follows(program, setting::kBackward) || target.follows(program, setting::kComposed);
+}
+
+// The first input stays an argument, if there is another. Only torch.compile writes to the module's own buffers.
+std::vector<size_t> held_inputs(const Program& program, const Target& target, Budget budget) {
+  const std::string_view kind = setting_of(program, setting::kInputs);
+  if (!target.follows(program, setting::kInputs) || kind.starts_with("views")) return {};
+  Interpreter reference(budget, Tracking::LayoutsOnly);
+  reference.run(program);
+  const std::vector<const Storage*> written = written_storages(program, reference);
+  const std::vector<Ref> inputs = inputs_of(program);
+  std::vector<size_t> held;
+  for (size_t i = inputs.size() > 1 ? 1 : 0; i < inputs.size(); ++i) {
+    const bool is_written = std::ranges::count(written, reference.find(inputs[i])->storage) > 0;
+    if (!is_written || (kind == "buffers" && target.contract.tracks_strides)) held.push_back(i);
+  }
+  return held;
 }
 
 // A leaf cannot be written, so an input that is written is as a module's buffer.
@@ -163,6 +206,12 @@ std::vector<size_t> leaves_of(const Program& program, const Interpreter& referen
 }
 
 std::string_view why_not_as_set(const Program& program, const Target& target, Budget budget) {
+  for (const Setting& own : target.settings) {
+    if (is_of_one_target(own.key) && has_setting(program, own.key) &&
+        std::ranges::count(own.values, setting_of(program, own.key)) == 0)
+      return "a setting has a value that the target does not declare";
+  }
+  if (target.follows(program, setting::kInputs)) return why_not_given_so(program, target, budget);
   if (!trains(program, target) && target.turns < Turns::Examples) return {};
   Interpreter reference(budget);
   reference.run(program);
@@ -174,9 +223,15 @@ std::string_view why_not_as_set(const Program& program, const Target& target, Bu
   const auto is_narrow = [](const Tensor& tensor, const Op&) {
     return category(tensor.dtype) == Category::Floating && itemsize(tensor.dtype) == 2;
   };
-  if (target.turns != Turns::Examples && any_tensor(program, reference, is_narrow))
+  if ((trains(program, target) || target.turns == Turns::Tangents) && any_tensor(program, reference, is_narrow))
     return "derivatives in a 16-bit dtype are rounded at other steps";
-  if (trains(program, target)) return why_not_trained(program, reference);
+  if (trains(program, target)) {
+    if (const std::string_view why = why_not_trained(program, reference); !why.empty()) return why;
+    if (target.follows(program, setting::kBetween)) return why_not_written_between(program, reference);
+    if (target.turns != Turns::Examples) return {};
+    if (!written_storages(program, reference).empty() || setting_of(program, setting::kExamples) == "0")
+      return "a derivative under vmap is judged only with an example, and without writes";
+  }
   const auto is_huge = [&](const Tensor& tensor, const Op&) {
     const auto is_beyond = [](int64_t number) { return number >> 30 != 0; };
     return std::ranges::any_of(tensor.strides, is_beyond) || std::ranges::any_of(tensor.sizes, is_beyond) ||
@@ -191,8 +246,11 @@ Contract contract_for(const Program& program, const Target& target) {
   Contract contract = target.contract;
   if (target.has(setting::kExamples) && setting_of(program, setting::kExamples) == "0")
     contract.values = Severity::Ignored;
-  // Inductor reads those tags. In training, eager has to make the same calls.
-  contract.meets_declared_needs = target.name.starts_with("inductor") && !trains(program, target);
+  for (const Target::Waiver& waiver : target.waivers) {
+    if (setting_of(program, waiver.key) == waiver.value) contract.set(waiver.kind, Severity::Ignored);
+  }
+  // In training, eager has to make the same calls.
+  contract.meets_declared_needs = contract.meets_declared_needs && !trains(program, target);
   return contract;
 }
 

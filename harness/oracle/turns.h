@@ -17,6 +17,9 @@ bool trains(const Program& program, const Target& target);
 // The positions, among the inputs, of those that get a gradient. The reference has run the program.
 std::vector<size_t> leaves_of(const Program& program, const Interpreter& reference);
 
+// The positions, among the inputs, of those that a module holds, by the setting `inputs`.
+std::vector<size_t> held_inputs(const Program& program, const Target& target, Budget budget);
+
 // Why the target cannot run the program with its settings, if it cannot.
 std::string_view why_not_as_set(const Program& program, const Target& target, Budget budget);
 

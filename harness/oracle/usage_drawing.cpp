@@ -12,10 +12,15 @@ namespace stridefuzz {
 namespace {
 
 // Of 1000 programs. A compiler that takes many programs in a graph must give each of the costly ones its own.
-int64_t share_of(std::string_view key, const Target& target) {
+int64_t share_of(const Setting& setting, const Target& target) {
   using namespace setting;
+  const std::string_view key = setting.key;
   if (key == kBackward) return target.batches ? 100 : 300;
   if (key == kAgain) return target.batches ? 40 : 200;
+  if (key == kInputs) return target.batches ? 150 : 400;
+  if (key == kComposed || key == kSaved) return 250;
+  if (key == kBetween || key == kExample || key == kSizes) return 300;
+  if (is_of_one_target(key)) return 1000 - (1000 / std::ssize(setting.values));
   if (key == kMode) return 4;
   return key == kOptions ? 16 : 600;
 }
@@ -66,13 +71,19 @@ void draw_usage(Program& program, const Target& target, Random& random) {
     return target.style == Style::Whole ? stage(program, target, budget).program.calls.size() : 0;
   };
   const size_t usual = target.settings.empty() ? 0 : calls_that_run();
-  for (const std::string_view key : target.settings) {
+  for (const Setting& chosen : target.settings) {
+    const std::string_view key = chosen.key;
     const bool is_moot = (key == setting::kSpelling && !has_rule) ||
-                         (key == setting::kAgain && has_setting(program, setting::kBackward));
-    if (is_moot || random.pick(1000) >= share_of(key, target)) continue;
-    const Setting& chosen = *setting_named(key);
+                         (key == setting::kAgain && has_setting(program, setting::kBackward)) ||
+                         (key == setting::kBetween && !has_setting(program, setting::kBackward));
+    if (is_moot || random.pick(1000) >= share_of(chosen, target)) continue;
     set_setting(program, chosen, chosen.values[1 + random.pick(std::ssize(chosen.values) - 1)]);
     if (calls_that_run() < usual) set_setting(program, chosen, chosen.values.front());
+  }
+  // Few programs have inputs that share a storage, so those get a second chance to be given as views.
+  if (target.has(setting::kInputs) && !has_setting(program, setting::kInputs) && random.flip()) {
+    set_setting(program, setting::kInputs, random.flip() ? "views" : "views-of-storage");
+    if (calls_that_run() < usual) program.usage.erase(std::string(setting::kInputs));
   }
   if (setting_of(program, setting::kOptions).starts_with("cpp.min_chunk_size"))
     program.threads = static_cast<int>(random.between(2, 4));

@@ -68,6 +68,11 @@ Program with_plain_values(Program program, Budget budget) {
   return program;
 }
 
+// A transform need not support every op, nor a compiler every op that has no rule.
+bool may_refuse(const Program& program, const Target& target) {
+  return target.turns >= Turns::Examples || has_unruled_op(program);
+}
+
 // The program on contiguous inputs. If it has a call without a rule, each call that the target need not support, by
 // itself and on operands that keep their values.
 std::vector<Program> plain_twins_of(const Program& program, const Target& target, Budget budget) {
@@ -92,15 +97,19 @@ std::vector<Program> plain_twins_of(const Program& program, const Target& target
 }  // namespace
 
 bool WholeExecutor::refuses_the_twin(const Program& program) {
-  return std::ranges::any_of(plain_twins_of(program, target_, budget_), [&](Program twin) {
+  std::vector<Task> tasks;
+  for (Program& twin : plain_twins_of(program, target_, budget_)) {
     // It has the usual settings, but trains if the program does.
     twin.usage.clear();
     if (trains(program, target_)) twin.usage.emplace(setting::kBackward, "contiguous");
+    if (has_setting(program, setting::kComposed))
+      twin.usage.emplace(setting::kComposed, setting_of(program, setting::kComposed));
     twin = stage(twin, target_, budget_).program;
-    return !twin.calls.empty() &&
-           std::ranges::any_of(runner_->run(tasks_for(twin, target_, budget_)),
-                               [](const std::vector<Snapshot>& turns) { return turns.back().refusal.has_value(); });
-  });
+    if (!twin.calls.empty()) std::ranges::move(tasks_for(twin, target_, budget_), std::back_inserter(tasks));
+  }
+  for (Task& task : tasks) task.alone = tasks.size() == 1;
+  return std::ranges::any_of(runner_->run(tasks),
+                             [](const std::vector<Snapshot>& turns) { return turns.back().refusal.has_value(); });
 }
 
 OnPlainValues WholeExecutor::check_on_plain_values(const Program& program, Monitor& monitor) {
@@ -166,9 +175,8 @@ std::string WholeExecutor::judge(Trial& trial, std::span<std::vector<Snapshot>> 
         monitor.observed(shown[i].first, observed.tensors[i]);
     }
   }
-  // A transform need not support every op, nor a compiler every op that has no rule.
-  const bool may_refuse = target_.turns >= Turns::Examples || has_unruled_op(trial.staged.program);
-  if (may_refuse && verdict.diverges() && snapshots[0][0].refusal && refuses_the_twin(trial.staged.program)) {
+  if (may_refuse(trial.staged.program, target_) && verdict.diverges() && snapshots[0][0].refusal &&
+      refuses_the_twin(trial.staged.program)) {
     verdict.divergences.clear();
     verdict.compared_last_call = false;
     excuse = kRefusesTwin;
@@ -182,7 +190,7 @@ std::string WholeExecutor::judge_training(Trial& trial, std::span<Snapshot> turn
   Snapshot& observed = turns[1];
   if (observed.refusal && !unsupported_reason(*observed.refusal).empty())
     return std::string(unsupported_reason(*observed.refusal));
-  if (observed.refusal && has_unruled_op(trial.staged.program) && refuses_the_twin(trial.staged.program))
+  if (observed.refusal && may_refuse(trial.staged.program, target_) && refuses_the_twin(trial.staged.program))
     return std::string(kRefusesTwin);
   const Turn& first = trial.tasks[0].turns[0];
   const Perform on_eager = [&](const Snapshot& declared, CallConditions conditions) {

@@ -1,6 +1,6 @@
 # Writes the list that os/embedded.cpp includes.
-function(embed_files target)
-  set(entries "")
+function(embed_files target targets_json)
+  set(entries "{\"targets.json\", R\"embedded(${targets_json})embedded\"sv},\n")
   foreach(path IN LISTS ARGN)
     file(READ ${path} text)
     file(RELATIVE_PATH name ${PROJECT_SOURCE_DIR} ${path})

@@ -113,7 +113,7 @@ class Reader {
       }
       if (key.empty()) break;
       read_list(value, &Reader::letter);
-      good_ = good_ && setting_named(key) != nullptr && set_setting(program, *setting_named(key), value).empty();
+      good_ = good_ && set_setting(program, key, value).empty();
     }
     return good_;
   }

@@ -88,12 +88,12 @@ class Parser {
   void label(const Token& key) {
     if (key.text == "schema") return schema(key.place);
     if (key.text == "threads") return threads();
-    if (const Setting* setting = setting_named(key.text)) {
+    if (setting_named(key.text) != nullptr || is_of_one_target(key.text)) {
       std::string value(lexer_.take_rest_of_line());
       value.erase(std::min(value.find('#'), value.size()));
       std::erase_if(value, [](char c) { return c == '"' || c == '\''; });
       const std::string expected =
-          set_setting(case_.program, *setting, value.substr(0, value.find_last_not_of(" \t") + 1));
+          set_setting(case_.program, key.text, value.substr(0, value.find_last_not_of(" \t") + 1));
       if (!expected.empty()) throw CaseError(key.place, fmt::format("{}: expected {}", key.text, expected));
       return;
     }

@@ -40,6 +40,25 @@ std::string python_arg(const Arg& arg, const Names& names, const std::string& de
          to_text(arg, names);
 }
 
+std::string python_sizes(const Ints& list, const std::map<int64_t, std::string>& spelt) {
+  std::vector<std::string> items;
+  for (const int64_t size : list) items.push_back(spelt.contains(size) ? spelt.at(size) : std::to_string(size));
+  return fmt::format("[{}]", fmt::join(items, ", "));
+}
+
+// A model takes its sizes from its inputs, which keeps them dynamic. Gives the statements that read them.
+std::string read_sizes(const Program& program, const Names& names, Spelling& spelling) {
+  std::string statements;
+  for (int32_t i = 0; std::cmp_less(i, program.calls.size()); ++i) {
+    const Ints sizes = program.calls[i].op == &input_op() ? input_layout(program.calls[i]).sizes : Ints{};
+    for (size_t d = 0; d < sizes.size(); ++d) {
+      if (sizes[d] > 1 && spelling.sizes.try_emplace(sizes[d], fmt::format("size{}", sizes[d])).second)
+        statements += fmt::format("    size{} = {}.size({})\n", sizes[d], names.at({i, 0}), d);
+    }
+  }
+  return statements;
+}
+
 // x[:, 1:5:2]
 std::optional<std::string> indexing(const Call& call, const Names& names) {
   const int64_t dim = std::get<int64_t>(call.args[1]);
@@ -125,6 +144,9 @@ std::string python_call(const Call& call, const Names& names, const Spelling& sp
   const bool has_device = spelling.defines("\nDEVICE = ");
   std::string args = arguments_text(call, [&](const Arg& arg) {
     const bool is_storage = op.params[&arg - call.args.data()].role == Role::Storage;
+    const auto* list = std::get_if<Ints>(&arg);
+    if (list != nullptr && is_among(op.params[&arg - call.args.data()].name, "size shape"))
+      return python_sizes(*list, spelling.sizes);
     return python_arg(arg, names, has_device ? "DEVICE" : "\"cpu\"") + (is_storage ? ".untyped_storage()" : "");
   });
   if (has_device && op.family == Family::Factory && !op.find(Role::Self)) args += ", device=DEVICE";
@@ -147,12 +169,14 @@ Names python_names(const Program& program) {
   return names_for(named);
 }
 
-std::string python_settings(const Program& program, std::span<const std::string_view> keys) {
+std::string python_settings(const Program& program, std::span<const Setting> settings) {
+  using namespace setting;
+  constexpr std::string_view kOfTheWorker[] = {kSpelling, kBackward, kAgain, kInputs, kBetween};
   std::string text;
   for (const auto& [key, value] : program.usage) {
-    const bool is_argument = key != setting::kSpelling && key != setting::kBackward && key != setting::kAgain;
-    if (is_argument && std::ranges::count(keys, key) > 0)
-      text += fmt::format(", {}={}", key, key == setting::kOptions ? *options_in_python(value) : '"' + value + '"');
+    if (std::ranges::count(kOfTheWorker, key) > 0 || std::ranges::count(settings, key, &Setting::key) == 0) continue;
+    text += fmt::format(", {}={}", key.substr(key.find('.') + 1),
+                        key == kOptions ? options_in_python(value).value() : '"' + value + '"');
   }
   return text;
 }
@@ -163,7 +187,7 @@ std::string python_function(const Program& program, Spelling spelling) {
   spelling.again = false;  // the function is called again as a whole
   const Names names = python_names(program);
   std::vector<std::string> inputs;
-  std::string body;
+  std::string body = has_setting(program, setting::kSizes) ? read_sizes(program, names, spelling) : "";
   for (int32_t i = 0; std::cmp_less(i, program.calls.size()); ++i) {
     const Call& call = program.calls[i];
     if (call.op == &input_op()) inputs.push_back(names.at({i, 0}));

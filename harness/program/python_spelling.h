@@ -2,6 +2,7 @@
 #pragma once
 
 #include "harness/program/printer.h"
+#include "harness/program/usage.h"
 
 namespace stridefuzz {
 
@@ -13,6 +14,9 @@ struct Spelling {
 
   // The recipe's `call_again` takes the place of its `call`.
   bool again = false;
+
+  // In a list of sizes, each of these numbers is spelt as the size that it stands for.
+  std::map<int64_t, std::string> sizes;
 
   bool defines(std::string_view start) const { return recipe.find(start) != std::string_view::npos; }
 };
@@ -27,8 +31,8 @@ std::string python_op(const Op& op);
 // Each name stands for a tensor; a storage's, for an empty tensor over it.
 std::string python_call(const Call& call, const Names& names, const Spelling& spelling);
 
-// The keyword arguments that the program's settings of these keys make, each after a comma.
-std::string python_settings(const Program& program, std::span<const std::string_view> keys);
+// The keyword arguments that the program's settings among these make, each after a comma.
+std::string python_settings(const Program& program, std::span<const Setting> settings);
 
 // How many results a call without a rule has is known only when it has run. So if such a call is the last, and the
 // program names nothing to return, it returns them all.

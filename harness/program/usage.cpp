@@ -4,6 +4,7 @@
 #include <fmt/ranges.h>
 
 #include <algorithm>
+#include <regex>
 #include <sstream>
 
 namespace stridefuzz {
@@ -15,6 +16,12 @@ std::span<const Setting> all_settings() {
       {kSpelling, {"aten", "public"}},
       {kBackward, {"none", "contiguous", "transposed", "gapped", "expanded", "loss"}},
       {kAgain, {"never", "layouts"}},
+      {kInputs, {"tensors", "views", "views-of-storage", "parameters", "buffers", "constants"}},
+      {kBetween, {"nothing", "write-first", "write-last"}},
+      {kComposed, {"nothing", "grad", "jvp"}},
+      {kExample, {"alike", "contiguous", "transposed"}},
+      {kSaved, {"no", "yes"}},
+      {kSizes, {"static", "dynamic"}},
       {kRows, {"near", "far"}},
       {kMode, {"default", "reduce-overhead", "max-autotune", "max-autotune-no-cudagraphs"}},
       {kOptions,
@@ -36,7 +43,8 @@ const Setting* setting_named(std::string_view key) {
 
 std::string_view setting_of(const Program& program, std::string_view key) {
   const auto found = program.usage.find(key);
-  return found != program.usage.end() ? std::string_view(found->second) : setting_named(key)->values.front();
+  if (found != program.usage.end()) return found->second;
+  return is_of_one_target(key) ? "" : setting_named(key)->values.front();
 }
 
 std::string set_setting(Program& program, const Setting& setting, std::string_view value) {
@@ -46,6 +54,17 @@ std::string set_setting(Program& program, const Setting& setting, std::string_vi
     return fmt::format("one of {}", fmt::join(setting.values, ", "));
   program.usage.erase(std::string(setting.key));
   if (value != setting.values.front()) program.usage.emplace(setting.key, value);
+  return "";
+}
+
+std::string set_setting(Program& program, std::string_view key, std::string_view value) {
+  static const std::regex kOfOneTarget(R"(\w+\.\w+ [\w.-]+)");
+  if (const Setting* shared = setting_named(key)) return set_setting(program, *shared, value);
+  constexpr size_t kLongest = 200;
+  const std::string both = fmt::format("{} {}", key, value);
+  if (both.size() > kLongest || !std::regex_match(both, kOfOneTarget))
+    return "a setting as in roundtrip.format: pickle";
+  program.usage[std::string(key)] = value;
   return "";
 }
 

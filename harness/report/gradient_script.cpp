@@ -111,19 +111,35 @@ class GradientScript : ScriptRun {
     const std::string inputs = fmt::format("{}", fmt::join(source.input_names(), ", "));
     const std::string_view incoming = setting_of(program_, setting::kBackward);
     define_function();
-    const std::string function = request_.is_control ? "f" : use(wrapper_on(target_, task, request_.form));
+    if (target_.follows(program_, setting::kComposed)) return train_under_vmap(source, inputs);
+    const std::string function = request_.is_control ? "f" : prepared(task);
+    const std::string_view between = setting_of(program_, setting::kBetween);
     if (is_full()) {
       if (incoming == "loss") line("f = with_loss(f)");
       for (const auto& [name, called] : {std::pair<const char*, std::string>{"right", "f"}, {"result", function}})
-        line("{}{}{} = gradients({}, [{}], [{}], \"{}\")", source.statements(), seeding(), name, called, inputs,
-             fmt::join(task.leaves, ", "), incoming);
+        line("{}{}{} = gradients({}, [{}], [{}], \"{}\", between=\"{}\")", source.statements(), seeding(), name, called,
+             inputs, fmt::join(task.leaves, ", "), incoming, between);
       return line("torch.testing.assert_close(result, right, equal_nan=True)");
     }
     const char* first = returns_bare() ? "" : "[0]";
     text_ += source.statements();
     require_gradients(source, /*of_all=*/true);
     line("result = {}({}){}", function, inputs, first);
-    assert_gradients("leaves", fmt::format("f({}){}", inputs, first), incoming);
+    const std::string right = fmt::format("f({}){}", inputs, first);
+    if (!target_.follows(program_, setting::kBetween)) return assert_gradients("leaves", right, incoming);
+    line("right = torch.autograd.grad({}.sum(), leaves, allow_unused=True)", right);
+    line("{}.detach().neg_()  # the backward pass must refuse now, or not be affected",
+         between == "write-first" ? source.input_names().front() : source.input_names().back());
+    line("try:\n    found = torch.autograd.grad(result.sum(), leaves, allow_unused=True)");
+    line("except RuntimeError:\n    found = right\ntorch.testing.assert_close(found, right)");
+  }
+
+  void train_under_vmap(const ProgramSource& source, const std::string& inputs) {
+    require_for_script(is_full());
+    const std::string settings = python_settings(program_, target_.settings);
+    line("{}right, result = (derivatives(f, [{}], [{}], batched{}) for batched in (False, True))", source.statements(),
+         inputs, fmt::join(tasks_.front().leaves, ", "), settings);
+    line("torch.testing.assert_close(result, right, equal_nan=True)");
   }
 };
 

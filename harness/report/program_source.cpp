@@ -132,15 +132,34 @@ void ProgramSource::declare_input(Ref ref) {
   } else {
     throw NoSuchScript{};
   }
+  if (setting_of(program_, setting::kInputs) == "views" && needs_.form != ScriptForm::Full) make_view_of_first(ref);
   if (has_setting(program_, setting::kRows) && !needs_.plain_inputs)
     statements_ += fmt::format("{0} = far_apart({0})\n", name);
   if (needs_.plain_inputs) statements_ += fmt::format("{0} = {0}.clone(memory_format=torch.contiguous_format)\n", name);
   if (spelling_.defines("\ndef adopt(")) statements_ += fmt::format("{0} = adopt({0})\n", name);
 }
 
+// The first input over a storage is no view itself, and the later ones are views of it.
+void ProgramSource::make_view_of_first(Ref ref) {
+  const Tensor& made = *reference_.find(ref);
+  const std::vector<Named> all = inputs_up_to(ref.call + 1);
+  const Named& first = *std::ranges::find_if(
+      all, [&](const Named& each) { return each.tensor.storage == made.storage && each.tensor.dtype == made.dtype; });
+  const std::string& name = names_.at(ref);
+  statements_ += first.name == name
+                     ? fmt::format("{0} = {0}.detach()\n", name)
+                     : fmt::format("{} = {}.as_strided({}, {}, {})\n", name, first.name, python_tuple(made.sizes),
+                                   python_tuple(made.strides), made.storage_offset);
+}
+
 std::string ProgramSource::function() const {
-  if (!has_unruled_op(program_) || needs_.form == ScriptForm::Full) {
-    const std::string text = python_function(program_, spelling_);
+  if (!has_unruled_op(program_) || needs_.form == ScriptForm::Full || has_setting(program_, setting::kSizes)) {
+    Program returning = program_;
+    // Only the full form takes a lone result in a list.
+    if (needs_.form != ScriptForm::Full && returns_last_results(program_) &&
+        program_.calls.back().op->returns == Returns::Tensor)
+      returning.returned = {{static_cast<int32_t>(program_.calls.size() - 1), 0}};
+    const std::string text = python_function(returning, spelling_);
     return needs_.form == ScriptForm::Full ? text : text.substr(0, text.find("    return []"));
   }
   std::string body;
@@ -165,11 +184,10 @@ std::string ProgramSource::last_arguments() const {
   return python_call(call, names_, {}).substr(python_op(*call.op).size());
 }
 
-std::vector<Named> ProgramSource::inputs() const {
+std::vector<Named> ProgramSource::inputs_up_to(size_t end) const {
   std::vector<Named> found;
   for (const auto& [ref, name] : names_) {
-    if (program_.calls[ref.call].op == &input_op() && std::cmp_less(ref.call + 1, program_.calls.size()) &&
-        reference_.find(ref) != nullptr)
+    if (program_.calls[ref.call].op == &input_op() && std::cmp_less(ref.call, end) && reference_.find(ref) != nullptr)
       found.push_back({name, *reference_.find(ref)});
   }
   return found;

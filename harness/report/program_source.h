@@ -44,7 +44,7 @@ class ProgramSource {
 
   const Names& names() const { return names_; }
   const Interpreter& reference() const { return reference_; }
-  std::vector<Named> inputs() const;
+  std::vector<Named> inputs() const { return inputs_up_to(program_.calls.size() - 1); }
   std::vector<std::string> input_names() const;
   // Each with the cells that it was declared with.
   std::vector<Named> storages() const;
@@ -57,6 +57,8 @@ class ProgramSource {
   std::string statement(int32_t position) const;
   void declare_storage(Ref ref);
   void declare_input(Ref ref);
+  void make_view_of_first(Ref ref);
+  std::vector<Named> inputs_up_to(size_t end) const;
   std::string as_views(const Tensor& input, Ref storage) const;
 
   const Program& program_;

@@ -17,8 +17,8 @@ namespace fs = std::filesystem;
 
 std::vector<fs::path> cases_in_order(const fs::path& folder) {
   std::vector<fs::path> paths = cases_in(folder, false);
-  for (const Target& target : all_targets())
-    std::ranges::move(cases_in(folder / target.name, false), std::back_inserter(paths));
+  for (const Target* target : all_targets())
+    std::ranges::move(cases_in(folder / target->name, false), std::back_inserter(paths));
   std::ranges::stable_sort(paths, {}, [](const fs::path& path) { return path.filename().native().size(); });
   return paths;
 }
@@ -94,7 +94,8 @@ std::optional<Witness> as_witness(Case saved, const fs::path& path) {
     const Signature signature = parse_signature(saved.labels.signature);
     programs_of(saved);
     if (saved.labels.target.empty()) saved.labels.target = "eager";
-    saved.labels.target = target_named(saved.labels.target).name;
+    // A stored finding may be of a target whose file this run has not loaded.
+    if (const Target* target = find_target(saved.labels.target)) saved.labels.target = target->name;
     return Witness{signature, std::move(saved)};
   } catch (const InputError& error) {
     throw InputError(fmt::format("{}: {}", path.string(), error.what()));

@@ -85,6 +85,15 @@ std::string ScriptRun::use(const std::optional<TargetSource>& source) {
   return source->code;
 }
 
+std::string ScriptRun::prepared(const Task& task) {
+  const std::string function = use(wrapper_on(target_, task, request_.form));
+  const std::string_view kind = setting_of(program_, setting::kInputs);
+  // The short forms declare their inputs as views already.
+  if (!target_.follows(program_, setting::kInputs) || (kind.starts_with("views") && !is_full())) return function;
+  return use({{fmt::format("given_as(\"{}\", lambda f: {}, f, [{}])", kind, function, fmt::join(task.held, ", ")), "",
+               recipe_for_script("inputs") + "\n"}});
+}
+
 // The reference refuses the last call, so the target must.
 std::string ScriptRun::as_refused(const std::string& statements, const Outcome& outcome) const {
   const bool checks_class =
@@ -147,7 +156,7 @@ void ScriptRun::run_by_transform(const Task& task, const std::string& before_the
 // A short form makes the calls up to the turn that diverges, and checks that one.
 void ScriptRun::run_task(const Task& task, size_t checked, const std::string& before_the_call, const Assert& then) {
   if (is_transform() && is_full()) return run_by_transform(task, before_the_call, then);
-  std::string function = request_.is_control ? "f" : use(wrapper_on(target_, task, request_.form));
+  std::string function = request_.is_control ? "f" : prepared(task);
   const size_t first = is_transform() ? checked : 0;
   if (checked > first) line("prepared = {}", std::exchange(function, "prepared"));
   if (target_.turns == Turns::Tangents && task.turns.size() == 2) {

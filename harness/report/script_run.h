@@ -52,6 +52,8 @@ class ScriptRun {
   ProgramSource::Needs needs(bool on_target) const;
   // Gives its code, once what that needs has been written.
   std::string use(const std::optional<TargetSource>& source);
+  // The function as the target runs it.
+  std::string prepared(const Task& task);
   void define_function(bool on_target = true);
   void run_on_target(const std::string& before_the_call, const Assert& then);
 

@@ -8,6 +8,7 @@
 #include "harness/program/op_table.h"
 #include "harness/program/python_spelling.h"
 #include "harness/program/usage.h"
+#include "harness/report/program_source.h"
 
 namespace stridefuzz {
 namespace {
@@ -26,6 +27,12 @@ std::string as_part_of_script(const std::string& recipe) {
   std::string text = std::regex_replace("\n" + recipe, std::regex("\n\"\"\"(.*)\"\"\"\n\n"), "\n# $1\n");
   text = std::regex_replace(text, std::regex("\nimport torch\n"), "\n");
   return std::regex_replace(text, std::regex("\n{4,}"), "\n\n\n").substr(1);
+}
+
+// With settings, export takes more than one line.
+bool needs_recipe(const Target& target, const Task& task) {
+  const Program& program = task.turns.front().program;
+  return !python_settings(program, target.settings).empty() || !task.held.empty();
 }
 
 std::string joined(std::span<const std::string> inputs, std::string_view suffix = "") {
@@ -113,7 +120,8 @@ std::string recipe_for_script(Host host, bool trains) {
   std::string recipe = host.is_libtorch && target.name == "functionalize" ? recipe_named("functional_tensors")
                                                                           : recipe_of(target, host.device);
   if (host.is_libtorch && !target.is_named_by_user()) recipe = recipe_named("cpp_meta_kernels") + "\n\n" + recipe;
-  if (trains) recipe += fmt::format("\n\n{}\n\n{}", recipe_named("layouts"), recipe_named("training"));
+  if (trains && recipe.find("\ndef gradients(") == std::string::npos)
+    recipe += fmt::format("\n\n{}\n\n{}", recipe_named("layouts"), recipe_named("training"));
   return as_part_of_script(recipe);
 }
 
@@ -135,14 +143,15 @@ std::optional<TargetSource> wrapper_on(const Target& target, const Task& task, S
   // Running the graph predicts no layouts, but tracing it refuses the same programs.
   if (name == "symbolic")
     return {{fmt::format("torch.compile(f, backend=\"eager\"{}{})", task.marked ? "" : ", dynamic=True", whole)}};
-  if (name == "export")
+  if (name == "export" && !needs_recipe(target, task))
     return {
         {.code = "module", .before = "module = type(\"M\", (torch.nn.Module,), {\"forward\": staticmethod(f)})()\n"}};
   if (name == "vmap") return {{"f"}};
   if (name == "jvp") return {{"f", "from torch.autograd import forward_ad\n"}};
   if (name == "xla") return {{"f", "import torch_xla\n"}};
   if (name == "lazy") return {{"f", "import torch._lazy.ts_backend\n", "torch._lazy.ts_backend.init()\n"}};
-  return std::nullopt;
+  if (name == "storage-hash") return std::nullopt;
+  return {{fmt::format("prepare(f{})", settings), "", as_part_of_script(recipe_of(target)) + "\n\n"}};
 }
 
 std::string calling_on(Host host, ScriptForm form, const Task& task, size_t turn, const std::string& function,
@@ -156,7 +165,7 @@ std::string calling_on(Host host, ScriptForm form, const Task& task, size_t turn
   if (target.name == "jvp") return calling_jvp(program, turn, inputs, returns_bare);
   if (target.name == "lazy" || target.name == "xla")
     return calling_on_device(target.name, program, inputs, returns_bare);
-  if (target.name == "export")
+  if (target.name == "export" && !needs_recipe(target, task))
     return fmt::format("result = torch.export.export(module, ({0},)).run_decompositions().module()({0})\n", given);
   std::string text;
   for (const std::string& input : task.marked ? inputs : std::span<const std::string>{})
@@ -167,6 +176,7 @@ std::string calling_on(Host host, ScriptForm form, const Task& task, size_t turn
 TargetSource block_on(Host host, ScriptForm form) {
   const Target& target = host.target;
   if (form == ScriptForm::Full || target.name == "eager" || target.name == "decomp") return {};
+  if (!target.file.empty()) throw NoSuchScript{};
   if (target.name != "fake") {
     const bool needs_cpp_kernels = host.is_libtorch && target.name == "meta" && form == ScriptForm::Aten;
     return {fmt::format("with torch.device(\"{}\"):", target.argument), "",

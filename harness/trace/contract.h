@@ -1,6 +1,8 @@
 // What a target promises.
 #pragma once
 
+#include <algorithm>
+
 #include "harness/trace/kind.h"
 
 namespace stridefuzz {
@@ -33,6 +35,16 @@ struct Contract {
       case Kind::Cosmetic: return cosmetic;
       default: return Severity::Error;
     }
+  }
+  // Says whether a contract may leave that kind open.
+  bool set(Kind kind, Severity to) {
+    constexpr std::pair<Kind, Severity Contract::*> kOpen[] = {
+        {Kind::Values, &Contract::values},          {Kind::Aliasing, &Contract::aliasing},
+        {Kind::Accepts, &Contract::accepts},        {Kind::Strides, &Contract::strides},
+        {Kind::ErrorClass, &Contract::error_class}, {Kind::Cosmetic, &Contract::cosmetic}};
+    const auto* found = std::ranges::find(kOpen, kind, &std::pair<Kind, Severity Contract::*>::first);
+    if (found != std::end(kOpen)) this->*found->second = to;
+    return found != std::end(kOpen);
   }
   bool compares(Kind kind) const { return severity(kind) != Severity::Ignored; }
   bool demands(Kind kind) const { return severity(kind) == Severity::Error; }

@@ -79,18 +79,24 @@ class PythonRunner final : public Runner {
     Message request{{{"jobs", Json::array()}}};
     for (const Task& task : tasks) {
       const Turn& first = task.turns.front();
-      Json job{{"source", python_function(first.program, {.recipe = recipe_})},
-               {"arity", std::ranges::count(first.program.calls, &input_op(), &Call::op)},
-               {"settings", python_settings(first.program, setup_.target->settings)},
-               {"threads", first.program.threads},
-               {"leaves", task.leaves},
-               {"seed", task.seed},
-               {"incoming", setting_of(first.program, setting::kBackward)},
-               {"spelling", setting_of(first.program, setting::kSpelling)},
-               {"marked", task.marked},
-               {"alone", task.alone},
-               {"batched", task.batched},
-               {"traits", task.batched ? traits_of(first.program) : Json::array()}};
+      Json job{
+          {"source", python_function(first.program, {.recipe = recipe_})},
+          {"arity", std::ranges::count(first.program.calls, &input_op(), &Call::op)},
+          {"settings", python_settings(first.program, setup_.target->settings)},
+          {"calls", count_op_calls(first.program)},
+          {"inputs",
+           setup_.target->follows(first.program, setting::kInputs) ? setting_of(first.program, setting::kInputs) : ""},
+          {"held", task.held},
+          {"between", setting_of(first.program, setting::kBetween)},
+          {"threads", first.program.threads},
+          {"leaves", task.leaves},
+          {"seed", task.seed},
+          {"incoming", setting_of(first.program, setting::kBackward)},
+          {"spelling", setting_of(first.program, setting::kSpelling)},
+          {"marked", task.marked},
+          {"alone", task.alone},
+          {"batched", task.batched},
+          {"traits", task.batched ? traits_of(first.program) : Json::array()}};
       for (const Turn& turn : task.turns) job["turns"].push_back(turn_json(turn, request));
       request.json["jobs"].push_back(std::move(job));
     }

@@ -150,10 +150,12 @@ void SampleRecorder::add_script(const std::filesystem::path& script, std::span<c
 SamplePool sample_pool_for(const OpPool& ops, SampleLines lines, uint64_t seed) {
   const auto text = std::make_shared<const std::string>(std::move(lines.text));
   std::multimap<std::string_view, std::string_view> by_op;
+  OpPool of_modules;
   for (std::string_view rest = *text; !rest.empty();) {
     const std::string_view line = rest.substr(0, rest.find('\n'));
     rest.remove_prefix(std::min(line.size() + 1, rest.size()));
     by_op.emplace(line.substr(0, line.find('\t')), line.substr(line.find('\t') + 1));
+    if (line.ends_with(R"("module": true})")) of_modules.push_back(find_any_op(line.substr(0, line.find('\t'))));
   }
   RecordedSamples recorded{[text, by_op = std::move(by_op)](const Op& op) {
     std::vector<Sample> samples;
@@ -162,6 +164,7 @@ SamplePool sample_pool_for(const OpPool& ops, SampleLines lines, uint64_t seed) 
     }
     return samples;
   }};
+  recorded.of_modules = std::move(of_modules);
   for (const size_t op : lines.of_scripts) recorded.of_scripts.push_back(&op_at(op));
   const OpPool pool = with_rule(ops, false);
   OpPool trusting = pool;

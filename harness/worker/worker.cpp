@@ -23,7 +23,7 @@ Worker::Worker(const Python& python, const Setup& setup, int hub_fd)
                           PythonProcess::Needs{.files = files,
                                                .compiles = target.vectorizes,
                                                .only_cpu = libraries.empty() && setup.device.empty() &&
-                                                           !target.is_named_by_user() && target.comes_with_torch()})
+                                                           !target.is_named_by_user() && target.needs.empty()})
                  .child()
                  .channel()
                  .fd();
@@ -38,9 +38,14 @@ Worker::Worker(const Python& python, const Setup& setup, int hub_fd)
        {"guard_pages", guard_pages},
        {"most_growth", kMostGrowthBytes},
        {"room_of_large_programs", 4 * Budget{}.bytes},
-       {"traces", target.style == Style::Whole || (!target.recipes.empty() && !target.name.starts_with("device:"))},
+       {"traces", target.style == Style::Whole || (!target.source.empty() && !target.name.starts_with("device:"))},
        {"probes", target.vectorizes ? cache_folder() / "inductor" : ""},
-       {"warm_up", target.compiles ? recipe_of(target) : ""}}};
+       {"recipe", recipe_of(target)},
+       {"file", target.file},
+       {"needs", target.needs},
+       // A device that has been set up cannot be used in a fork.
+       {"imports_early", !is_a_device(target)},
+       {"warm_up", target.warms_up}}};
   start_ = connect_to(hub_fd, Peer::Hub);
   start_.send(request.pack());
 }

@@ -1,4 +1,4 @@
-"""Records the op calls that a script makes, or PyTorch's OpInfo table, as samples of valid arguments.
+"""Records the op calls that a script makes, or PyTorch's tables of ops and modules, as samples of valid arguments.
 
 It writes one line for each: the op's name, a tab, and JSON.
 """
@@ -30,6 +30,7 @@ from stridefuzz.worker.listing import is_composite
 
 SAMPLES_OF_AN_OP = 24
 SAMPLES_OF_AN_OPINFO = 40
+SAMPLES_OF_A_MODULE = 6
 MOST_VALUES = 509  # a longer tensor repeats them
 
 
@@ -77,13 +78,14 @@ def outline(value: Any, exact: bool) -> Any:
     return repr(value) if exact or isinstance(value, (bool, str)) else type(value)
 
 
-def sample_line(name: str, arguments: Any, outputs: Any) -> str:
-    return f"{name}\t{json.dumps({'args': arguments, 'outputs': outputs})}\n"
+def sample_line(name: str, arguments: Any, outputs: Any, is_of_module: bool = False) -> str:
+    return f"{name}\t{json.dumps({'args': arguments, 'outputs': outputs, 'module': is_of_module})}\n"
 
 
 class Recorder(TorchDispatchMode):
-    def __init__(self) -> None:
+    def __init__(self, of_modules: bool = False) -> None:
         super().__init__()  # type: ignore[no-untyped-call]
+        self.of_modules = of_modules
         self.lines: dict[str, dict[Any, str]] = collections.defaultdict(dict)
         self.enters_composites = False
 
@@ -106,7 +108,7 @@ class Recorder(TorchDispatchMode):
         if arguments is not None:
             tensors = [item for item in tree_flatten(result)[0] if torch.is_tensor(item) and not item.is_nested]
             outputs = [{"sizes": list(item.shape), "dtype": name_of(item.dtype)} for item in tensors]
-            kept[key] = sample_line(name, arguments, outputs)
+            kept[key] = sample_line(name, arguments, outputs, self.of_modules)
         return result
 
 
@@ -146,6 +148,20 @@ def record_opinfo(recorder: Recorder) -> None:
             torch.autograd.backward(results, incoming)
 
 
+def record_modules(recorder: Recorder) -> None:
+    """In inference, where some have fused kernels, and in training."""
+    from torch.testing._internal.common_modules import module_db
+
+    for info, training in itertools.product(module_db, (False, True)):
+        with contextlib.suppress(Exception):
+            samples = info.module_inputs_func(info, "cpu", torch.float32, requires_grad=False, training=training)
+            for sample in samples[:: 1 + len(samples) // SAMPLES_OF_A_MODULE]:
+                made, called = sample.constructor_input, sample.forward_input
+                module = info.module_cls(*made.args, **made.kwargs).train(training)
+                with contextlib.suppress(Exception), torch.set_grad_enabled(training), recorder:
+                    module(*called.args, **called.kwargs)
+
+
 def record_script(recorder: Recorder, path: str) -> None:
     sys.argv = [path]
     sys.path.insert(0, os.path.dirname(path))
@@ -168,9 +184,14 @@ def main() -> None:
     # A script that imports a loaded file must not define its ops a second time.
     for module in loaded:
         sys.modules.setdefault(module.__name__, module)
-    recorder = Recorder()
-    record_script(recorder, script) if script else record_opinfo(recorder)
-    wire.attach("".join(line for lines in recorder.lines.values() for line in lines.values()).encode())
+    recorder, of_modules = Recorder(), Recorder(of_modules=True)
+    if script:
+        record_script(recorder, script)
+    else:
+        record_opinfo(recorder)
+        record_modules(of_modules)
+    by_op = [*recorder.lines.values(), *of_modules.lines.values()]
+    wire.attach("".join(line for lines in by_op for line in lines.values()).encode())
     wire.send({})
 
 

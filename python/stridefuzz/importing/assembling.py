@@ -31,7 +31,7 @@ def returned_by(steps: list[Json]) -> str:
     if not any("in_list" in step for step in steps):
         # With no function around the calls, whatever nothing else uses is the outcome.
         used = set(re.findall(r"\w+", " ".join(step["call"] for step in steps if "call" in step)))
-        returned += [name for step in steps for name in step.get("results", []) if name not in used]
+        returned += [name for step in steps for name in step.get("results", []) if name not in used | {"_"}]
     results = ", ".join(dict.fromkeys(returned))
     return (
         ""
@@ -68,11 +68,6 @@ def programs_of(events: list[Json]) -> tuple[list[Json], list[str]]:
         shared = {"target": whole["target"], "is_compiled": whole["program"] > 0, "op": opening.get("op", "")}
         program = {**shared, **case_of(steps, settings, returned_by(steps) if whole is opening else "")}
         (outside if whole["program"] == 0 else compiled if whole is opening else parts).append(program)
-        for i, step in enumerate(steps):
-            if "ending" in step and len(parts) < MOST_COMPILED:
-                op = step["ending"] + ("" if "." in step["ending"] else ".default")
-                call = f"{op}({', '.join(f'{name}={value}' for name, value in step['arguments'].items())})"
-                parts.append({**shared, "op": step["ending"], **case_of(steps[:i], settings, call)})
     # Whatever a case of a compiled function leaves out, the report's own runs compare.
     distinct = [
         list({(each["target"], each["case"]): each for each in reversed(own)}.values())[::-1]

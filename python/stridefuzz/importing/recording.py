@@ -160,12 +160,12 @@ class Recorder:
             return result
 
     def record_unruled(self, op: Any, given: Json) -> None:
-        """As a program of its own, on its operands as they are; and as the possible end of a compiled function."""
+        """As a program of its own, on its operands as they are."""
         name, line, operands = op.name().replace("aten::", ""), report_line(), tensors_in(given)
         step = {"unruled": name, "line": line, "is_plain": False}
         if not all(map(self.binder.is_modelled, operands)):
             return self.transcript.emit({**step, "unchecked": "a case cannot hold its operands"})
-        known = [self.transcript.name(t) for t in operands if self.transcript.knows(t)]
+        known = [self.transcript.name(t) for t in operands if self.transcript.knows(t) and not self.is_in_boundary]
         step.update(returned=known, is_plain=all(map(is_plain, operands)))
         self.transcript.emit(step)
         outline = repr(
@@ -178,9 +178,6 @@ class Recorder:
         self.begin({"part_of": self.number, "settings": threads, "op": f"{name} (line {line})"})[1].call(
             name, given, line
         )
-        if self.is_in_boundary and known:
-            arguments = {formal: self.transcript.spell(value) for formal, value in given.items()}
-            self.transcript.emit({"ending": name, "arguments": arguments})
 
     def run_unruled(self, op: Any, args: Any, kwargs: Json) -> Any:
         with self.paused():
@@ -193,9 +190,16 @@ class Recorder:
             self.has_passed_definitions |= op.namespace != "aten"
             self.record_unruled(op, given)
             is_written = [name for name in given if formals[name].alias_info and formals[name].alias_info.is_write]
+            # A compiled function is recorded whole, since its bug may lie between any of its calls.
+            is_in_program = self.is_in_boundary and all(map(self.binder.is_modelled, operands))
+            is_in_program &= all("Tensor" in str(each.type) for each in op._schema.returns)
+            if is_in_program:
+                self.transcript.call(op.name().replace("aten::", ""), given, report_line())
             self.unfinished = op.name()
             result = self.run_writing(op, args, kwargs, tensors_in([given[name] for name in is_written]))
             self.unfinished = ""
+            if is_in_program:
+                self.transcript.results(result)
             if not self.is_in_boundary and (result is False or (name_of(op) == "all" and not result)):
                 self.emit({"finds_difference": report_line()})
             for tensor in filter(is_dense, tensors_in(result)):

@@ -130,7 +130,9 @@ def run_as_written(script: Script, recorded: list[Json], request: Json, wire: Wi
         script = Script(on_the_cpu(script.source))
 
     def body(which: Run, emit: Emit) -> None:
-        if which == REAL and (script.mentions("hash_storage") or any(use.startswith("inductor") for use in uses)):
+        if which == REAL and (
+            script.mentions("hash_storage") or any(use.startswith(("inductor", "aoti")) for use in uses)
+        ):
             instruction_set(Path(request["probes"]))
         torch.set_num_threads(THREADS)
         watch(script, which, emit, compiles_graph={"compiles_graph": True} in recorded)

@@ -27,7 +27,7 @@ GRAPH_NAMES = {"device": torch.device, "inf": float("inf"), "nan": float("nan")}
 # Parts of PyTorch that do more than call ops, in ways that nothing here compares.
 NOT_JUDGED = re.compile(
     r"\b(torch\.(?:fx|jit|onnx|distributed|ao|quantization|save|load|_refs|_prims|_decomp|_export|_functorch(?!\.config)"
-    r"|_inductor\.(?!config|utils|test_case)\w+|utils\.(?:checkpoint|data|dlpack|cpp_extension))"
+    r"|_inductor\.(?!config|utils|test_case|aoti_compile_and_package|aoti_load_package)\w+|utils\.(?:checkpoint|data|dlpack|cpp_extension))"
     r"|gradcheck|gradgradcheck|opcheck|make_fx|aot_function|aot_module|deepcopy|pickle|subprocess|multiprocessing"
     r"|threading)\b"
 )

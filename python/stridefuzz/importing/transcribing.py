@@ -135,4 +135,6 @@ class Transcript:
                 names.append(self.new_name("y"))
                 self.tensors[id(tensor)] = (names[-1], layout_of(tensor), tensor)
                 self.made.setdefault(tensor.untyped_storage()._cdata, names[-1])
+            elif several:
+                names.append("_")
         self.emit({"results": names, "several": several})

@@ -6,6 +6,8 @@ import contextlib
 import dataclasses
 import functools
 import importlib
+import os
+from pathlib import Path
 from typing import Any, Callable, ContextManager
 
 import torch
@@ -44,6 +46,18 @@ class WatchedModule(torch.nn.Module):
     def __getattr__(self, name: str) -> Any:
         module = self._modules["_orig_mod"]
         return module if name == "_orig_mod" else getattr(module, name)
+
+
+@dataclasses.dataclass
+class Exported:
+    """Stands for an exported program in a run of plain eager calls."""
+
+    source: Any
+    module: Callable[[], Any]
+    graph = graph_module = "(not exported in this run)"
+
+    def run_decompositions(self, *_: Any, **__: Any) -> Exported:
+        return self
 
 
 def looped(function: Any, in_dims: Any = 0, out_dims: Any = 0, *_: Any, **__: Any) -> Any:
@@ -86,6 +100,7 @@ class Transforms:
         self.paused = paused
         self.is_inside = False
         self.has_marked_dynamic = False
+        self.saved: Any = None  # the exported program that was saved or packaged last
         self.patches: list[tuple[Any, str, Any, Any]] = []
         self.unwatched: dict[int, tuple[Any, Any]] = {}
         self.on_example: Around = lambda use, inputs, run: run()
@@ -177,18 +192,32 @@ class Transforms:
         with self.paused():
             args, kwargs = tree_map_only(torch.Tensor, copy_of, (args, kwargs or {}))
         self.call(dataclasses.replace(use, title="tracing"), (), lambda: mod(*args, **kwargs))
-        watched = self.watched(lambda: use, mod)
+        return Exported(mod, lambda: self.watched(lambda: use, mod))
 
-        class Exported:
-            graph = graph_module = "(not exported in this run)"
+    def save(self, original: Any, program: Any, file: Any, **options: Any) -> Any:
+        if self.for_real:
+            return original(program, file, **options)
+        self.saved = program
+        return Path(file).touch() if isinstance(file, (str, os.PathLike)) else None
 
-            def module(self) -> Any:
-                return watched
+    def load(self, original: Any, file: Any, **options: Any) -> Any:
+        if self.for_real:
+            return original(file, **options)
+        module = self.saved.source
+        return Exported(module, lambda: self.watched(lambda: Use("torch.export", "export", "saved: yes\n"), module))
 
-            def run_decompositions(self, *_: Any, **__: Any) -> Exported:
-                return self
+    def package(self, original: Any, program: Any, *args: Any, **options: Any) -> Any:
+        if self.for_real:
+            made = []
+            self.call(Use("AOTInductor", "aoti"), (), lambda: made.append(original(program, *args, **options)))
+            return made[0]
+        self.call(Use("tracing", "aoti"), (), lambda: None)
+        self.saved = program
+        return options.get("package_path") or "model.pt2"
 
-        return Exported()
+    def load_package(self, original: Any, *args: Any, **options: Any) -> Any:
+        function = original(*args, **options) if self.for_real else self.saved.source
+        return self.watched(lambda: Use("AOTInductor", "aoti"), lambda *given, **named: function(*given, **named))
 
     def exported_module(self, original: Any, *args: Any, **kwargs: Any) -> Any:
         return self.watched(lambda: Use("torch.export", "export"), original(*args, **kwargs))
@@ -230,6 +259,10 @@ class Transforms:
             "torch._dynamo.repro.after_dynamo:run_repro": self.run_repro,
             "torch.export:export": self.export,
             "torch.export:ExportedProgram.module": self.exported_module,
+            "torch.export:save": self.save,
+            "torch.export:load": self.load,
+            "torch._inductor:aoti_compile_and_package": self.package,
+            "torch._inductor:aoti_load_package": self.load_package,
             "torch.func:functionalize": self.functionalize,
             "torch:vmap": self.vmap,
             "torch.func:vmap": self.vmap,

@@ -1,1 +1,1 @@
-"""What makes a program run on each target. Reproducers include these files as text."""
+"""What targets and reproducers share. Reproducers include these files as text."""

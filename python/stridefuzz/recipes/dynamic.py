@@ -1,15 +1,13 @@
-"""torch.compile with dynamic shapes: for all sizes, or for those that are marked."""
+"""Dynamic shapes: for all sizes, or for those that are marked."""
 
 from typing import Any
 
 import torch
 import torch._dynamo
 
-BACKEND: Any = "inductor"
 
-
-def prepare(f: Any, marked: bool = False) -> Any:
-    compiled: Any = torch.compile(f, backend=BACKEND, fullgraph=True, dynamic=None if marked else True)
+def compiled_dynamically(f: Any, backend: Any, marked: bool) -> Any:
+    compiled: Any = torch.compile(f, backend=backend, fullgraph=True, dynamic=None if marked else True)
 
     def run(*inputs: torch.Tensor) -> Any:
         for x in inputs if marked else ():

@@ -30,11 +30,23 @@ def incoming_for(result: torch.Tensor, layout: str) -> torch.Tensor:
     return laid_out(values, layout)
 
 
-def gradients(f: Any, inputs: Any, leaves: Any, incoming: str, must_track: bool = False) -> Any:
-    """No gradient is as good as one of zeros."""
-    leaves = [inputs[i].requires_grad_() for i in leaves]
+def gradients(
+    f: Any, inputs: Any, leaves: Any, incoming: str, must_track: bool = False, between: str = "nothing"
+) -> Any:
+    """No gradient is as good as one of zeros. After a write `between` the passes, the backward one may refuse."""
+    own = [inputs[i].requires_grad_() for i in leaves]
     results = list(tracked(f(*inputs)).values())
-    found: Any = [None] * len(leaves)
-    if results or must_track:
-        found = torch.autograd.grad(results, leaves, [incoming_for(t, incoming) for t in results], allow_unused=True)
-    return [torch.zeros_like(leaf) if own is None else own.clone() for leaf, own in zip(leaves, found)]
+    if between != "nothing":
+        x = inputs[0 if between == "write-first" else -1].detach()
+        cells = x.as_strided([x.untyped_storage().nbytes() // x.element_size()], [1], 0)
+        cells.neg_()
+    found: Any = [None] * len(own)
+    try:
+        if results or must_track:
+            found = torch.autograd.grad(results, own, [incoming_for(t, incoming) for t in results], allow_unused=True)
+    except RuntimeError:
+        if between == "nothing":
+            raise
+        cells.neg_()
+        return gradients(f, inputs, leaves, incoming, must_track)
+    return [torch.zeros_like(leaf) if each is None else each.clone() for leaf, each in zip(own, found)]

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 import inspect
 import os
 import sys
@@ -9,6 +10,7 @@ from typing import Any, Callable, Iterable, Iterator
 
 import torch
 
+from stridefuzz.recipes.inputs import given_as
 from stridefuzz.recipes.results import tensors_in
 from stridefuzz.recipes.training import gradients, with_loss
 from stridefuzz.wire import Json, Wire
@@ -20,7 +22,9 @@ from stridefuzz.worker.sources import run_source
 from stridefuzz.worker.suspects import is_likely_to_raise, programs_named_by, record
 from stridefuzz.worker.tensors import describe, storage_of, tensor_over
 
-JOBS_IN_A_GRAPH = 12  # more would save little, and one that raises costs them all
+# More would save little, and one that raises costs them all.
+JOBS_IN_A_GRAPH = 12
+CALLS_IN_A_GRAPH = 48
 
 
 def keep_cached_graphs_apart(tag: str) -> None:
@@ -82,14 +86,20 @@ class Group:
         marked = self.jobs[0].spec["marked"] and "marked" in inspect.signature(prepare).parameters
         self.function = with_loss(function) if self.jobs[0].trains_on_loss else function
         settings = {} if "over_turns" in self.recipe else self.jobs[0].settings
-        prepared: Callable[..., Any] = prepare(self.function, **settings, **({"marked": True} if marked else {}))
+        prepare = functools.partial(prepare, **settings, **({"marked": True} if marked else {}))
+        kind, held = (self.jobs[0].spec[key] for key in ("inputs", "held"))
+        prepared: Callable[..., Any] = given_as(kind, prepare, self.function, held) if kind else prepare(self.function)
         return prepared
 
     def train(self, job: Job, prepared: Callable[..., Any]) -> None:
         for turn, function in enumerate([self.function, prepared][: len(job.spec["turns"])]):
             device.seed(job.spec["seed"])
             inputs = job.make_inputs(turn, self.recipe)[1]
-            found = gradients(function, inputs, job.spec["leaves"], job.spec["incoming"], must_track=turn == 0)
+            leaves, incoming, between = (job.spec[key] for key in ("leaves", "incoming", "between"))
+            if "derivatives" in self.recipe:
+                found = self.recipe["derivatives"](function, inputs, leaves, turn > 0, **job.settings)
+            else:
+                found = gradients(function, inputs, leaves, incoming, turn == 0, between)
             job.observe(found, self.recipe)
 
     def transform(self, job: Job) -> None:
@@ -148,7 +158,7 @@ def plan(recipe: Json, jobs: list[Job]) -> Iterator[Group]:
             continue
         waiting = by_spelling.setdefault(job.spec["spelling"], [])
         waiting.append(job)
-        if len(waiting) == JOBS_IN_A_GRAPH:
+        if len(waiting) == JOBS_IN_A_GRAPH or sum(each.spec["calls"] for each in waiting) >= CALLS_IN_A_GRAPH:
             yield Group(recipe, by_spelling.pop(job.spec["spelling"]))
     for waiting in by_spelling.values():
         yield Group(recipe, waiting)

@@ -7,6 +7,7 @@ import faulthandler
 import functools
 import gc
 import importlib
+import importlib.util
 import logging
 import traceback
 import warnings
@@ -21,10 +22,10 @@ from stridefuzz.worker.device import device
 from stridefuzz.worker.guard_pages import guard_pages
 from stridefuzz.worker.headers import precompiling_headers
 from stridefuzz.worker.instruction_sets import instruction_set
-from stridefuzz.worker.libraries import load_library, loaded
+from stridefuzz.worker.libraries import LoadError, load_library, loaded
 from stridefuzz.worker.lines import take_lines, watch_lines, why_unwatchable
 from stridefuzz.worker.listing import has_op, kernels_for_the_cpu, list_ops, of_the_load
-from stridefuzz.worker.refusals import declarations
+from stridefuzz.worker.refusals import declarations, declare_unsupported
 from stridefuzz.worker.sources import run_source
 from stridefuzz.worker.stepping import Stepper
 from stridefuzz.worker.tensors import fill_fresh_memory
@@ -34,7 +35,23 @@ missing_ops: list[str] = []
 
 @functools.lru_cache(maxsize=None)
 def recipe_from(text: str) -> Json:
-    return run_source("import torch\naten = torch.ops.aten\n" + text, {})
+    return run_source(text, {"torch": torch, "aten": torch.ops.aten})
+
+
+def check_target(request: Json) -> None:
+    """Says what is wrong with a target before any program is blamed for it."""
+    for module, how in request["needs"].items():
+        if not importlib.util.find_spec(module):
+            raise ImportError(f"it needs {module}; install that with: {how}")
+    if not request["file"]:
+        return
+    try:
+        defined = recipe_from(request["recipe"])
+    except Exception as error:
+        lines = [frame.lineno for frame in traceback.extract_tb(error.__traceback__) if "<generated" in frame.filename]
+        raise LoadError(f"{request['file']}:{lines[-1]}: {type(error).__name__}: {error}") from error
+    if not {"prepare", "call", "place", "adopt", "over_turns"} & defined.keys():
+        raise LoadError(f"{request['file']}: expected a function prepare(f), which gives the function to call")
 
 
 def warm_up(recipe: Json) -> None:
@@ -70,10 +87,13 @@ def start(request: Json) -> Json:
     # Whatever is imported or compiled now need not be in every fork. The first call of a custom_op imports Dynamo too.
     if request["traces"] or loaded:
         import_tracers()
+    check_target(request)
     isa = instruction_set(Path(request["probes"])) if request["probes"] else ""
     if request["warm_up"]:
         with precompiling_headers():
-            warm_up(recipe_from(request["warm_up"]))
+            warm_up(recipe_from(request["recipe"]))
+    elif request["needs"] and request["imports_early"]:
+        recipe_from(request["recipe"])
     missing_ops[:] = [name for name in request["ops"] if not has_op(name)]
     return {
         "torch": str(torch.__version__),
@@ -100,6 +120,7 @@ def serve(wire: Wire) -> None:
         device.name = opening["device"]
         with torch.device(device.name) if device.name else contextlib.nullcontext():
             recipe = recipe_from(opening["recipe"])
+        declare_unsupported(recipe.get("STRIDEFUZZ_UNSUPPORTED", {}), "the target's file")
         if opening["fill"]:
             fill_fresh_memory(opening["fill"])
             # It puts a margin before each block, so a read of a freed one no longer gets malloc's own pointers.

@@ -8,6 +8,15 @@ from torch._dispatch.python import enable_python_dispatcher
 from torch._subclasses.fake_tensor import FakeTensor, FakeTensorMode
 from torch.utils._pytree import tree_map_only
 
+STRIDEFUZZ_TARGET = {
+    "observed": "calls",
+    "ops": "tensors",
+    "promises": ["aliasing", "strides"],
+    "notes": ["accepts", "error-class", "cosmetic"],
+    "settings": ["again"],
+    "traits": [],
+}
+
 mode = FakeTensorMode(allow_fallback_kernels=False)
 home = torch.empty(0).device
 

@@ -1,4 +1,4 @@
-"""Forward-mode AD. The second turn's inputs are the tangents, so a linear function's results are theirs too."""
+"""Forward-mode AD."""
 
 from typing import Any
 
@@ -7,6 +7,15 @@ from torch.autograd import forward_ad
 
 from stridefuzz.recipes.layouts import laid_out
 
+STRIDEFUZZ_TARGET = {
+    "ops": "linear",
+    "promises": ["values"],
+    "notes": ["accepts"],
+    "settings": ["spelling", "tangents"],
+    "turns": "tangents",
+    "traits": [],
+}
+
 
 def tangent_of(dual: torch.Tensor) -> torch.Tensor:
     tangent = forward_ad.unpack_dual(dual).tangent
@@ -14,6 +23,7 @@ def tangent_of(dual: torch.Tensor) -> torch.Tensor:
 
 
 def over_turns(f: Any, turns: Any, tangents: str = "alike") -> Any:
+    """The second turn's inputs are the tangents, so a linear function's results are theirs too."""
     with forward_ad.dual_level():
         duals = [x if x.dtype == torch.bool else forward_ad.make_dual(x, laid_out(t, tangents)) for x, t in zip(*turns)]
         results = f(*duals)

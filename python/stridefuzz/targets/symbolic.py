@@ -1,8 +1,19 @@
-"""A back end that runs no kernel: its results have the layouts that the symbolic sizes and strides predict."""
+"""The layouts that symbolic shapes predict, on several shapes."""
 
 from typing import Any
 
 import torch
+
+from stridefuzz.recipes.dynamic import compiled_dynamically
+
+STRIDEFUZZ_TARGET = {
+    "built_on": ["fake"],
+    "promises": ["aliasing", "strides"],
+    "notes": ["accepts", "error-class", "cosmetic"],
+    "settings": ["spelling"],
+    "turns": "shapes",
+    "traits": ["compiles", "warms up"],
+}
 
 
 def numbers_of(value: Any) -> Any:
@@ -10,6 +21,7 @@ def numbers_of(value: Any) -> Any:
 
 
 def predict(graph: Any, _: Any) -> Any:
+    """A back end that runs no kernel."""
     nodes = list(graph.graph.nodes)
     taken = [node.meta["example_value"] for node in nodes if node.op == "placeholder"]
     given = [node.meta["example_value"] for node in nodes[-1].args[0]]
@@ -29,4 +41,5 @@ def predict(graph: Any, _: Any) -> Any:
     return run
 
 
-BACKEND = predict
+def prepare(f: Any, marked: bool = False) -> Any:
+    return compiled_dynamically(f, predict, marked)

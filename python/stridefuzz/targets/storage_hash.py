@@ -1,9 +1,15 @@
-"""Storages have equal hashes just when they have equal bytes."""
+"""hash_storage, which must give equal hashes just to storages with equal bytes."""
 
 from typing import Any
 
 import torch
 from torch.utils import _content_store
+
+STRIDEFUZZ_TARGET = {
+    "ops": "ruled",
+    "promises": ["values"],
+    "traits": ["compiles", "warms up", "generates kernels"],
+}
 
 
 def hashes(tensor: torch.Tensor) -> Any:

@@ -6,6 +6,14 @@ from torch._C import DispatchKey, _dispatch_tls_set_dispatch_key_excluded
 from torch._decomp import decomposition_table
 from torch.utils._python_dispatch import TorchDispatchMode
 
+STRIDEFUZZ_TARGET = {
+    "observed": "calls",
+    "ops": "tensors",
+    "promises": ["values", "aliasing"],
+    "notes": ["accepts", "strides", "error-class", "cosmetic"],
+    "traits": [],
+}
+
 
 class NoDecomposition(NotImplementedError):
     pass

@@ -1,8 +1,19 @@
-"""torch.vmap. Each turn is one example, and its storages are copied side by side into those of the batch."""
+"""torch.vmap."""
 
 from typing import Any
 
 import torch
+
+from stridefuzz.recipes.training import incoming_for
+
+STRIDEFUZZ_TARGET = {
+    "ops": "batchable",
+    "promises": ["values"],
+    "notes": ["accepts"],
+    "settings": ["spelling", "examples", "in_dims", "out_dim", "composed"],
+    "turns": "examples",
+    "traits": [],
+}
 
 DIMS = {"second": 1, "last": -1, "interleaved": -1}
 
@@ -56,6 +67,7 @@ def by_rules(mapped: Any, batches: Any) -> Any:
 
 
 def over_turns(f: Any, turns: Any, examples: str = "2", in_dims: str = "first", out_dim: str = "first") -> Any:
+    """Each turn is one example, and its storages are copied side by side into those of the batch."""
     count, last, interleaved = int(examples), len(turns[0]) - 1, in_dims == "interleaved"
     fixed = {"first-unbatched": [0], "last-unbatched": [last], "unbatched": range(last + 1)}.get(in_dims, [])
     widest = max((x.element_size() for x in turns[0]), default=1)
@@ -90,3 +102,24 @@ def over_turns(f: Any, turns: Any, examples: str = "2", in_dims: str = "first", 
             all_bytes(example).copy_(whole[:, i].flatten()[: example.untyped_storage().nbytes()])
     split = [[example_of(result, out, count, i) for result in results] for i in range(len(turns))]
     return [[t[0] if rank == 0 and out_dim == "second" else t for t, rank in zip(own, ranks)] for own in split]
+
+
+def derivatives(f: Any, inputs: Any, leaves: Any, batched: bool, composed: str, **settings: str) -> Any:
+    """The gradients of the leaves or the tangents of the results, for one example or for the last of a batch."""
+
+    def floats(given: Any, *own: torch.Tensor) -> Any:
+        results = f(*(own[leaves.index(i)] if i in leaves else x for i, x in enumerate(given)))
+        results = results if isinstance(results, (list, tuple)) else [results]
+        return [t for t in results if t is not None and (t.is_floating_point() or t.is_complex())]
+
+    def derive(*operands: torch.Tensor) -> Any:
+        given, seeds = operands[: len(inputs)], operands[len(inputs) :]
+        primals = tuple(given[i] for i in leaves)
+        if composed == "jvp":
+            return torch.func.jvp(lambda *own: floats(given, *own), primals, seeds)[1]
+        return torch.func.vjp(lambda *own: floats(given, *own), *primals)[1](list(seeds))
+
+    primals = [inputs[i] for i in leaves]
+    seeds = [incoming_for(t, "contiguous") for t in (primals if composed == "jvp" else floats(inputs, *primals))]
+    turns = [[*inputs, *seeds]] * int(settings.get("examples", "2"))
+    return [t.clone() for t in (over_turns(derive, turns, **settings)[-1] if batched else derive(*turns[0]))]

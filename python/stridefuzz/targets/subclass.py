@@ -1,0 +1,60 @@
+"""A wrapper subclass, in eager and under aot_eager."""
+
+from typing import Any
+
+import torch
+from torch.utils._python_dispatch import return_and_correct_aliasing
+from torch.utils._pytree import tree_map_only
+
+STRIDEFUZZ_TARGET = {
+    "built_on": ["aot-eager"],
+    "ops": "batchable",
+    "inputs": "unshared",
+    "promises": ["values"],
+    "settings": ["spelling"],
+    "own_settings": {"under": ["eager", "aot_eager"]},
+    "traits": ["compiles", "warms up"],
+}
+
+
+class Wrapper(torch.Tensor):
+    inner: torch.Tensor
+    __torch_function__ = torch._C._disabled_torch_function_impl  # type: ignore[assignment]
+
+    def __new__(cls, inner: torch.Tensor, sizes: Any = None, strides: Any = None) -> Any:
+        sizes, strides = (inner.shape, inner.stride()) if sizes is None else (sizes, strides)
+        layout = {"strides": strides, "storage_offset": inner.storage_offset()}
+        made: Any = torch.Tensor._make_wrapper_subclass(cls, sizes, dtype=inner.dtype, device=inner.device, **layout)
+        made.inner = inner
+        return made
+
+    def __repr__(self) -> str:  # type: ignore[override]
+        return f"Wrapper({self.inner})"
+
+    def __tensor_flatten__(self) -> Any:
+        return ["inner"], None
+
+    @staticmethod
+    def __tensor_unflatten__(parts: Any, _: Any, sizes: Any, strides: Any) -> Any:
+        return Wrapper(parts["inner"], sizes, strides)
+
+    @classmethod
+    def __torch_dispatch__(cls, op: Any, types: Any, args: Any = (), kwargs: Any = None) -> Any:  # type: ignore[override]
+        own_args, own_kwargs = tree_map_only(Wrapper, lambda t: t.inner, (args, kwargs or {}))
+        results = tree_map_only(torch.Tensor, Wrapper, op(*own_args, **own_kwargs))
+        if any(
+            t.inner.is_conj() or t.inner.is_neg()
+            for t in torch.utils._pytree.tree_leaves(results)
+            if isinstance(t, Wrapper)
+        ):
+            raise NotImplementedError("the wrapper does not mirror the conjugate and negative bits")
+        return return_and_correct_aliasing(op, args, kwargs or {}, results)
+
+
+def unwrapped(t: Wrapper) -> torch.Tensor:
+    return t.inner if t.shape == t.inner.shape else t.inner.new_zeros(t.shape)
+
+
+def prepare(f: Any, under: str = "eager") -> Any:
+    function = f if under == "eager" else torch.compile(f, backend=under, fullgraph=True, dynamic=False)
+    return lambda *inputs: tree_map_only(Wrapper, unwrapped, function(*map(Wrapper, inputs)))

@@ -1,0 +1,22 @@
+"""ExecuTorch with the XNNPACK delegate."""
+
+from typing import Any
+
+from executorch.backends.xnnpack.partition.xnnpack_partitioner import XnnpackPartitioner
+
+from stridefuzz.recipes.edge import on_executorch
+
+STRIDEFUZZ_TARGET = {
+    "built_on": ["executorch"],
+    "inputs": "dense",
+    "promises": ["values"],
+    "settings": ["example"],
+    "needs": {"executorch": "pip install 'stridefuzz[executorch]'"},
+    "traits": ["compiles"],
+}
+
+STRIDEFUZZ_UNSUPPORTED = {Exception: "ExecuTorch has kernels for only some ops, dtypes and dim orders, and says so"}
+
+
+def prepare(f: Any, **settings: str) -> Any:
+    return lambda *inputs: on_executorch(f, inputs, [XnnpackPartitioner()], **settings)
