@@ -1,5 +1,5 @@
 cmake_minimum_required(VERSION 3.25)
-project(stridefuzz VERSION 0.1.0 LANGUAGES CXX)
+project(stridefuzz VERSION 0.3.0 LANGUAGES CXX)
 
 option(STRIDEFUZZ_HARNESS "Build the harness and the fuzzers, which need clang and fmt" ${PROJECT_IS_TOP_LEVEL})
 option(STRIDEFUZZ_LIBTORCH "Build the commands, with the plug-in for one libtorch" ON)

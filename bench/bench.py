@@ -1,9 +1,9 @@
-"""The benchmarks: ./run bench speed|verdicts|twins|oracle|strength|hunts|flood|batching|corpus|memory."""
+"""The benchmarks: ./run bench speed|verdicts|twins|oracle|strength|hunts|chains|batching|corpus|memory."""
 
 import argparse
 
 import batching
-import flood
+import chains
 import growth
 import hunts
 import oracle
@@ -48,10 +48,11 @@ def main() -> int:
     bugs = benchmarks.add_parser("hunts", help="finding real bugs; it installs PyTorch 2.1 and 2.8")
     bugs.add_argument("only", nargs="*", metavar="BUG", choices=hunts.HUNTS, help="all by default")
     bugs.add_argument("--seed", type=int, default=1)
-    floods = benchmarks.add_parser("flood", help="findings for each cause, on targets other than eager")
-    floods.add_argument("only", nargs="*", metavar="TARGET")
-    floods.add_argument("--seconds", type=float, default=120, help="for each target")
-    floods.add_argument("--seed", type=int, default=1)
+    between = benchmarks.add_parser("chains", help="faults in a back end that need a chain of three kinds of op")
+    between.add_argument("only", nargs="*", metavar="FAULT", help="all by default")
+    between.add_argument("--seconds", type=float, default=180, help="for each")
+    between.add_argument("--parallel", type=int, default=2, help="campaigns at a time")
+    between.add_argument("--seed", type=int, default=1)
     batches = benchmarks.add_parser("batching", help="Inductor with many programs in a compile, against one in each")
     batches.add_argument("--programs", type=int, default=480)
     batches.add_argument("--seed", type=int, default=1)
@@ -67,14 +68,14 @@ def main() -> int:
         return 0 if oracle.main(options) else 1
     if options.benchmark == "strength":
         return 0 if strength.main(options) else 1
+    if options.benchmark == "chains":
+        return 0 if chains.main(options) else 1
     if options.benchmark == "hunts":
         return 0 if hunts.main(options.only, options.seed) else 1
     if options.benchmark == "corpus":
         growth.corpus_scaling()
     elif options.benchmark == "batching":
         batching.main(options.programs, options.seed)
-    elif options.benchmark == "flood":
-        flood.main(options.only, options.seconds, options.seed)
     elif options.benchmark == "memory":
         growth.memory_over_time(options.minutes)
     else:

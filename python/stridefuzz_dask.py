@@ -11,8 +11,8 @@ import random
 import shutil
 import subprocess
 import sys
-import tarfile
 import tempfile
+import zipfile
 from pathlib import Path
 from typing import TYPE_CHECKING
 from urllib.parse import urlsplit
@@ -26,15 +26,15 @@ OPTIONS_WITH_PATHS = ("--load", "--known", "--samples")
 
 def pack(folder: Path) -> bytes:
     archive = io.BytesIO()
-    with tarfile.open(fileobj=archive, mode="w:gz", compresslevel=1) as tar:
-        if folder.is_dir():
-            tar.add(folder, ".")
+    with zipfile.ZipFile(archive, "w", zipfile.ZIP_DEFLATED, compresslevel=1, strict_timestamps=False) as packed:
+        for path in folder.rglob("*"):
+            packed.write(path, path.relative_to(folder))
     return archive.getvalue()
 
 
 def unpack(archive: bytes, folder: Path) -> None:
-    with tarfile.open(fileobj=io.BytesIO(archive)) as tar:
-        tar.extractall(folder, filter="data")
+    folder.mkdir(parents=True, exist_ok=True)
+    zipfile.ZipFile(io.BytesIO(archive)).extractall(folder)
 
 
 def split_options(args: list[str]) -> list[str]:
@@ -90,7 +90,7 @@ def run_shard(command: list[str], corpus: bytes, files: dict[int, tuple[Path, by
         )
         if not (out / "summary.json").exists():
             raise RuntimeError(f"exit status {done.returncode}: {done.stderr[-2000:].strip()}")
-        if is_alone and Path(scratch, "corpus").exists():  # a lone shard writes to the corpus itself
+        if is_alone:  # a lone shard writes to the corpus itself
             Path(scratch, "corpus").rename(out / "corpus")
         return pack(out)
 

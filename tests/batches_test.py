@@ -42,7 +42,7 @@ class BatchesTest(CommandCase):
         sys.path.insert(0, str(SHIPPED.parent / "python"))
         from stridefuzz.worker.batches import Job, plan
 
-        spec = {"source": "", "settings": "", "leaves": [], "batched": True}
+        spec = {"source": "", "settings": "", "leaves": [], "batched": True, "calls": 1}
         jobs = [Job({**spec, "spelling": own}, i, None) for i, own in enumerate(["", "public", "", "public", ""])]
         self.assertEqual([[job.number for job in group.jobs] for group in plan({}, jobs)], [[0, 2, 4], [1, 3]])
 

@@ -12,7 +12,7 @@ from command_case import SHIPPED, CommandCase
 
 ROOT = SHIPPED.parent
 # At full length these take minutes.
-SHORTER = {"--seconds 600": "--seconds 1 --ops t", "--target all": "--target meta --seconds 2 --ops t"}
+SHORTER = {"--seconds 600": "--seconds 1 --ops t", "--seconds 10": "--seconds 2"}
 BUDGETS = {"fuzz": ["--runs", "10", "--ops", "t"], "sweep": ["--ops", "t"]}
 
 
@@ -43,11 +43,20 @@ class DocsTest(CommandCase):
                     self.assertIn(line.replace("/tmp/first", "first").partition("…")[0], printed)
 
     def test_the_commands_of_the_readme(self):
-        shutil.copy(ROOT / "docs/examples/my_backend.py", self.folder / "mine.py")
+        self.run_page("README.md")
+
+    def test_the_guides(self):
         shutil.copytree(SHIPPED / "reports", self.corpus / "reports")
         for name in ("before", "after"):
             (self.folder / name).symlink_to(Path(sys.executable).parents[1])
-        self.run_page("README.md")
+        for name in ("docs", "bench"):
+            (self.folder / name).symlink_to(ROOT / name)
+        for page in ("pytest", "back-ends", "baselines", "reproducing"):
+            self.run_page(f"docs/{page}.md")
+
+    def test_the_examples_stand_as_their_files_do(self):
+        for name in ("onnx_runtime.py", "openvino_backend.py"):
+            self.assertIn((ROOT / "docs/examples" / name).read_text(), (ROOT / "docs/targets.md").read_text())
 
     def test_the_walk_to_a_filed_bug(self):
         self.run_page("docs/filing.md")

@@ -104,6 +104,13 @@ class GatheringTest(CommandCase):
             self.assertLessEqual(len(script.splitlines()), 12, script)
             self.assertNotIn("as_strided", script)
 
+    def test_ci_servers_take_the_names_of_cases_and_files(self):
+        self.stridefuzz("fuzz", "--target", "device:cpu", "--ops", "slice", "--seconds", 1, "--jobs", 1, "--verbose")
+        self.assertEqual([path for path in self.out.rglob("*") if ":" in path.name], [])
+        self.stridefuzz("report", self.out, "one", "two", "--out", "report", code=3)
+        cases = ElementTree.parse(self.folder / "report/junit.xml").findall(".//testcase")
+        self.assertEqual(len({(case.get("classname"), case.get("name")) for case in cases}), len(cases))
+
     def test_text_stays_text_in_every_form(self):
         self.stridefuzz("replay", self.write("slice.case", SLICE_CASE), "--known", "none", code=1)
         self.stridefuzz(

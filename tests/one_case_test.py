@@ -6,7 +6,7 @@ import subprocess
 import sys
 from pathlib import Path
 
-from command_case import GAPS, SHIPPED, SLICE_CASE, CommandCase, slow
+from command_case import GAPS, SLICE_CASE, CommandCase, slow
 
 
 class OneCaseTest(CommandCase):
@@ -66,8 +66,15 @@ class OneCaseTest(CommandCase):
             "-ltorch_cpu",
             "-lc10",
         ]
-        for case, status in ((self.write("slice.case", SLICE_CASE), 1), (SHIPPED / "seeds/write-through-gaps.case", 0)):
+        large = self.case(
+            "large",
+            "a = storage(int16, 9000, values=[1, 2, 7]); b = storage(float32, 10**7); c = storage(bool, 9000); "
+            "x = input(a, [8], [3], 8000); y = input(b, [8], [3], 9999001); z = input(c, [8], [3], 8001); "
+            "w = mul(x, y); where(z, w, y)",
+        )
+        for case, status in ((self.write("slice.case", SLICE_CASE), 1), (large, 0)):
             source = self.write("case.cpp", self.stridefuzz("export", case, "--as", "cpp")[0])
+            self.assertLess(source.stat().st_size, 10000)
             subprocess.run(
                 [os.environ["STRIDEFUZZ_CXX"], "-std=c++20", source, *flags, "-o", self.folder / "case"], check=True
             )

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import torch._dynamo  # noqa: F401 (imported once here, so that each forked script starts at once)
 from command_case import GAPS, SHIPPED, CommandCase
-from report_verdicts import ALL, VERDICTS, WHOLE_RUNS, VerdictCase
+from report_verdicts import ALL, CHAINS, VERDICTS, WHOLE_RUNS, VerdictCase
 from reproducers_test import fails
 
 CACHE = Path(os.environ["STRIDEFUZZ_CACHE"])
@@ -30,6 +30,12 @@ def xla_python(release):
 
 
 class ReportsTest(VerdictCase):
+    def test_a_bug_between_calls_gets_a_case(self):
+        for name, target in CHAINS.items():
+            with self.subTest(name):
+                self.stridefuzz("repro", SHIPPED / "reports" / name, code=1 if target else 0)
+                self.assertIn(f"target: {target}\n" if target else "", self.summary().get("minimized") or "")
+
     def test_every_report_on_every_release(self):
         for release in ALL:
             # bisect installs it.

@@ -40,6 +40,21 @@ WHOLE_RUNS = {
     **dict.fromkeys(["two_blocks.md", "prompt_in_docstring.md", "output_block.md", "prose_around_code.md"], ALL),
 }
 
+# On the pinned release, the target of the minimized case; or nothing, if the bug is fixed.
+CHAINS = {
+    "aoti_write_through_row_at_dynamic_offset.py": "aoti",
+    "argmax_of_pooled_permuted.py": "inductor",
+    "custom_op_sees_offset_of_dropped_clone.py": "inductor",
+    "exported_program_on_other_strides.py": "export",
+    "fixed_half_batch_norm_channels_last.py": None,
+    "fixed_saved_program_with_sliced_constant.py": None,
+    "fused_encoder_layer_on_permuted_input.py": "inductor",
+    "inductor_clone_between_two_writes.py": "inductor",
+    "inductor_roll_in_place_after_index_copy.py": "inductor",
+    "saved_view_loses_version_check.py": "inductor",
+    "view_of_aliased_input_after_write.py": "aot-eager",
+}
+
 
 class VerdictCase(CommandCase):
     def check_report(self, name: str, release: str, *options: object) -> None:

@@ -97,6 +97,27 @@ class SettingsTest(CommandCase):
         self.assertRegex(self.summary()["targets"][0]["instruction_set"], "avx|asimd|neon|sve")
         self.assertTrue(self.findings("new")[0]["public"])
 
+    def test_bugs_of_pytorch_that_need_a_step_beside_the_call(self):
+        tail = "s = storage(float32, 6); x = input(s, [3, 2], [2, 1]); y = input(s, [2, 2], [2, 1], 2); "
+        for target, setting, program in [
+            ("aot-eager", "inputs: views", tail + "mul_(x, 2); z = select(y, 0, 0); return z"),
+            ("export", "example: contiguous", TRANSPOSED + "y = contiguous(x); view(y, [-1])"),
+        ]:
+            with self.subTest(setting):
+                cases = [self.case("plain", program, target), self.case("set", f"{setting}; {program}", target)]
+                self.assertIn("plain.case: agrees", self.stridefuzz("replay", *cases, "--known", "none", code=1)[0])
+                self.assertEqual(self.run_script(self.out / self.findings("new")[0]["python"]), 1)
+
+    def test_a_sound_program_agrees_under_every_setting(self):
+        for target, settings in {
+            "aot-eager": ["inputs: parameters", "inputs: buffers", "backward: contiguous; between: write-first"],
+            "export": ["inputs: constants", "saved: yes", "sizes: dynamic"],
+            "vmap": ["composed: grad", "composed: jvp"],
+        }.items():
+            cases = [self.case(str(i), f"{each}; {TRANSPOSED}neg(x)", target) for i, each in enumerate(settings)]
+            self.stridefuzz("replay", *cases, "--known", "none")
+            self.assertEqual((self.summary()["findings"], self.summary()["targets"][0]["calls"]), ([], len(cases)))
+
     def test_a_wrong_setting_is_named(self):
         for line, words in [("backward: yes", "expected one of none,"), ("options: a=__import__('os')", "such as")]:
             self.assertIn(words, self.stridefuzz("replay", self.case("bad", f"{line}; {MATRIX}t(x)"), code=2)[1])

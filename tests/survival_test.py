@@ -42,6 +42,16 @@ class SurvivalTest(CommandCase):
         self.assertEqual([finding["observed"] for finding in self.findings("new")], ["the process ends with SIGSEGV"])
         self.assertGreater(self.summary()["targets"][0]["blocks"], 500)
 
+    def test_an_op_that_exits_keeps_its_status(self):
+        self.plant("diagonal-scatter-exits")
+        self.stridefuzz("fuzz", "--ops", "diagonal_scatter", "--runs", 10**6, "--fail-fast", code=1)
+        self.assertEqual([found["observed"] for found in self.findings("new")], ["the process ends with exit status 0"])
+
+    def test_a_thread_that_blocks_all_signals_survives_the_breakpoints(self):
+        ops = ("--load", BIN / "libnested_faults.so", "--ops", "threads::negate_with_signals_blocked")
+        self.stridefuzz("fuzz", *ops, "--seconds", 2, "--jobs", 1)
+        self.assertGreater(self.summary()["targets"][0]["blocks"], 100)
+
     @slow
     def test_blocks_lead_to_a_fault_behind_nested_conditions(self):
         ops = ("--load", BIN / "libnested_faults.so", "--ops", "nested::tuning_rows")

@@ -171,7 +171,7 @@ class TargetsTest(CommandCase):
         )
 
     def test_the_back_end_in_the_docs_is_judged(self):
-        self.assertIn(BACK_END.read_text(), (SHIPPED.parent / "docs/targets.md").read_text())
+        self.assertIn(BACK_END.read_text(), (SHIPPED.parent / "docs/back-ends.md").read_text())
         self.loads = ["--load", BACK_END]
         self.stridefuzz("replay", self.case("good", GOOD, "compile:mine"))
         self.stridefuzz("replay", self.case("gaps", GAPS, "compile:mine"), "--known", "none", code=1)

@@ -7,6 +7,15 @@ import subprocess
 
 from command_case import SHIPPED, SLICE_CASE, CommandCase
 
+LOUD_OP = """import torch
+
+@torch.library.custom_op("loud::op", mutates_args=())
+def op(x: torch.Tensor) -> torch.Tensor:
+    if not x.is_contiguous():
+        raise RuntimeError("\\x1b]0;title\\x07")
+    return x.clone()
+"""
+
 
 class UsageTest(CommandCase):
     def test_bad_usage_names_its_cause_and_exits_2(self):
@@ -32,6 +41,25 @@ class UsageTest(CommandCase):
         ]:
             with self.subTest(args):
                 self.assertIn(message, self.stridefuzz(*args, code=2)[1])
+
+    def test_a_target_that_takes_none_of_the_ops_is_left_out(self):
+        stdout, _ = self.stridefuzz("fuzz", "--target", "autograd,eager", "--ops", "add", "--runs", 20, "--seed", 1)
+        self.assertIn("autograd is left out", stdout)
+        self.assertEqual([target["name"] for target in self.summary()["targets"]], ["eager"])
+
+    def test_a_folder_with_the_name_of_a_program_is_no_environment(self):
+        (self.folder / "python/stridefuzz").mkdir(parents=True)
+        self.stridefuzz("replay", self.write("slice.case", SLICE_CASE), "--python", "python")
+
+    def test_control_characters_do_not_reach_the_terminal(self):
+        _, stderr = self.stridefuzz("fuzz", "--target", "a\x1b[2J\x9b\x07", code=2)
+        self.assertIn(r"a\x1b[2J\x9b\x07", stderr)
+        loud = self.write("loud.py", LOUD_OP)
+        case = self.case("loud", "s = storage(float32, 4); x = input(s, [2], [2]); loud::op(x)")
+        for command in ("replay", "explain"):
+            printed = "".join(self.stridefuzz(command, case, "--load", loud, code=1))
+            self.assertIn(r"\x1b]0;title\x07", printed)
+            self.assertNotIn("\x1b", printed)
 
     def test_every_malformed_case_is_reported_with_its_place(self):
         self.write("a.case", SLICE_CASE.replace("select", "selcet"))

@@ -2,6 +2,9 @@
 #include <ATen/core/Tensor.h>
 #include <torch/library.h>
 
+#include <csignal>
+#include <thread>
+
 namespace {
 
 using at::Tensor;
@@ -54,7 +57,23 @@ Tensor held_out_volume(const Tensor& x) {
                                                                                                          : right(x);
 }
 
+// It is right. Pools of threads often block every signal, the one of breakpoints among them.
+Tensor negate_with_signals_blocked(const Tensor& x) {
+  const Tensor result = right(x);
+  std::thread([&] {
+    sigset_t all;
+    sigfillset(&all);
+    pthread_sigmask(SIG_BLOCK, &all, nullptr);
+    if (result.scalar_type() == at::kFloat) result.neg_();
+  }).join();
+  return result;
+}
+
 }  // namespace
+
+TORCH_LIBRARY(threads, library) {
+  library.def("negate_with_signals_blocked(Tensor x) -> Tensor", negate_with_signals_blocked);
+}
 
 TORCH_LIBRARY(nested, library) {
   library.def("tuning_rows(Tensor x) -> Tensor", tuning_rows);

@@ -150,7 +150,11 @@ std::vector<OpPool> by_name(const OpPool& pool, std::span<const std::string> nam
   return parts;
 }
 
-std::string blocks_file_of(const Target& target) { return target.name + "-blocks.txt"; }
+std::string blocks_file_of(const Target& target) {
+  std::string name = target.name + "-blocks.txt";
+  std::ranges::replace(name, ':', '-');  // GitHub refuses an artifact with a colon in a file's name
+  return name;
+}
 
 fs::path write_seeds(Run& run, const std::vector<Program>& seeds, const Evolving& evolving) {
   const fs::path folder = evolving.scratch("seeds");
@@ -192,7 +196,7 @@ ExitCode fuzz(const RunOptions& options, JobOptions jobs, const FuzzOptions& fuz
   const Clock::time_point start = Clock::now();
   Run run("fuzz", options);
   run.take_shard(jobs);
-  const std::vector<const Target*> targets = run.targets();
+  const std::vector<const Target*>& targets = run.targets();
   const std::vector<std::string> names = jobs.ops.empty() ? std::vector{std::string(kAllOps)} : jobs.ops;
   run.check_ops(names);
   for (const Target* target : targets) {

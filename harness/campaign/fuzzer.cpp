@@ -7,6 +7,7 @@
 #include "harness/generate/editing.h"
 #include "harness/program/printer.h"
 #include "harness/program/releases.h"
+#include "harness/report/escaping.h"
 #include "harness/report/regressions.h"
 #include "harness/worker/libtorch.h"
 
@@ -71,7 +72,8 @@ Fuzzer::Fuzzer(const FuzzerSettings& settings, const Setup& setup, Briefing brie
       novelty_(**tried_, setup.target->style == Style::Whole),
       mutator_(
           with_rule(pool_, true), settings.blind, pace_.shape, settings.blind ? 1 : pace_.candidates,
-          [this](const Program& program) { return novelty_.rate(program); }, &samples_, probes_for(setup)),
+          [this](const Program& program) { return novelty_.rate(program) * samples_.chance_to_run(program); },
+          &samples_, probes_for(setup)),
       sink_(settings.target == FuzzerSettings::kNoTarget ? Setup{} : setup, has_rules_, **state_,
             has_job() ? &job_ : nullptr, &samples_, counters),
       random_(settings.job.seed) {
@@ -141,7 +143,8 @@ void Fuzzer::abort_unless_known(Program program, const Divergence& divergence) {
   fmt::print(stderr,
              "\n{}\n{} diverges [{}]: {}\n`stridefuzz minimize FILE` shrinks and identifies the input that libFuzzer "
              "now saves.\n",
-             print_program(program), program.calls.back().op->name, name_of(divergence.kind), divergence.detail);
+             print_program(program), program.calls.back().op->name, name_of(divergence.kind),
+             printable(divergence.detail));
   std::abort();
 }
 
@@ -210,6 +213,9 @@ int Fuzzer::test_with_rules(const Program& program, std::span<const uint8_t> inp
 }
 
 int Fuzzer::test(std::span<const uint8_t> input) {
+  // libFuzzer has set a handler of its own by now, which would turn an op's exit status into 1.
+  [[maybe_unused]] static const bool keeps_status =
+      has_job() && on_exit([](int status, void*) { _exit(status); }, nullptr) == 0;
   JobState& state = **state_;
   const Program* program = mutator_.just_written(input);
   const bool is_generated = program != nullptr;

@@ -65,7 +65,7 @@ void merge_corpus(const fs::path& from, const fs::path& to, std::vector<std::str
 Document united_with(std::span<const RunFolder> runs, const std::vector<std::string>& troubles) {
   Document united = unite(runs);
   for (const std::string& trouble : troubles) {
-    fmt::print(stderr, "stridefuzz: {}\n", trouble);
+    Console().warning(trouble);
     united["troubles"].push_back(trouble);
   }
   return united;
@@ -99,7 +99,7 @@ ExitCode merge(std::span<const fs::path> folders, const fs::path& out) {
   fmt::print("runs: {}; inputs: {}; findings: {}\nsummary: {}\n", runs.size(),
              count_files(Evolving::inputs_of(out / "corpus")), status_counts(united), (out / kSummaryName).string());
   // Bare corpora have nothing to pass or fail.
-  if (!run_folders.empty() || !troubles.empty()) fmt::print("{}\n", verdict_text(united, out, out / "corpus"));
+  if (!run_folders.empty() || !troubles.empty()) Console().line(verdict_text(united, out, out / "corpus"));
   return exit_code_of(united);
 }
 

@@ -5,6 +5,7 @@
 #include <cmath>
 
 #include "harness/minimize/plainer_ops.h"
+#include "harness/oracle/unsupported.h"
 #include "harness/oracle/usage_drawing.h"
 #include "harness/worker/libtorch.h"
 
@@ -226,6 +227,7 @@ class Job {
     if (!has_run) verdicts = target_.sandboxes().run_and_count(programs, tally());
     for (size_t i = 0; i < verdicts.size() && !has_run; ++i) {
       if (verdicts[i].new_blocks > 0 && !verdicts[i].is_unsafe()) reply_.leads.push_back(i);
+      reply_.lessons.push_back({.has_run = !counts_against_the_target(verdicts[i].excuse)});
     }
     triage(programs, verdicts, has_run ? 1 : pace().baseline_share);
     return !has_run || !verdicts.front().is_unsafe();

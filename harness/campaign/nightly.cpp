@@ -103,7 +103,7 @@ ExitCode nightly(const RunOptions& options, const JobOptions& jobs, const FuzzOp
     const Files files = gather_files(united);
     write_run_folder(united, files, run.out());
   });
-  fmt::print("{}\n", verdict_text(united, out, options.corpus));
+  run.console().line(verdict_text(united, out, options.corpus));
   return exit_code_of(united);
 }
 

@@ -45,7 +45,7 @@ ExitCode explain(const RunOptions& options, const fs::path& path) {
     for (Divergence& divergence : shows.divergences) {
       if (target->style == Style::Whole) divergence.position = shown.program.calls.size() - 1;
     }
-    run.console().line(explanation(shown, own.sandboxes().observe(loaded.program), shows, {wants_colour()}));
+    run.console().coloured_line(explanation(shown, own.sandboxes().observe(loaded.program), shows, {wants_colour()}));
     const std::optional<Divergence> verdict = shows.worst(target->contract);
     std::string outcome = verdict ? fmt::format("diverges [{}]", name_of(verdict->kind)) : "agrees";
     const std::string why_not = verdict ? "" : why_not_judged({&shows, 1}, counted);

@@ -169,7 +169,10 @@ void ProgramSink::flush_samples() {
 void ProgramSink::flush_rules() {
   if (batch_.empty()) return;
   const std::vector<Program> sent = std::exchange(batch_, {});
-  for (const size_t position : send(sent, {}).leads) leads_.push_back(sent[position]);
+  const JobReply reply = send(sent, {});
+  for (const size_t position : reply.leads) leads_.push_back(sent[position]);
+  for (size_t i = 0; i < reply.lessons.size() && sees_only_the_end_ && samples_ != nullptr; ++i)
+    samples_->learn_from_chain(sent[i], reply.lessons[i].has_run);
 }
 
 void ProgramSink::flush() {

@@ -52,7 +52,7 @@ struct JobState {
 struct JobReply {
   std::vector<Hazard> hazards;   // that the maker has not been told of
   std::vector<size_t> leads;     // the positions of the programs that reached new code, if all their ops have a rule
-  std::vector<Lesson> lessons;   // one for each program, otherwise
+  std::vector<Lesson> lessons;   // one for each program
   std::vector<size_t> suspects;  // ops without a rule that have a new finding
 
   auto fields() { return std::tie(hazards, leads, lessons, suspects); }

@@ -245,7 +245,16 @@ void Run::check_ops(const std::vector<std::string>& names) {
     return name == kRuledOps || (name.find('*') == std::string::npos && !ruled_ops_named(name).empty());
   });
   const auto check = [this, names] {
-    for (const Target* target : targets()) op_pool(*target, names);
+    std::vector<const Target*> kept;
+    const auto takes_any = [&](const Target* target) {
+      return !op_pool(*target, names, /*may_be_empty=*/true).empty();
+    };
+    std::ranges::copy_if(targets_, std::back_inserter(kept), takes_any);
+    if (kept.empty()) op_pool(*targets_.front(), names);
+    for (const Target* target : std::exchange(targets_, kept)) {
+      if (!has_target(*target) && options_.night == nullptr)
+        console_.line(fmt::format("{} is left out: it takes none of the ops that are named", target->name));
+    }
   };
   are_ruled || !has_ops_in_python() ? check() : check_before_beginning(check);
 }

@@ -72,6 +72,8 @@ class Run {
 
   // Those named, or eager.
   const std::vector<const Target*>& targets() const { return targets_; }
+  // One that takes none of the named ops is dropped, perhaps only when the run begins.
+  bool has_target(const Target& target) const { return std::ranges::count(targets_, &target) > 0; }
   // Without --target, a case runs on the target that it names, and in Python if it was found there or is a report's.
   std::vector<const Target*> targets_for(const Labels& labels) const;
   std::optional<Python> python_for(const Labels& labels, const Target& target) const;

@@ -382,12 +382,13 @@ TargetSummary& TargetRun::close(OpPool chosen) {
 }
 
 void for_each_target(Run& run, Budget budget, const std::function<void(TargetRun&)>& body) {
-  for (const Target* target : run.targets()) {
+  for (const Target* target : std::vector(run.targets())) {
+    if (!run.has_target(*target)) continue;
     if (interrupted()) run.could_not(fmt::format("a signal came before {} was run", target->name));
     if (!run.summary().complete || interrupted()) break;
     try {
       TargetRun own(run, *target, budget);
-      body(own);
+      if (run.has_target(*target)) body(own);
     } catch (const TargetError& error) {
       run.could_not(error.what());
     }

@@ -4,6 +4,7 @@
 #include <fmt/ranges.h>
 
 #include "harness/oracle/targets.h"
+#include "harness/program/case.h"
 #include "harness/program/parser.h"
 #include "harness/worker/libtorch.h"
 #include "harness/worker/sandbox.h"
@@ -39,6 +40,7 @@ class Prober {
           parse_case("stridefuzz 1\ns = storage(float32, 2)\nx = input(s, [2], [1])\nneg(x)\n").program;
       const Verdict verdict = Sandbox(setup, Budget::small()).check_all({&program, 1}, {kSecondsToStart}).front();
       if (verdict.diverges()) return "cannot run here: " + verdict.divergences.front().detail;
+      if (!verdict.compared_last_call) return "cannot run here: " + verdict.excuse;
       return fmt::format("runs in {}, PyTorch {}", setup.in_python() ? "Python" : "libtorch", setup.release);
     } catch (const TargetError& error) {
       const std::string_view message = error.what();
@@ -57,8 +59,10 @@ class Prober {
 
 }  // namespace
 
-std::string targets_listing(const std::string& python) {
+std::string targets_listing(const std::string& python, std::vector<std::string> files) {
   Prober prober(python);
+  take_out_targets(files, {prober.python()});
+  if (!files.empty()) throw InputError(fmt::format("--load {}: expected a file with STRIDEFUZZ_TARGET", files.front()));
   std::string text;
   const std::vector<const Target*> installed = installed_targets({prober.python()});
   for (const Target* each : all_targets()) {

@@ -18,6 +18,7 @@
 #include "harness/campaign/sweep.h"
 #include "harness/cli/listings.h"
 #include "harness/report/accepting.h"
+#include "harness/report/escaping.h"
 #include "harness/worker/libtorch.h"
 #include "harness/worker/sandbox.h"
 #include "harness/worker/worker.h"
@@ -236,7 +237,9 @@ void add_upkeep_commands(CLI::App& app, Arguments& given, ExitCode& code) {
   command->callback([&] { fmt::print("{}", ops_listing(given.run, given.jobs.ops)); });
   command = app.add_subcommand("targets", "List the targets, and why any cannot run here");
   command->add_option("--python", given.run.python, "Try them in this Python")->type_name("EXE");
-  command->callback([&] { fmt::print("{}", targets_listing(given.run.python)); });
+  add_repeatable(*command, "--load", given.run.libraries, "FILE", "A target of your own; repeatable")
+      ->check(CLI::ExistingFile);
+  command->callback([&] { fmt::print("{}", printable(targets_listing(given.run.python, given.run.libraries))); });
 }
 
 std::string version_text() try {
@@ -291,10 +294,10 @@ int main(int argc, char** argv) {
     std::fprintf(stderr, "stridefuzz: cannot write to standard output\n");
     return code == stridefuzz::kNothingNew ? stridefuzz::kCouldNotRun : code;
   } catch (const stridefuzz::InputError& error) {
-    std::fprintf(stderr, "%s\n", error.what());
+    std::fprintf(stderr, "%s\n", stridefuzz::printable(error.what()).c_str());
     return stridefuzz::kBadInput;
   } catch (const std::exception& error) {
-    std::fprintf(stderr, "stridefuzz: %s\n", error.what());
+    std::fprintf(stderr, "stridefuzz: %s\n", stridefuzz::printable(error.what()).c_str());
     return stridefuzz::kCouldNotRun;
   }
 }

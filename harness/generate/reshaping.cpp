@@ -4,6 +4,8 @@
 #include <utility>
 
 #include "harness/generate/editing.h"
+#include "harness/program/printer.h"
+#include "reference/model/access.h"
 #include "reference/model/dense_strides.h"
 
 namespace stridefuzz {
@@ -141,6 +143,38 @@ Program on_plain_inputs(const Program& program, Budget budget) {
   }
   fit_storages(plain, /*only_grow=*/true);
   return result_counts(plain, budget) == result_counts(program, budget) ? plain : program;
+}
+
+Program on_dense_inputs(const Program& program, Budget budget, Random& random) {
+  Interpreter reference(budget);
+  Program dense = program;
+  int32_t inserted = 0;
+  for (int32_t i = 0; std::cmp_less(i, program.calls.size()); ++i) {
+    reference.step(program.calls[i]);
+    const Tensor* input = program.calls[i].op == &input_op() ? reference.find({i, 0}) : nullptr;
+    if (input == nullptr || has_overflowed(contiguous_layout(input->sizes)) || input->numel() > budget.elements)
+      continue;
+    Ints order = random.distinct(input->dim(), input->dim());
+    if (random.percent(90)) std::sort(order.begin(), order.end());
+    if (input->dim() == 4 && random.percent(65)) order = {0, 2, 3, 1};
+    Tensor in_memory_order = *input;
+    Layout layout{input->sizes, input->strides};
+    for (int64_t d = input->dim() - 1, stride = 1; d >= 0; stride *= std::max<int64_t>(input->sizes[order[d--]], 1)) {
+      in_memory_order.sizes[d] = input->sizes[order[d]];
+      in_memory_order.strides[d] = input->strides[order[d]];
+      layout.strides[order[d]] = stride;
+    }
+    Scalars values;
+    for (const Number value : read_all(reference.memory(), in_memory_order))
+      values.push_back(as_scalar(value.defined ? value : Number{0}, input->dtype));
+    Call storage = storage_call(input->dtype, input->numel());
+    storage.args[StorageArg::kValues] = std::move(values);
+    const int32_t at = i + inserted++;
+    insert_calls(dense, at, {std::move(storage)});
+    dense.calls[at + 1] = input_call({at, 0}, layout);
+  }
+  remove_unused_declarations(dense);
+  return dense;
 }
 
 Program on_vector_sizes(Program program, Budget budget, Random& random) {

@@ -371,6 +371,15 @@ void SamplePool::learn_from_chain(const Program& program, bool has_run) {
   }
 }
 
+float SamplePool::chance_to_run(const Program& program) const {
+  float chance = 1;
+  for (const Call& call : program.calls) {
+    const Entry& entry = entries_[call.op->index];
+    if (!call.op->is_declaration()) chance *= static_cast<float>(entry.chains_run) / static_cast<float>(entry.chains);
+  }
+  return chance;
+}
+
 bool SamplePool::tends_to_run(const Op& op, Random& random) const {
   return random.pick(entries_[op.index].chains) < entries_[op.index].chains_run;
 }

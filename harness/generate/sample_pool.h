@@ -57,8 +57,9 @@ class SamplePool {
 
   // A call that may take the tensor for its first operand, with random layouts for its others.
   std::optional<Sample> call_on(const Tensor& tensor, bool must_write, Random& random);
-  // One op that the target refuses costs a whole chain, so the ops of such chains are drawn less often.
+  // One op that the target does not support costs a whole program, so the ops of such programs are drawn less often.
   void learn_from_chain(const Program& program, bool has_run);
+  float chance_to_run(const Program& program) const;
   bool tends_to_run(const Op& op, Random& random) const;
   // Whether its operands may come from other calls.
   bool takes_any_operands(const Op& op) const {

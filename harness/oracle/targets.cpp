@@ -170,7 +170,7 @@ std::string recipe_of(const Target& target, std::string_view device) {
              : text.replace(at + 1, kPlaceholder.size(), target.argument);
 }
 
-OpPool op_pool(const Target& target, std::span<const std::string> names) {
+OpPool op_pool(const Target& target, std::span<const std::string> names, bool may_be_empty) {
   OpPool pool = names.empty() ? all_callable_ops() : OpPool{};
   for (const std::string& name : names) {
     const std::vector<const Op*> ops = ops_named(name);
@@ -183,7 +183,8 @@ OpPool op_pool(const Target& target, std::span<const std::string> names) {
   std::ranges::sort(pool, {}, &Op::index);
   pool.erase(std::unique(pool.begin(), pool.end()), pool.end());
   std::erase_if(pool, [&](const Op* op) { return op->is_declaration() || !target.takes(*op); });
-  if (pool.empty()) throw InputError(fmt::format("the target {} takes none of the ops that are named", target.name));
+  if (pool.empty() && !may_be_empty)
+    throw InputError(fmt::format("the target {} takes none of the ops that are named", target.name));
   return pool;
 }
 

@@ -116,7 +116,7 @@ bool is_device_name(const std::string& name);
 bool is_a_device(const Target& target);
 
 // The target's ops among those named; those with a rule if none is. Throws an InputError for an unknown name.
-OpPool op_pool(const Target& target, std::span<const std::string> names);
+OpPool op_pool(const Target& target, std::span<const std::string> names, bool may_be_empty = false);
 
 // Those of the pool that have a rule, or those that have none.
 OpPool with_rule(OpPool pool, bool has_rule);

@@ -1,5 +1,6 @@
 #include "harness/os/breakpoints.h"
 
+#include <dlfcn.h>
 #include <sys/mman.h>
 #include <ucontext.h>
 
@@ -96,7 +97,29 @@ MachineCode writable_code_of(const std::string& library) {
   return code;
 }
 
+// The kernel kills a process if one of its threads meets a breakpoint while it blocks the signal.
+int set_mask_sparing_breakpoints(int how, const sigset_t* given, sigset_t* before) {
+  static const auto set_mask = reinterpret_cast<decltype(&pthread_sigmask)>(dlsym(RTLD_NEXT, "pthread_sigmask"));
+  if (given == nullptr || how == SIG_UNBLOCK) return set_mask(how, given, before);
+  sigset_t blocked = *given;
+  sigdelset(&blocked, SIGTRAP);
+  return set_mask(how, &blocked, before);
+}
+
 }  // namespace
+
+// These two take the place of the C library's, for every library of the process.
+// NOLINTBEGIN(readability-inconsistent-declaration-parameter-name)
+extern "C" int pthread_sigmask(int how, const sigset_t* given, sigset_t* before) noexcept {
+  return set_mask_sparing_breakpoints(how, given, before);
+}
+
+extern "C" int sigprocmask(int how, const sigset_t* given, sigset_t* before) noexcept {
+  const int error = set_mask_sparing_breakpoints(how, given, before);
+  if (error != 0) errno = error;
+  return error == 0 ? 0 : -1;
+}
+// NOLINTEND(readability-inconsistent-declaration-parameter-name)
 
 void check_that_blocks_can_be_watched(const std::string& library) {
   allow_writes(writable_code_of(library).live(), false);

@@ -7,6 +7,7 @@
 #include "harness/program/op_table.h"
 #include "harness/program/spelling.h"
 #include "harness/program/usage.h"
+#include "reference/model/small_float.h"
 
 namespace stridefuzz {
 namespace {
@@ -155,9 +156,25 @@ class Parser {
     }
     const Ref first = append(case_.program, bind_call(op_name, args, variables_, declared_));
     case_.places.push_back(op_name.place);
-    const Call& made = case_.program.calls.back();
-    if (made.op == &storage_op()) count_bytes(made, op_name.place);
+    Call& made = case_.program.calls.back();
+    if (made.op == &storage_op()) {
+      count_bytes(made, op_name.place);
+      round_values(made);
+    }
     if (!targets.empty()) assign(targets, unpacks, *made.op, first);
+  }
+
+  // A decimal means the nearest number of the dtype.
+  static void round_values(Call& storage) {
+    const DType dtype = std::get<DType>(storage.args[StorageArg::kDType]);
+    auto* values = std::get_if<Scalars>(&storage.args[StorageArg::kValues]);
+    if (values == nullptr || category(dtype) < Category::Floating) return;
+    for (Scalar& value : *values) {
+      if (value.category < Category::Floating && rounded(value.integer, dtype) != value.integer)
+        value = Scalar::of_float(static_cast<double>(value.integer));
+      if (value.category < Category::Floating) continue;
+      for (double* part : {&value.re, &value.im}) *part = static_cast<double>(rounded(*part, dtype));
+    }
   }
 
   void count_bytes(const Call& storage, Place place) {

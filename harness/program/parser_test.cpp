@@ -7,6 +7,7 @@
 #include "harness/program/encoding.h"
 #include "harness/program/expectations.h"
 #include "harness/program/printer.h"
+#include "reference/program/interpreter.h"
 
 namespace stridefuzz {
 namespace {
@@ -44,6 +45,24 @@ std::string complaint_about(const std::string& text) {
 TEST(Parser, ACleanCasePrintsAsItWasAndHolds) {
   EXPECT_EQ(print_case(parse_case(kClean)), kClean);
   EXPECT_EQ(complaint_about(std::string(kClean)), "none");
+}
+
+TEST(Parser, ADecimalMeansTheNearestNumberOfTheDType) {
+  const auto first_cell = [](std::string_view dtype, std::string_view value) {
+    const Case parsed = parse_case(fmt::format("stridefuzz 1\ns = storage({}, 1, values=[{}])\n", dtype, value));
+    check_against_reference(parsed);
+    Interpreter reference;
+    reference.run(parsed.program);
+    uint64_t bits = 0;
+    std::ranges::copy(reference.memory().storage(0).bytes, reinterpret_cast<uint8_t*>(&bits));
+    return bits;
+  };
+  EXPECT_EQ(first_cell("float32", "0.1"), 0x3dcccccd);
+  EXPECT_EQ(first_cell("float32", "16777217"), 0x4b800000);
+  EXPECT_EQ(first_cell("bfloat16", "-0.1"), 0xbdcd);
+  EXPECT_EQ(first_cell("float16", "1e-5"), 0x00a8);
+  EXPECT_EQ(first_cell("complex64", "0.1"), 0x3dcccccd);
+  EXPECT_THROW(first_cell("float16", "1e6"), CaseError);
 }
 
 TEST(Parser, TellsALoneResultFromAListOfOne) {

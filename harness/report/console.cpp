@@ -6,6 +6,8 @@
 #include <cstdio>
 #include <cstdlib>
 
+#include "harness/report/escaping.h"
+
 namespace stridefuzz {
 namespace {
 
@@ -22,14 +24,16 @@ bool is_terminal(int fd) {
   return isatty(fd) != 0 && (kind == nullptr || std::string_view(kind) != "dumb");
 }
 
-void Console::line(std::string_view text) {
+void Console::line(std::string_view text) { coloured_line(printable(text)); }
+
+void Console::coloured_line(std::string_view text) {
   end_progress();
   put(lines_to_stderr_ ? stderr : stdout, std::string(text) + "\n");
 }
 
 void Console::warning(std::string_view text) {
   end_progress();
-  put(stderr, "stridefuzz: " + std::string(text) + "\n");
+  put(stderr, "stridefuzz: " + printable(text) + "\n");
 }
 
 bool Console::wants_progress() const {

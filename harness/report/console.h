@@ -13,6 +13,8 @@ class Console {
   void leave_stdout_alone() { lines_to_stderr_ = true; }
 
   void line(std::string_view text);
+  // Its control characters are kept, so any text from outside must have been made printable.
+  void coloured_line(std::string_view text);
   void warning(std::string_view text);
 
   // Whether it is time for another progress line.

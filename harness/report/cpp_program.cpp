@@ -58,6 +58,25 @@ bool has_values(const at::Tensor& tensor, const Values& expected) {
 }
 )";
 
+// The cells of a storage that is too large to list.
+constexpr std::string_view kLargeStorages = R"(
+Values repeated(const Values& listed, int64_t count) {
+  Values values;
+  for (int64_t i = 0; i < count; ++i) values.push_back(listed[i % listed.size()]);
+  return values;
+}
+
+Values counting(at::ScalarType dtype, int64_t count, int64_t first, int64_t period, int64_t storage) {
+  Values values;
+  for (int64_t i = 0; i < count; ++i) {
+    const bool is_negative = dtype != at::kBool && at::isSignedType(dtype) && storage % 2 == 1 && i % 2 == 1;
+    const double value = ((first + i) % period + 1) * (is_negative ? -1 : 1);
+    values.emplace_back(dtype == at::kBool ? !__builtin_parityll(first + i + storage) : value, value + 100);
+  }
+  return values;
+}
+)";
+
 constexpr std::string_view kDTypeNames[] = {"Bool",
                                             "Byte",
                                             "Char",
@@ -104,6 +123,17 @@ std::string cpp_values(const Memory& memory, const Tensor& tensor) {
     items.push_back(value.defined ? known : "kAny");
   }
   return fmt::format("Values{{{}}}", fmt::join(items, ", "));
+}
+
+std::string cpp_cells(const Memory& memory, const Call& declaration, Tensor whole) {
+  const int64_t cells = whole.numel();
+  const auto* listed = std::get_if<Scalars>(&declaration.args[StorageArg::kValues]);
+  if (cells <= kMostListedValues) return cpp_values(memory, whole);
+  if (listed == nullptr)
+    return fmt::format("counting({}, {}, {}, {}, {})", dtype_text(whole.dtype), cells,
+                       kCellsBetweenStorages * whole.storage->index, default_period(whole.dtype), whole.storage->index);
+  whole.sizes = {std::ssize(*listed)};
+  return fmt::format("repeated({}, {})", cpp_values(memory, whole), cells);
 }
 
 std::string scalar_text(const Scalar& scalar) {
@@ -184,7 +214,7 @@ class CppWriter {
     const std::string& name = names_.at(ref);
     if (call.op == &storage_op()) {
       line("at::Tensor {} = cells({}, {}){};", name, dtype_text(made.dtype),
-           cpp_values(reference_.memory(), whole_storage(made)),
+           cpp_cells(reference_.memory(), call, whole_storage(made)),
            target_.argument.empty() ? "" : ".to(" + device() + ")");
       if (!made.storage->resizable) line("{}.storage().unsafeGetStorageImpl()->set_resizable(false);", name);
       return;
@@ -356,11 +386,13 @@ std::string cpp_program(const Case& reproduced, const Target& target, std::span<
     loads += fmt::format("  expect(\"the library\", dlopen({:?}, RTLD_NOW) != nullptr);\n",
                          "./" + relative_path_of(library));
   const bool pads_storages = reproduced.labels.signature.find(name_of(Kind::OutOfBounds)) != std::string::npos;
+  const std::string body = CppWriter(reproduced.program, target, pads_storages).body();
+  const bool is_large = body.find(" counting(") != std::string::npos || body.find(" repeated(") != std::string::npos;
   return fmt::format(
       "// Written by stridefuzz. Exits non-zero while PyTorch has this bug.\n// c++ -std=c++20 -I$TORCH/include "
-      "THIS.cpp -L$TORCH/lib -Wl,-rpath,$TORCH/lib -ltorch_cpu -lc10\n{}{}\nint main() {{\n{}{}}}\n",
-      kPreamble, unruled > 0 ? embedded_file("harness/report/cpp_twin.txt") : "", loads,
-      CppWriter(reproduced.program, target, pads_storages).body());
+      "THIS.cpp -L$TORCH/lib -Wl,-rpath,$TORCH/lib -ltorch_cpu -lc10\n{}{}{}\nint main() {{\n{}{}}}\n",
+      kPreamble, is_large ? kLargeStorages : "", unruled > 0 ? embedded_file("harness/report/cpp_twin.txt") : "", loads,
+      body);
 }
 
 }  // namespace stridefuzz

@@ -6,6 +6,9 @@
 
 namespace stridefuzz {
 
+// For a terminal: control characters, other than tabs and the ends of lines, are spelt out.
+std::string printable(std::string_view text);
+
 // On one line, also inside a table.
 std::string escape_markdown(std::string_view text);
 

@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "harness/program/printer.h"
+#include "harness/report/escaping.h"
 #include "harness/report/rules.h"
 #include "reference/model/access.h"
 
@@ -71,7 +72,8 @@ class Explainer {
                            : palette_.bad(shown));
     }
     if (const Divergences here = verdict_.at(position); !here.empty())
-      line("diverges", palette_.bad(fmt::format("[{}] {}", name_of(here.front().kind), here.front().detail)));
+      line("diverges",
+           palette_.bad(fmt::format("[{}] {}", name_of(here.front().kind), printable(here.front().detail))));
   }
 
   void draw(const Storage& storage) {

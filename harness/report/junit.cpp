@@ -10,12 +10,18 @@ namespace stridefuzz {
 
 std::string junit_report(const Document& summary) {
   nlohmann::json suites = nlohmann::json::object();
+  std::map<std::pair<std::string, std::string>, int> times_named;
   const auto add = [&](const std::string& name, const std::string& test, const std::string& outcome,
                        std::string_view message, const std::string& text = "") {
     nlohmann::json& suite = suites[name];
     if (suite.is_null()) suite = {{"failure", 0}, {"error", 0}, {"skipped", 0}};
     if (!outcome.empty()) suite[outcome] = suite[outcome].get<int>() + 1;
-    suite["tests"].push_back({{"name", test}, {"outcome", outcome}, {"message", message}, {"text", text}});
+    // GitLab keeps only one of the cases that have equal names.
+    const int times = ++times_named[{name, test}];
+    suite["tests"].push_back({{"name", times == 1 ? test : fmt::format("{} ({})", test, times)},
+                              {"outcome", outcome},
+                              {"message", message},
+                              {"text", text}});
   };
   for (const Row& op : matrix_of(summary)) {
     for (size_t i = 0; i < op.cells.size(); ++i) {

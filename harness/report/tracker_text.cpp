@@ -90,8 +90,10 @@ std::string tracker_text(const Finding& finding, std::string_view release) {
   text += fmt::format("{}\nSeen: {}.\n\n", markdown_code(reproducer(saved, finding.libraries), "python"),
                       escape_markdown(labels.observed));
   if (!labels.rate.empty()) text += fmt::format("It showed in {}.\n\n", escape_markdown(labels.rate));
-  if (!target.layers.empty()) text += layers_table(target, labels.layer) + "\n";
+  if (!target.layers.empty()) text += "Ablation:\n\n" + layers_table(target, labels.layer) + "\n";
   if (!finding.cause().empty()) text += fmt::format("Where to look: {}.\n\n", escape_markdown(finding.cause()));
+  // The form for bugs of torch.compile has this further field.
+  if (target.compiles) text += fmt::format("### Error logs\n\n{}\n", markdown_code(labels.observed, "text"));
   return text + fmt::format("### Versions\n\nPyTorch {}. Found by stridefuzz {} as {}.\n", escape_markdown(release),
                             STRIDEFUZZ_VERSION, escape_markdown(finding.id));
 }

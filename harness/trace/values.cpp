@@ -73,19 +73,6 @@ std::vector<uint8_t> bytes_of(const Values& values) {
   return bytes;
 }
 
-Real ulp_of(Real value, DType dtype) {
-  const FloatFormat format = format_of(dtype);
-  const int exponent = std::clamp(std::ilogb(static_cast<double>(value)), format.least_exponent, 1023);
-  return std::ldexp(1.0, exponent - format.fraction_bits);
-}
-
-Real rounded(Real value, DType dtype) {
-  if (!std::isfinite(value)) return value;
-  const Real ulp = ulp_of(value, dtype);
-  const Real nearest = std::rint(value / ulp) * ulp;
-  return std::abs(nearest) <= format_of(dtype).largest ? nearest : nearest * INFINITY;
-}
-
 bool is_finite(Element element) { return std::isfinite(element.real()) && std::isfinite(element.imag()); }
 
 bool is_infinite(Element element) { return std::isinf(element.real()) || std::isinf(element.imag()); }

@@ -8,7 +8,7 @@
 #include <string>
 #include <vector>
 
-#include "reference/model/dtype.h"
+#include "reference/model/small_float.h"
 
 namespace stridefuzz {
 
@@ -27,10 +27,6 @@ struct Values {
 Values values_in(std::span<const uint8_t> bytes, DType dtype);
 // Of a floating dtype. Each element is rounded to it.
 std::vector<uint8_t> bytes_of(const Values& values);
-
-// In a floating dtype: the distance between the numbers around `value`, and the nearest number or infinity.
-Real ulp_of(Real value, DType dtype);
-Real rounded(Real value, DType dtype);
 
 bool is_finite(Element element);
 bool is_infinite(Element element);

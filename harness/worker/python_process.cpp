@@ -52,7 +52,8 @@ std::string default_python() {
 }
 
 std::string find_python(const std::string& given, std::string_view option) {
-  const std::optional<fs::path> path = find_program(fs::is_directory(given) ? given + "/bin/python" : given);
+  const std::optional<fs::path> path =
+      find_program(fs::is_directory(fs::path(given) / "bin") ? given + "/bin/python" : given);
   if (!path) throw InputError(fmt::format("{} {}: there is no such program", option, given));
   return fs::absolute(*path);  // not resolved further: a virtual environment is a link
 }

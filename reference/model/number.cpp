@@ -131,6 +131,12 @@ void encode_part(double value, const Number& whole, DType real, uint8_t* bytes, 
   });
 }
 
+void encode_parts(const Number& value, DType dtype, uint8_t* bytes, uint8_t* defined) {
+  const DType part = part_dtype(dtype);
+  encode_part(value.re, value, part, bytes, defined);
+  if (is_complex(dtype)) encode_part(value.im, value, part, bytes + itemsize(part), defined + itemsize(part));
+}
+
 }  // namespace
 
 Number Number::of(int64_t integer) {
@@ -198,10 +204,16 @@ Number decode(DType dtype, const uint8_t* bytes, const uint8_t* defined) {
 }
 
 void encode(Number value, DType dtype, uint8_t* bytes, uint8_t* defined) {
-  const DType part = part_dtype(dtype);
-  value = cast(value, dtype);
-  encode_part(value.re, value, part, bytes, defined);
-  if (is_complex(dtype)) encode_part(value.im, value, part, bytes + itemsize(part), defined + itemsize(part));
+  encode_parts(cast(value, dtype), dtype, bytes, defined);
+}
+
+bool encode_given(Number value, DType dtype, uint8_t* bytes, uint8_t* defined) {
+  const auto holds = [&](double part) { return std::isfinite(part) && rounded(part, dtype) == part; };
+  const Number usual = cast(value, dtype);
+  const bool is_subnormal =
+      !usual.defined && value.defined && category(dtype) >= Category::Floating && holds(value.re) && holds(value.im);
+  encode_parts(is_subnormal ? value : usual, dtype, bytes, defined);
+  return usual.defined || is_subnormal;
 }
 
 }  // namespace stridefuzz

@@ -51,5 +51,7 @@ Number conjugated(Number value);
 // A cell's bytes, each beside a mask of its defined bits.
 Number decode(DType dtype, const uint8_t* bytes, const uint8_t* defined);
 void encode(Number value, DType dtype, uint8_t* bytes, uint8_t* defined);
+// As `encode`, but a subnormal keeps its bits too. False if the dtype does not hold the value.
+bool encode_given(Number value, DType dtype, uint8_t* bytes, uint8_t* defined);
 
 }  // namespace stridefuzz

@@ -26,6 +26,19 @@ FloatFormat format_of(DType dtype) {
   }
 }
 
+long double ulp_of(long double value, DType dtype) {
+  const FloatFormat format = format_of(dtype);
+  const int exponent = std::clamp(std::ilogb(static_cast<double>(value)), format.least_exponent, 1023);
+  return std::ldexp(1.0, exponent - format.fraction_bits);
+}
+
+long double rounded(long double value, DType dtype) {
+  if (!std::isfinite(value)) return value;
+  const long double ulp = ulp_of(value, dtype);
+  const long double nearest = std::rint(value / ulp) * ulp;
+  return std::abs(nearest) <= format_of(dtype).largest ? nearest : nearest * INFINITY;
+}
+
 double small_float_value(uint32_t bits, DType real) {
   const FloatFormat format = format_of(real);
   const uint32_t sign = sign_bit_of(real);

@@ -24,6 +24,10 @@ struct FloatFormat {
 // Of a floating dtype, or of the parts of a complex one.
 FloatFormat format_of(DType dtype);
 
+// In a floating dtype: the distance between the numbers around `value`, and the nearest number or infinity.
+long double ulp_of(long double value, DType dtype);
+long double rounded(long double value, DType dtype);
+
 double small_float_value(uint32_t bits, DType real);
 // The value must be NaN, an infinity or a number that the dtype holds. In a dtype without them, an infinity is NaN.
 uint32_t small_float_bits(double value, DType real);

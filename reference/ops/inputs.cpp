@@ -46,7 +46,8 @@ Tensor storage(Memory& memory, DType dtype, int64_t cells, const std::optional<S
   const bool repeats = values && !values->empty() && std::ssize(*values) < cells && cells > kMostListedCells;
   require(!values || repeats || std::ssize(*values) == cells, "wrong-number-of-values");
   for (size_t i = 0; values && i < values->size(); ++i) {
-    require(cast((*values)[i].number(), dtype).defined, "value-is-not-exact-in-dtype");
+    std::array<uint8_t, sizeof(Number)> unused{};
+    require(encode_given((*values)[i].number(), dtype, unused.data(), unused.data()), "value-does-not-fit-dtype");
   }
   const int64_t size = itemsize(dtype);
   require(exact_mul(cells, size) != kOverflow, "storage-size-overflows");
@@ -65,8 +66,8 @@ Tensor storage(Memory& memory, DType dtype, int64_t cells, const std::optional<S
       std::fill_n(&made.defined[i * size], size, 0xff);
       continue;
     }
-    encode(values ? (*values)[i].number() : default_value(dtype, made.index, i), dtype, &made.bytes[i * size],
-           &made.defined[i * size]);
+    encode_given(values ? (*values)[i].number() : default_value(dtype, made.index, i), dtype, &made.bytes[i * size],
+                 &made.defined[i * size]);
   }
   return {{{0}, {1}}, &made, dtype};
 }

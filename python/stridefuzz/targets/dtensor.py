@@ -16,17 +16,29 @@ STRIDEFUZZ_TARGET = {
     "ops": "batchable",
     "inputs": "unshared",
     "promises": ["values"],
-    "own_settings": {"placement": ["first", "last", "mixed", "replicate"]},
+    "own_settings": {"placement": ["first", "last", "mixed", "replicate", "broadcast", "all_reduce"]},
     "traits": ["warms up"],
 }
 
 STRIDEFUZZ_UNSUPPORTED = {Exception: "DTensor has rules for only some ops and placements, and says so"}
 
 
+def receive(x: torch.Tensor, collective: str) -> None:
+    """The first rank forgets the tensor's values, and gets them back from the second, in the same layout."""
+    if dist.get_rank() == 0:
+        x.zero_()
+    if collective == "broadcast":
+        dist.broadcast(x, src=1)
+    else:
+        dist.all_reduce(x)
+
+
 def distributed(x: torch.Tensor, mesh: Any, placement: str, position: int) -> Any:
     """The shard is a slice of the tensor, so it keeps its strides. Those of an odd size are uneven."""
     dims = {"first": 0, "last": x.dim() - 1, "mixed": position % max(x.dim(), 1)}
-    if placement == "replicate" or x.dim() == 0:
+    if placement in ("broadcast", "all_reduce"):
+        receive(x, placement)
+    if placement not in dims or x.dim() == 0:
         return DTensor.from_local(x, mesh, [Replicate()], shape=x.shape, stride=x.stride())
     dim = dims[placement]
     middle = (x.shape[dim] + 1) // 2
@@ -44,7 +56,8 @@ def run_rank(rank: int, store: str, f: Any, inputs: Any, placement: str, pipe: A
     try:
         given = [distributed(x, mesh, placement, i) for i, x in enumerate(inputs)]
         whole = tree_map_only(DTensor, lambda t: t.full_tensor(), (f(*given), given))
-        pipe.send_bytes(pickle.dumps(tree_map_only(torch.Tensor, lambda t: t.resolve_conj().clone(), whole)))
+        if rank == 0:
+            pipe.send_bytes(pickle.dumps(tree_map_only(torch.Tensor, lambda t: t.resolve_conj().clone(), whole)))
     except Exception as error:
         pipe.send_bytes(pickle.dumps(RuntimeError(f"{type(error).__name__}: {error}")))
     pipe.recv_bytes()  # the other rank may still be reading from this one

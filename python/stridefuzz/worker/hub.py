@@ -35,6 +35,8 @@ def in_child(body: Callable[[], object]) -> int:
     if pid == 0:
         try:
             body()
+        except SystemExit as ending:
+            os._exit(ending.code if isinstance(ending.code, int) else int(ending.code is not None))
         finally:
             os._exit(0)
     return pid
