@@ -27,7 +27,7 @@ def commands_in(page):
 class DocsTest(CommandCase):
     def run_page(self, page):
         for command, shown in commands_in(page):
-            for long, short in {**SHORTER, "/tmp/first": "first"}.items():
+            for long, short in SHORTER.items():
                 command = command.replace(long, short)
             _, *args = shlex.split(command, comments=True)
             if args[0] in ("test", "wheel"):
@@ -40,7 +40,7 @@ class DocsTest(CommandCase):
             with self.subTest(command):
                 self.assertIn(done.returncode, (0, 1) if shown else (int(args[0] == "repro"),), printed[-2000:])
                 for line in shown:
-                    self.assertIn(line.replace("/tmp/first", "first").partition("…")[0], printed)
+                    self.assertIn(line.partition("…")[0], printed)
 
     def test_the_commands_of_the_readme(self):
         self.run_page("README.md")
@@ -69,7 +69,9 @@ class DocsTest(CommandCase):
 
     def test_every_link_leads_somewhere(self):
         for page in [ROOT / "README.md", *ROOT.glob("docs/*.md"), *ROOT.glob("reports/**/README.md")]:
-            for path, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", page.read_text()):
+            for path, anchor in re.findall(
+                r"\]\((?!http)([^)#]*)#?([^)]*)\)", re.sub(r"(?s)```.*?```", "", page.read_text())
+            ):
                 with self.subTest(page=page.name, link=f"{path}#{anchor}"):
                     linked = page.parent / path if path else page
                     self.assertTrue(linked.exists())

@@ -24,6 +24,6 @@ def prepare(f):
         session = onnxruntime.InferenceSession(model.SerializeToString())
         given = dict(zip(program.graph_signature.user_inputs, inputs, strict=True))
         results = session.run(None, {each.name: given[each.name].numpy() for each in session.get_inputs()})
-        return [torch.from_numpy(result) for result in results]
+        return program.call_spec.out_spec.unflatten([torch.from_numpy(result) for result in results])
 
     return run

@@ -54,6 +54,8 @@ Symptom symptom_without_ops(const Program& program, const Divergence& divergence
   const bool lacks_a_check = (kind == Kind::Accepts || kind == Kind::ErrorClass) && !target.contract.demands(kind);
   // If a call goes wrong only after other calls of its op, a cache is at fault, and all ops share that.
   const bool is_cached = target.style != Style::Whole && has_setting(program, setting::kAgain);
+  // A program that relies on its example's strides goes wrong with any op.
+  const bool is_in_no_op = target.only_moves_results || target.follows(program, setting::kExample);
   // Batching rules are written for at least one example.
   const bool has_no_example = setting_of(program, setting::kExamples) == "0";
   if (has_no_example) symptom.reason = "no-example";
@@ -65,7 +67,7 @@ Symptom symptom_without_ops(const Program& program, const Divergence& divergence
                                 });
   if (is_after_a_write) symptom.reason = "a-write";
   if (has_no_example || is_after_a_write || is_half_done || is_resized_out || lacks_a_check || is_cached ||
-      symptom.reason == kTouchesMissingBytes) {
+      is_in_no_op || symptom.reason == kTouchesMissingBytes) {
     symptom.place = kSharedCode;
   } else if (kind == Kind::Refuses && tells_a_cause(divergence.origin)) {
     symptom.place = std::string(kRaised) + std::regex_replace(divergence.origin, std::regex(R"(:?\s+)"), ":");
@@ -80,7 +82,7 @@ Symptom symptom_without_ops(const Program& program, const Divergence& divergence
     using namespace setting;
     const bool by_key = key == kBetween || key == kExample || key == kSaved || key == kSizes;
     const bool by_value = key == kInputs || key == kComposed || is_of_one_target(key);
-    if (by_key || by_value)
+    if ((by_key || by_value) && target.has(key))
       symptom.reason += fmt::format("{}{}", symptom.reason.empty() ? "" : ",", by_key ? key : value);
   }
   return symptom;

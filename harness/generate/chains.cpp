@@ -26,7 +26,7 @@ ChainBuilder::ChainBuilder(Random& random, Draft& draft, const OpPool& pool, Sam
 // Sizes are often equal, so that a permuted tensor fits where the tensor itself does.
 Ints ChainBuilder::first_sizes() {
   Ints sizes;
-  for (int64_t rank = 1 + random_.weighted({10, 35, 23, 32}); rank > 0; --rank)
+  for (int64_t rank = 1 + random_.weighted({10, 35, 23, weight_of_four_dims_}); rank > 0; --rank)
     sizes.push_back(!sizes.empty() && random_.percent(35) ? sizes.back() : 1 + random_.weighted({6, 26, 30, 26, 12}));
   if (!random_.percent(25)) return sizes;
   // A tiled loop then has a partial tile in two dims at once.

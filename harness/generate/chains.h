@@ -21,6 +21,9 @@ class ChainBuilder {
   // Appends calls until the draft is full, or the tries run out. With `with_samples`, some have no rule.
   void extend(bool with_samples);
 
+  // For a target whose only layout beside the contiguous one is channels-last.
+  void prefer_four_dims() { weight_of_four_dims_ = 200; }
+
  private:
   enum Step : uint8_t { View, Write, Copy, WriteBack, Sampled };
 
@@ -38,6 +41,7 @@ class ChainBuilder {
   Draft& draft_;
   SamplePool* samples_;
   Probes probes_;
+  int weight_of_four_dims_ = 32;
   std::array<OpPool, WriteBack + 1> ruled_;  // by step
 };
 

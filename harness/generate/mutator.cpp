@@ -1,6 +1,7 @@
 #include "harness/generate/mutator.h"
 
 #include "harness/generate/editing.h"
+#include "harness/generate/reshaping.h"
 #include "harness/program/op_table.h"
 
 namespace stridefuzz {
@@ -31,6 +32,7 @@ Mutator::Mutator(OpPool pool, ProgramShape shape, SamplePool* samples, Probes pr
       samples_(samples),
       in_pool_(kMaxOps),
       chains_(random_, draft_, pool_, samples, std::move(probes)) {
+  if (shape.dense_inputs && !shape.in_any_order) chains_.prefer_four_dims();
   for (const Op* op : samples != nullptr ? samples->pool() : OpPool{}) in_pool_[op->index] = true;
   for (const Op* op : pool_) {
     in_pool_[op->index] = true;
@@ -60,7 +62,13 @@ const Program& Mutator::finish() {
   Program& program = draft_.program();
   if (shape_.chained) choose_returns(program);
   remove_unused_declarations(program);
-  return program;
+  return as_the_target_takes(program);
+}
+
+// The function would take any other input out of its flat storage, so the target would never see its layout.
+const Program& Mutator::as_the_target_takes(const Program& program) {
+  if (!shape_.dense_inputs) return program;
+  return lone_ = on_dense_inputs(program, shape_.in_any_order, random_);
 }
 
 // Returns enough for every call to matter, and by chance more.
@@ -113,7 +121,10 @@ const Program& Mutator::generate_chain(uint64_t seed) {
 const Program& Mutator::explore(uint64_t seed, const Program* parent, std::optional<Draw>& tried) {
   start(seed);
   // Where each call is seen by itself, a chain adds only operands that alias each other or come from a kernel.
-  const int64_t share_of_chains = shape_.longest_chain > shape_.most_calls ? 50 : shape_.chained ? 35 : 6;
+  const int64_t share_of_chains = shape_.dense_inputs                        ? 90
+                                  : shape_.longest_chain > shape_.most_calls ? 50
+                                  : shape_.chained                           ? 35
+                                                                             : 6;
   if (pool_.size() + samples_->pool().size() > 1 && random_.percent(share_of_chains)) {
     start_chain();
     int64_t room = 1 + random_.pick(shape_.longest_chain / 2);
@@ -128,7 +139,7 @@ const Program& Mutator::explore(uint64_t seed, const Program* parent, std::optio
     if (has_unruled_op(draft_.program())) return finish();
   }
   tried = samples_->next();
-  return lone_ = program_of(samples_->laid_out(*tried));
+  return as_the_target_takes(lone_ = program_of(samples_->laid_out(*tried)));
 }
 
 void Mutator::append_calls(int64_t count) {

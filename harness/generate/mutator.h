@@ -16,6 +16,9 @@ struct ProgramShape {
   bool chained = false;
   // Of a chain, in which all calls are valid. It is long only where the target runs the calls together.
   int longest_chain = 4;
+  // For a target that can be handed only such inputs: contiguous or channels-last ones, or those in any order.
+  bool dense_inputs = false;
+  bool in_any_order = false;
 };
 
 // A program that it returns is well formed, and is valid until the next call.
@@ -50,6 +53,7 @@ class Mutator {
 
   void start(uint64_t seed);
   const Program& finish();
+  const Program& as_the_target_takes(const Program& program);
   void append_calls(int64_t count);
   void append_chain(int64_t count);
   void start_chain();

@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "harness/generate/editing.h"
+#include "harness/generate/sample.h"
 #include "harness/program/printer.h"
 #include "reference/model/access.h"
 #include "reference/model/dense_strides.h"
@@ -145,7 +146,8 @@ Program on_plain_inputs(const Program& program, Budget budget) {
   return result_counts(plain, budget) == result_counts(program, budget) ? plain : program;
 }
 
-Program on_dense_inputs(const Program& program, Budget budget, Random& random) {
+Program on_dense_inputs(const Program& program, bool in_any_order, Random& random) {
+  const Budget budget = budget_for(program, Budget::small());
   Interpreter reference(budget);
   Program dense = program;
   int32_t inserted = 0;
@@ -155,7 +157,7 @@ Program on_dense_inputs(const Program& program, Budget budget, Random& random) {
     if (input == nullptr || has_overflowed(contiguous_layout(input->sizes)) || input->numel() > budget.elements)
       continue;
     Ints order = random.distinct(input->dim(), input->dim());
-    if (random.percent(90)) std::sort(order.begin(), order.end());
+    if (!in_any_order || random.flip()) std::sort(order.begin(), order.end());
     if (input->dim() == 4 && random.percent(65)) order = {0, 2, 3, 1};
     Tensor in_memory_order = *input;
     Layout layout{input->sizes, input->strides};

@@ -17,8 +17,9 @@ std::vector<Program> on_other_shapes(const Program& program, Budget budget);
 // The same program always gives the same ones.
 std::vector<Program> on_other_layouts(const Program& program, Budget budget);
 
-// Each input fills a storage of its own, and keeps its values. Mostly it is contiguous or channels-last.
-Program on_dense_inputs(const Program& program, Budget budget, Random& random);
+// Each input fills a storage of its own, and keeps its values. It is contiguous or channels-last, or else
+// `in_any_order`.
+Program on_dense_inputs(const Program& program, bool in_any_order, Random& random);
 
 // With every input contiguous, if the program stays valid so.
 Program on_plain_inputs(const Program& program, Budget budget);

@@ -32,6 +32,7 @@ constexpr Pace kBuilt{.candidates = 400, .batch = 16, .starting_inputs = 16, .sw
 
 void set_pace(Target& target) {
   constexpr int kLongestChain = 20;
+  constexpr int kLongestChainOfARuntime = 7;
   const bool is_whole = target.style == Style::Whole;
   target.pace = target.batches                    ? kBatched
                 : target.vectorizes               ? kBuilt
@@ -39,6 +40,10 @@ void set_pace(Target& target) {
                 : target.in_libtorch && !is_whole ? kFast
                                                   : kQuick;
   if (is_whole) target.pace.shape.longest_chain = kLongestChain;
+  target.pace.shape.dense_inputs = target.rebuilt == Rebuilt::AllButDense || target.rebuilt == Rebuilt::AllButFormats;
+  target.pace.shape.in_any_order = target.rebuilt == Rebuilt::AllButDense;
+  // Such a runtime has kernels for few ops and layouts, and one call that it lacks costs the whole chain.
+  if (target.pace.shape.dense_inputs && is_whole) target.pace.shape.longest_chain = kLongestChainOfARuntime;
   if (target.in_libtorch && target.source.empty()) target.linked_pace = kNative;
 }
 
@@ -80,11 +85,12 @@ Kind open_kind(std::string_view word, std::string_view key) {
 
 void read_traits(Target& target, const Words& traits) {
   const Words names{"in libtorch",  "compiles",       "warms up",     "shares graphs", "generates kernels",
-                    "leaks errors", "tracks strides", "orders views", "meets tags"};
+                    "leaks errors", "tracks strides", "orders views", "meets tags",    "moves results"};
   Contract& contract = target.contract;
-  const std::array flags{&target.in_libtorch,      &target.compiles,         &target.warms_up,
-                         &target.batches,          &target.vectorizes,       &target.leaks,
-                         &contract.tracks_strides, &contract.views_by_order, &contract.meets_declared_needs};
+  const std::array flags{&target.in_libtorch,       &target.compiles,         &target.warms_up,
+                         &target.batches,           &target.vectorizes,       &target.leaks,
+                         &contract.tracks_strides,  &contract.views_by_order, &contract.meets_declared_needs,
+                         &target.only_moves_results};
   for (bool* flag : flags) *flag = false;
   for (const std::string_view trait : traits) *flags[choice_of(trait, "traits", names)] = true;
 }
@@ -126,7 +132,8 @@ void read_entry(Target& target, std::string_view key, const nlohmann::json& valu
   if (key == "observed")
     target.style = static_cast<Style>(choice_of(word_in(value, key), key, {"calls", "gradients", "end"}));
   if (key == "inputs")
-    target.rebuilt = static_cast<Rebuilt>(choice_of(word_in(value, key), key, {"any", "unshared", "dense", "plain"}));
+    target.rebuilt =
+        static_cast<Rebuilt>(choice_of(word_in(value, key), key, {"any", "unshared", "dense", "formats", "plain"}));
   if (key == "turns")
     target.turns = static_cast<Turns>(choice_of(word_in(value, key), key, {"one", "shapes", "examples", "tangents"}));
   if (key == "ops") {

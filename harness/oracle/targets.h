@@ -19,7 +19,7 @@ enum class Style : uint8_t {
 };
 
 // Which inputs the function has to take out of their flat storage itself, since the target cannot be handed them.
-enum class Rebuilt : uint8_t { None, Sharing, AllButDense, AllButPlain };
+enum class Rebuilt : uint8_t { None, Sharing, AllButDense, AllButFormats, AllButPlain };
 
 // What the further calls of a function are, beside those that a case asks for.
 enum class Turns : uint8_t { None, Shapes, Examples, Tangents };
@@ -72,6 +72,7 @@ struct Target {
   bool batches = false;     // many programs in one compile
   bool leaks = false;       // one program's error can show in the next, so each gets a process of its own
   bool vectorizes = false;  // it generates and fuses kernels
+  bool only_moves_results = false;  // eager makes the calls, so no op is to blame
   Turns turns = Turns::None;
   std::vector<Setting> settings;  // of a case, that it follows and that a campaign varies
   Pace pace;

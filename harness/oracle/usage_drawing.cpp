@@ -67,8 +67,6 @@ void draw_usage(Program& program, const Target& target, Random& random) {
   if (target.name == "eager" && is_checked_op(*program.calls.back().op) && random.percent(8))
     set_setting(program, *setting_named(setting::kRows), "far");
   const Budget budget = budget_for(program, Budget::small());
-  // The function would take any other input out of its flat storage, so the target would never see its layout.
-  if (target.rebuilt == Rebuilt::AllButDense && random.percent(90)) program = on_dense_inputs(program, budget, random);
   const auto calls_that_run = [&] {
     return target.style == Style::Whole ? stage(program, target, budget).program.calls.size() : 0;
   };

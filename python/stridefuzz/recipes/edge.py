@@ -5,12 +5,14 @@ from typing import Any
 import torch
 from executorch.exir import to_edge_transform_and_lower
 from executorch.runtime import Runtime
+from torch.utils._pytree import tree_unflatten
 
 from stridefuzz.recipes.exporting import exported
 
 
 def on_executorch(f: Any, inputs: Any, partitioners: Any, **settings: str) -> Any:
-    edge = to_edge_transform_and_lower(exported(f, inputs, **settings), partitioner=partitioners)
+    whole = exported(f, inputs, **settings)
+    edge = to_edge_transform_and_lower(whole, partitioner=partitioners)
     lowered = edge.exported_program()
     if partitioners and not any("call_delegate" in str(node.target) for node in lowered.graph.nodes):
         raise NotImplementedError("the delegate takes none of the calls")
@@ -23,4 +25,4 @@ def on_executorch(f: Any, inputs: Any, partitioners: Any, **settings: str) -> An
     for spec, output in zip(specs, outputs):
         if spec.kind.name == "USER_INPUT_MUTATION":
             inputs[names.index(spec.target)].copy_(output)
-    return outputs[len(outputs) - len(lowered.graph_signature.user_outputs) :]
+    return tree_unflatten(outputs[len(outputs) - len(lowered.graph_signature.user_outputs) :], whole.call_spec.out_spec)

@@ -6,7 +6,7 @@ from stridefuzz.recipes.edge import on_executorch
 
 STRIDEFUZZ_TARGET = {
     "built_on": ["export"],
-    "inputs": "dense",
+    "inputs": "formats",
     "promises": ["values"],
     "settings": ["example"],
     "needs": {"executorch": "pip install 'stridefuzz[executorch]'"},

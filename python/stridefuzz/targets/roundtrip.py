@@ -19,7 +19,7 @@ STRIDEFUZZ_TARGET = {
         "format=safetensors": ["aliasing", "strides"],
         "format=export": ["aliasing", "strides"],
     },
-    "traits": [],
+    "traits": ["moves results"],
 }
 
 STRIDEFUZZ_UNSUPPORTED = {

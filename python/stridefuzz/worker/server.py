@@ -5,7 +5,6 @@ from __future__ import annotations
 import contextlib
 import faulthandler
 import functools
-import gc
 import importlib
 import importlib.util
 import logging
@@ -77,7 +76,6 @@ def start(request: Json) -> Json:
     faulthandler.disable()
     torch.set_num_threads(1)
     torch._C._set_check_sparse_tensor_invariants(True)  # a result is made dense, which trusts its indices
-    gc.set_threshold(100_000)  # compilers make many objects, and collecting often takes a tenth of their time
     guard_pages.path = request["guard_pages"]
     if request["libraries"]:
         before = kernels_for_the_cpu()
