@@ -13,6 +13,12 @@ from stridefuzz.importing.script import report_line
 from stridefuzz.wire import Json
 
 
+def has_own_torch_function(args: Any) -> bool:
+    return any(
+        type(arg) not in (torch.Tensor, torch.nn.Parameter) and hasattr(arg, "__torch_function__") for arg in args
+    )
+
+
 class StandIns:
     def __init__(self, recorder: Recorder) -> None:
         self.recorder = recorder
@@ -116,3 +122,5 @@ class StandIns:
             *path, name = place.partition(":")[2].split(".")
             setattr(functools.reduce(getattr, path, owners[place]), name, stand_in)
         self.watch_storages()
+        # Modules leave their fused kernels when they see a mode, and the recorder's must not change what runs.
+        torch.overrides.has_torch_function = has_own_torch_function  # type: ignore[attr-defined]

@@ -114,7 +114,10 @@ class Nudging(TorchFunctionMode):
     def __torch_function__(self, function: Any, types: Any, args: Any = (), kwargs: Any = None) -> Any:
         result = function(*args, **(kwargs or {}))
         is_from_nothing = not any(map(torch.is_tensor, tree_flatten((args, kwargs))[0]))
-        is_new = is_from_nothing or FILLS_AT_RANDOM.fullmatch(getattr(function, "__name__", ""))
+        name = getattr(function, "__name__", "")
+        # A cast down would round away the moves that its operand has had.
+        is_cast_down = name in ("half", "bfloat16", "to") and result.element_size() < args[0].element_size()
+        is_new = is_from_nothing or is_cast_down or FILLS_AT_RANDOM.fullmatch(name)
         if is_new and is_dense(result) and result.is_floating_point() and result.is_cpu and result.element_size() > 1:
             cells = cells_of(result)
             step = max(torch.finfo(cells.dtype).eps, max(4, len(cells) ** 0.5) * torch.finfo(torch.float32).eps)
