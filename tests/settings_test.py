@@ -6,6 +6,7 @@ from reproducers_test import fails
 PLANTED = SHIPPED.parent / "bench/regressions/usage"
 MATRIX = "s = storage(float32, 6); x = input(s, [2, 3], [3, 1]); "
 TRANSPOSED = "s = storage(float32, 6); x = input(s, [2, 3], [1, 2]); "
+SAVES_ITS_INPUT = "r = storage(float32, 6); w = input(r, [3, 2], [2, 1]); mm(x, w)"
 
 SPY = """import torch._dynamo
 
@@ -98,9 +99,8 @@ class SettingsTest(CommandCase):
         self.assertTrue(self.findings("new")[0]["public"])
 
     def test_bugs_of_pytorch_that_need_a_step_beside_the_call(self):
-        tail = "s = storage(float32, 6); x = input(s, [3, 2], [2, 1]); y = input(s, [2, 2], [2, 1], 2); "
         for target, setting, program in [
-            ("aot-eager", "inputs: views", tail + "mul_(x, 2); z = select(y, 0, 0); return z"),
+            ("inductor", "backward: contiguous; between: write-first", MATRIX + SAVES_ITS_INPUT),
             ("export", "example: contiguous", TRANSPOSED + "y = contiguous(x); view(y, [-1])"),
         ]:
             with self.subTest(setting):
@@ -110,7 +110,7 @@ class SettingsTest(CommandCase):
 
     def test_a_sound_program_agrees_under_every_setting(self):
         for target, settings in {
-            "aot-eager": ["inputs: parameters", "inputs: buffers", "backward: contiguous; between: write-first"],
+            "aot-eager": ["inputs: parameters", "inputs: buffers", "inputs: views-of-storage"],
             "export": ["inputs: constants", "saved: yes", "sizes: dynamic"],
             "vmap": ["composed: grad", "composed: jvp"],
         }.items():

@@ -187,6 +187,6 @@ class TargetsTest(CommandCase):
         )
 
     def test_a_target_that_cannot_run_says_why(self):
-        self.assertIn("No module named 'torch_xla'", self.stridefuzz("fuzz", "--target", "xla", code=3)[1])
+        self.assertIn("install that with: pip install torch-xla", self.stridefuzz("fuzz", "--target", "xla", code=3)[1])
         self.assertIn("has no such device", self.stridefuzz("fuzz", "--target", "device:toy", code=3)[1])
         self.assertIn("does not start", self.stridefuzz("fuzz", "--python", "/bin/false", code=3)[1])

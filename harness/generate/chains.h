@@ -25,14 +25,24 @@ class ChainBuilder {
   void prefer_four_dims() { weight_of_four_dims_ = 200; }
 
  private:
-  enum Step : uint8_t { View, Write, Copy, WriteBack, Sampled };
+  // The ops among which the next call is drawn.
+  struct Step {
+    OpPool ruled;
+    OpPool sampled;
+    int weight = 0;
+    bool writes_back = false;
+    std::optional<size_t> kind;  // in `times_made_`
+  };
 
   void declare_first_inputs();
   Ints first_sizes();
   std::optional<Operand> any_subject();
-  std::optional<int32_t> take(Step step, const Operand& subject, bool with_samples);
-  std::optional<int32_t> add_ruled(Step step, Ref subject);
-  std::optional<int32_t> add_sampled(const Operand& subject, bool must_write);
+  const Step* any_step(bool with_samples, bool has_a_kind);
+  std::span<int> times_made_after(Ref subject);
+  const Step* next_step(std::span<const int> times_made, bool with_samples);
+  std::optional<Operand> target_for(const Operand& source);
+  std::optional<Operand> in_another_rank(const Operand& subject);
+  std::optional<int32_t> take(const Step& step, std::optional<Operand> operand, bool with_samples, bool is_retry);
   bool keeps_values_defined(const Call& call) const;
   bool is_worth_keeping(int32_t position, const Operand& subject);
   void shrink_values();
@@ -42,7 +52,10 @@ class ChainBuilder {
   SamplePool* samples_;
   Probes probes_;
   int weight_of_four_dims_ = 32;
-  std::array<OpPool, WriteBack + 1> ruled_;  // by step
+  std::vector<Step> steps_;  // the first makes views
+  // How often each kind of call has followed each pair of kinds. The kinds are the computations, and a write.
+  static constexpr size_t kWrite = kComputationCount;
+  std::array<std::array<std::array<int, kWrite + 1>, kWrite + 1>, kWrite + 1> times_made_{};
 };
 
 }  // namespace stridefuzz

@@ -107,8 +107,7 @@ void Mutator::append_chain(int64_t count) {
 }
 
 void Mutator::start_chain() {
-  draft_.clear(
-      static_cast<int>(2 + random_.pick(1 + random_.between(shape_.longest_chain / 3, shape_.longest_chain - 2))));
+  draft_.clear(static_cast<int>(random_.between(2 + (shape_.longest_chain / 8), shape_.longest_chain)));
 }
 
 const Program& Mutator::generate_chain(uint64_t seed) {
@@ -122,7 +121,7 @@ const Program& Mutator::explore(uint64_t seed, const Program* parent, std::optio
   start(seed);
   // Where each call is seen by itself, a chain adds only operands that alias each other or come from a kernel.
   const int64_t share_of_chains = shape_.dense_inputs                        ? 90
-                                  : shape_.longest_chain > shape_.most_calls ? 50
+                                  : shape_.longest_chain > shape_.most_calls ? 65
                                   : shape_.chained                           ? 35
                                                                              : 6;
   if (pool_.size() + samples_->pool().size() > 1 && random_.percent(share_of_chains)) {

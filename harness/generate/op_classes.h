@@ -12,6 +12,25 @@ enum class OpClass : uint8_t { Other, View, Write, Copy, Relayout };
 
 OpClass class_of(const Op& op);
 
+// What the layers of models do. Compilers treat each of these apart, and fuse one with the next.
+enum class Computation : uint8_t {
+  Pointwise,
+  Reduction,
+  Product,
+  Convolution,
+  Norm,
+  Pooling,
+  Padding,
+  Indexing,
+  Rearranging,
+  Joining,
+  Other
+};
+inline constexpr size_t kComputationCount = static_cast<size_t>(Computation::Other) + 1;
+
+// Told by the op's tags and by the names of its parameters.
+Computation computation_of(const Op& op);
+
 // What twins have in common: "unfold" for unfold_copy.out, "add" for add_.Tensor.
 std::string stem_of(const Op& op);
 

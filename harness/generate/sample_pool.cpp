@@ -119,19 +119,23 @@ SamplePool::SamplePool(const OpPool& pool, const OpPool& trusting, RecordedSampl
 
 // Most overloads are rare, and compilers leave them to eager. PyTorch's own tags and modules tell which models use.
 void SamplePool::sort_ops() {
+  constexpr size_t kFewOps = 200;
+  constexpr size_t kWeightOfCommon = 16;
   for (const Op* op : pool_) {
     const Schema& schema = schema_of(*op);
     // Random values cannot be compared, nor can any that are computed from them.
     if (op->params.empty() || schema.has_tag("nondeterministic_seeded")) continue;
-    if (op->params[0].written) by_sort_[Writing].push_back(op);
-    if (entry_of(*op).is_favoured || is_of_the_load(*op)) by_sort_[Users].push_back(op);
+    const bool takes_a_tensor = type_of(op->params[0].role) == ArgType::Ref;
+    if (op->params[0].written && takes_a_tensor) sorts_.writing.push_back(op);
+    if (entry_of(*op).is_favoured || is_of_the_load(*op)) sorts_.of_the_user.push_back(op);
     if (std::ranges::any_of(op->params, &Param::is_out)) continue;
-    by_sort_[Any].push_back(op);
-    if (schema.has_tag("core") || schema.has_tag("reduction"))
-      by_sort_[schema.has_tag("pointwise") ? Pointwise : Core].push_back(op);
-    if (std::ranges::binary_search(recorded_.of_modules, op)) by_sort_[OfModules].push_back(op);
+    const bool is_common =
+        schema.has_tag("core") || schema.has_tag("reduction") || std::ranges::binary_search(recorded_.of_modules, op);
+    const Computation own = is_common || pool_.size() < kFewOps ? computation_of(*op) : Computation::Other;
+    // The common ones among the rest would otherwise be lost among thousands.
+    OpPool& ops = sorts_.computing[static_cast<size_t>(own)];
+    ops.insert(ops.end(), is_common && own == Computation::Other ? kWeightOfCommon : 1, op);
   }
-  std::erase_if(by_sort_[Writing], [](const Op* op) { return type_of(op->params[0].role) != ArgType::Ref; });
 }
 
 SamplePool::Entry& SamplePool::entry_of(const Op& op) {
@@ -337,13 +341,9 @@ Sample SamplePool::laid_out(Draw draw) const {
   return std::move(draw.sample);
 }
 
-std::optional<Sample> SamplePool::call_on(const Tensor& tensor, bool must_write, Random& random) {
+std::optional<Sample> SamplePool::call_on(const Tensor& tensor, const Op& op, Random& random) {
   constexpr int kSamplesTried = 8;
-  auto sort = must_write ? Writing : static_cast<Sort>(random.weighted({20, 42, 22, 6, 10}));
-  if (!must_write && !by_sort_[Users].empty() && random.percent(30)) sort = Users;
-  const OpPool& ops = by_sort_[by_sort_[sort].empty() && !must_write ? Any : sort];
-  if (ops.empty()) return std::nullopt;
-  Entry& entry = entry_of(*ops[random.pick(std::ssize(ops))]);
+  Entry& entry = entry_of(op);
   const bool takes_valid = recorded_for(entry).empty() || (!entry.valid.empty() && random.flip());
   const std::vector<Sample>& samples = takes_valid ? entry.valid : recorded_for(entry);
   if (samples.empty() || !takes_any_operands(*entry.op) || !tends_to_run(*entry.op, random)) return std::nullopt;

@@ -6,6 +6,7 @@
 #include <functional>
 #include <queue>
 
+#include "harness/generate/op_classes.h"
 #include "harness/generate/random.h"
 #include "harness/generate/sample.h"
 
@@ -55,8 +56,15 @@ class SamplePool {
   Draw next_of(const Op& op);
   Sample laid_out(Draw draw) const;
 
+  // The ops that chains draw from.
+  struct Sorts {
+    std::array<OpPool, kComputationCount> computing;
+    OpPool writing;
+    OpPool of_the_user;
+  };
+  const Sorts& sorts() const { return sorts_; }
   // A call that may take the tensor for its first operand, with random layouts for its others.
-  std::optional<Sample> call_on(const Tensor& tensor, bool must_write, Random& random);
+  std::optional<Sample> call_on(const Tensor& tensor, const Op& op, Random& random);
   // One op that the target does not support costs a whole program, so the ops of such programs are drawn less often.
   void learn_from_chain(const Program& program, bool has_run);
   float chance_to_run(const Program& program) const;
@@ -96,9 +104,6 @@ class SamplePool {
     int64_t chains_run = 1;
   };
 
-  // The sorts of op that a chain draws from.
-  enum Sort : uint8_t { Pointwise, Core, OfModules, Writing, Any, Users, SortCount };
-
   void sort_ops();
   Entry& entry_of(const Op& op);
   const std::vector<Sample>& recorded_for(Entry& entry);
@@ -124,7 +129,7 @@ class SamplePool {
   int64_t cost_of_others_ = 1;  // of a turn of an op that no script calls
   std::deque<const Op*> closer_looks_;
   std::deque<std::pair<const Op*, Lead>> fresh_leads_;  // once for each turn
-  std::array<OpPool, SortCount> by_sort_;
+  Sorts sorts_;
 };
 
 }  // namespace stridefuzz

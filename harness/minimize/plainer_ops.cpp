@@ -109,6 +109,12 @@ void offer_plainer_ops(const Program& program, Budget budget, size_t first_fixed
     };
     for (Call& plain : std::cmp_less(i, first_fixed) ? class_calls(call) : std::vector<Call>{})
       offer_with(std::move(plain));
+    // What goes wrong may be an operand, which any call would then show.
+    if (&call == &program.calls.back() && std::cmp_less(i, first_fixed)) {
+      for_each_operand(call, [&](Ref ref) {
+        if (ref != subject_of(call)) offer_with(make_call(op_named("clone"), {ref}));
+      });
+    }
     if (!call.op->has_rule()) continue;
     const std::string stem = stem_of(*call.op);
     for (const Op& op : all_ops()) {
