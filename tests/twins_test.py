@@ -60,6 +60,11 @@ class CustomOpsTest(CommandCase):
                         finding = found.get((op, kind)) or found[op, "out-of-bounds"]
                         self.assertTrue(fails(self.out / finding["python"]), op)
 
+    def test_an_empty_out_of_the_wrong_size_may_be_refused(self):
+        body = "s = storage(float32, 2); x = input(s, [2], [1]); r = storage(float32, 0); o = input(r, [0], [1]); "
+        self.stridefuzz("replay", self.case("out", body + "pyops::right_out(x, out=o)"), "--load", PYTHON_OPS, code=3)
+        self.assertEqual(self.summary()["findings"], [])
+
     def test_a_finding_opens_without_its_library_and_is_fixed_with_the_op(self):
         library = self.write("ops.py", PYTHON_OPS.read_text())
         case = self.case("custom", TRANSPOSED + "torch.ops.pyops.assumes_contiguous(y)")

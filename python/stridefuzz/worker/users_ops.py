@@ -73,7 +73,9 @@ def refuses_only_emptiness(op: Any, args: Any, kwargs: Any) -> bool:
     def filled(tensor: torch.Tensor, size: int) -> torch.Tensor:
         return tensor.detach().clone() if tensor.numel() else tensor.new_zeros([n or size for n in tensor.shape])
 
-    for size in (1, 2) if any(tensor.numel() == 0 for tensor in tensors_among((args, kwargs))) else ():
+    # A size that another dim has, or one that broadcasts, could mend a call whose sizes do not fit each other.
+    sizes = {size for tensor in tensors_among((args, kwargs)) for size in tensor.shape}
+    for size in [size for size in (2, 4, 3, 6, 8, 5) if size not in sizes and 0 in sizes][:2]:
         with contextlib.suppress(Exception):
             other_args, other_kwargs = tree_map_only(torch.Tensor, functools.partial(filled, size=size), (args, kwargs))
             op(*other_args, **other_kwargs)
