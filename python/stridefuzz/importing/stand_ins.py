@@ -123,4 +123,4 @@ class StandIns:
             setattr(functools.reduce(getattr, path, owners[place]), name, stand_in)
         self.watch_storages()
         # Modules leave their fused kernels when they see a mode, and the recorder's must not change what runs.
-        torch.overrides.has_torch_function = has_own_torch_function  # type: ignore[attr-defined]
+        torch.overrides.has_torch_function = has_own_torch_function

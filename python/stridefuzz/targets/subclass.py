@@ -18,32 +18,34 @@ STRIDEFUZZ_TARGET = {
 
 
 class Wrapper(torch.Tensor):
-    inner: torch.Tensor
+    wrapped: torch.Tensor
     __torch_function__ = torch._C._disabled_torch_function_impl  # type: ignore[assignment]
 
-    def __new__(cls, inner: torch.Tensor, sizes: Any = None, strides: Any = None) -> Any:
-        sizes, strides = (inner.shape, inner.stride()) if sizes is None else (sizes, strides)
-        layout = {"strides": strides, "storage_offset": inner.storage_offset()}
-        made: Any = torch.Tensor._make_wrapper_subclass(cls, sizes, dtype=inner.dtype, device=inner.device, **layout)
-        made.inner = inner
+    def __new__(cls, wrapped: torch.Tensor, sizes: Any = None, strides: Any = None) -> Any:
+        sizes, strides = (wrapped.shape, wrapped.stride()) if sizes is None else (sizes, strides)
+        layout = {"strides": strides, "storage_offset": wrapped.storage_offset()}
+        made: Any = torch.Tensor._make_wrapper_subclass(
+            cls, sizes, dtype=wrapped.dtype, device=wrapped.device, **layout
+        )
+        made.wrapped = wrapped
         return made
 
     def __repr__(self) -> str:  # type: ignore[override]
-        return f"Wrapper({self.inner})"
+        return f"Wrapper({self.wrapped})"
 
     def __tensor_flatten__(self) -> Any:
-        return ["inner"], None
+        return ["wrapped"], None
 
     @staticmethod
     def __tensor_unflatten__(parts: Any, _: Any, sizes: Any, strides: Any) -> Any:
-        return Wrapper(parts["inner"], sizes, strides)
+        return Wrapper(parts["wrapped"], sizes, strides)
 
     @classmethod
     def __torch_dispatch__(cls, op: Any, types: Any, args: Any = (), kwargs: Any = None) -> Any:  # type: ignore[override]
-        own_args, own_kwargs = tree_map_only(Wrapper, lambda t: t.inner, (args, kwargs or {}))
+        own_args, own_kwargs = tree_map_only(Wrapper, lambda t: t.wrapped, (args, kwargs or {}))
         results = tree_map_only(torch.Tensor, Wrapper, op(*own_args, **own_kwargs))
         if any(
-            t.inner.is_conj() or t.inner.is_neg()
+            t.wrapped.is_conj() or t.wrapped.is_neg()
             for t in torch.utils._pytree.tree_leaves(results)
             if isinstance(t, Wrapper)
         ):
@@ -52,7 +54,7 @@ class Wrapper(torch.Tensor):
 
 
 def unwrapped(t: Wrapper) -> torch.Tensor:
-    return t.inner if t.shape == t.inner.shape else t.inner.new_zeros(t.shape)
+    return t.wrapped if t.shape == t.wrapped.shape else t.wrapped.new_zeros(t.shape)
 
 
 def prepare(f: Any, under: str = "eager") -> Any:
