@@ -114,7 +114,8 @@ class SettingsTest(CommandCase):
             "export": ["inputs: constants", "saved: yes", "sizes: dynamic"],
             "vmap": ["composed: grad", "composed: jvp"],
         }.items():
-            cases = [self.case(str(i), f"{each}; {TRANSPOSED}neg(x)", target) for i, each in enumerate(settings)]
+            program = TRANSPOSED + ("y = input(s, [3], [1], 2); sub(x, y)" if target == "aot-eager" else "neg(x)")
+            cases = [self.case(str(i), f"{each}; {program}", target) for i, each in enumerate(settings)]
             self.stridefuzz("replay", *cases, "--known", "none")
             self.assertEqual((self.summary()["findings"], self.summary()["targets"][0]["calls"]), ([], len(cases)))
 

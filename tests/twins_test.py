@@ -148,6 +148,15 @@ class AtenTest(CommandCase):
         found = {finding["op"] for finding in self.findings("new")}
         self.assertEqual(found, {"kron", "median.dim", "avg_pool3d.out", "huber_loss.out"})
 
+    def test_what_an_op_may_leave_unwritten_agrees_whatever_it_held(self):
+        for dtype in ("bfloat16", "float16", "float32", "uint8"):
+            storage = f"s = storage({dtype}, 256, values={list(range(256))}); "
+            self.case(f"cases/{dtype}", storage + "x = input(s, [100], [2]); empty.out([1, 120], out=x)")
+            self.case(
+                f"cases/short-{dtype}", f"s = storage({dtype}, 3); x = input(s, [2], [2]); empty.out([63], out=x)"
+            )
+        self.stridefuzz("replay", "cases", "--known", "none")
+
     def test_only_a_stable_sort_promises_the_order_of_ties(self):
         for stable, excuses in [("None", 1), ("True", 0)]:
             out = "v = empty([17]); o = storage(int64, 17); i = input(o, [17], [1]); "

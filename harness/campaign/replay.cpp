@@ -69,7 +69,7 @@ std::vector<Loaded> regressions_for_targets(const Run& run, const std::vector<fs
     };
     if (std::none_of(cases.begin(), cases.end(), is_same)) cases.push_back(std::move(more));
   }
-  const std::vector<const Target*> targets = run.targets();
+  const std::vector<const Target*>& targets = run.targets();
   std::erase_if(cases, [&](const Loaded& loaded) {
     const std::string& own = loaded.parsed.labels.target;
     const bool is_new = run.options().targets.empty() && loaded.path.parent_path() == new_folder(run.options().corpus);

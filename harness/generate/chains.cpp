@@ -87,7 +87,8 @@ const ChainBuilder::Step* ChainBuilder::any_step(bool with_samples, bool has_a_k
   int64_t total = 0;
   for (const Step& step : steps_) {
     if ((step.ruled.empty() && (!with_samples || step.sampled.empty())) || (has_a_kind && !step.kind)) continue;
-    if (random_.pick(total += step.weight) < step.weight) chosen = &step;
+    total += step.weight;
+    if (random_.pick(total) < step.weight) chosen = &step;
   }
   return chosen;
 }

@@ -66,9 +66,8 @@ const Program& Mutator::finish() {
 }
 
 // The function would take any other input out of its flat storage, so the target would never see its layout.
-const Program& Mutator::as_the_target_takes(const Program& program) {
-  if (!shape_.dense_inputs) return program;
-  return lone_ = on_dense_inputs(program, shape_.in_any_order, random_);
+const Program& Mutator::as_the_target_takes(Program& program) {
+  return shape_.dense_inputs ? lone_ = on_dense_inputs(program, shape_.in_any_order, random_) : program;
 }
 
 // Returns enough for every call to matter, and by chance more.

@@ -53,7 +53,7 @@ class Mutator {
 
   void start(uint64_t seed);
   const Program& finish();
-  const Program& as_the_target_takes(const Program& program);
+  const Program& as_the_target_takes(Program& program);
   void append_calls(int64_t count);
   void append_chain(int64_t count);
   void start_chain();

@@ -73,9 +73,9 @@ size_t choice_of(std::string_view word, std::string_view key, const Words& choic
   return found - choices.begin();
 }
 
-const nlohmann::json& dict_in(const nlohmann::json& json, std::string_view key) {
+auto items_in(const nlohmann::json& json, std::string_view key) {
   if (!json.is_object()) reject(key, "a dict", json);
-  return json;
+  return json.items();
 }
 
 Kind open_kind(std::string_view word, std::string_view key) {
@@ -102,7 +102,7 @@ std::string_view own_key(const Target& target, std::string_view key) {
 }
 
 void read_own_settings(Target& target, const nlohmann::json& settings) {
-  for (const auto& [key, values] : dict_in(settings, "own_settings").items()) {
+  for (const auto& [key, values] : items_in(settings, "own_settings")) {
     const Setting& own = target.settings.emplace_back(own_key(target, key), words_in(values, key));
     const auto is_plain = [&](std::string_view value) {
       Program any;
@@ -114,7 +114,7 @@ void read_own_settings(Target& target, const nlohmann::json& settings) {
 }
 
 void read_waivers(Target& target, const nlohmann::json& waivers) {
-  for (const auto& [when, kinds] : dict_in(waivers, "waives").items()) {
+  for (const auto& [when, kinds] : items_in(waivers, "waives")) {
     const auto own = std::ranges::find(target.settings, own_key(target, when.substr(0, when.find('='))), &Setting::key);
     if (own == target.settings.end()) reject("waives", "one of own_settings and its value, as in format=pickle", when);
     const size_t value = choice_of(when.substr(when.find('=') + 1), "waives", own->values);
@@ -142,7 +142,7 @@ void read_entry(Target& target, std::string_view key, const nlohmann::json& valu
     target.takes = op_sets()[choice_of(word_in(value, key), key, names)].second;
   }
   if (key == "needs") {
-    for (const auto& [module, how] : dict_in(value, key).items()) target.needs[module] = word_in(how, key);
+    for (const auto& [module, how] : items_in(value, key)) target.needs[module] = word_in(how, key);
   }
   if (key == "settings") {
     Words keys;

@@ -86,7 +86,7 @@ std::string ScriptRun::use(const std::optional<TargetSource>& source) {
 }
 
 std::string ScriptRun::prepared(const Task& task) {
-  const std::string function = use(wrapper_on(target_, task, request_.form));
+  std::string function = use(wrapper_on(target_, task, request_.form));
   const std::string_view kind = setting_of(program_, setting::kInputs);
   // The short forms declare their inputs as views already.
   if (!target_.follows(program_, setting::kInputs) || (kind.starts_with("views") && !is_full())) return function;

@@ -115,7 +115,7 @@ std::optional<std::string> call_source(const Call& call, const Names& names, Scr
   return std::regex_replace(called, std::regex(R"(^torch\.Tensor\.(\w+)\((\w+)(, |(?=\))))"), "$2.$1(");
 }
 
-std::string recipe_for_script(Host host, bool trains) {
+std::string recipe_for_script(const Host& host, bool trains) {
   const Target& target = host.target;
   std::string recipe = host.is_libtorch && target.name == "functionalize" ? recipe_named("functional_tensors")
                                                                           : recipe_of(target, host.device);
@@ -154,7 +154,7 @@ std::optional<TargetSource> wrapper_on(const Target& target, const Task& task, S
   return {{fmt::format("prepare(f{})", settings), "", as_part_of_script(recipe_of(target)) + "\n\n"}};
 }
 
-std::string calling_on(Host host, ScriptForm form, const Task& task, size_t turn, const std::string& function,
+std::string calling_on(const Host& host, ScriptForm form, const Task& task, size_t turn, const std::string& function,
                        std::span<const std::string> inputs, bool returns_bare) {
   const Target& target = host.target;
   const Program& program = task.turns[turn].program;
@@ -173,7 +173,7 @@ std::string calling_on(Host host, ScriptForm form, const Task& task, size_t turn
   return text + fmt::format("result = {}({})\n", function, given);
 }
 
-TargetSource block_on(Host host, ScriptForm form) {
+TargetSource block_on(const Host& host, ScriptForm form) {
   const Target& target = host.target;
   if (form == ScriptForm::Full || target.name == "eager" || target.name == "decomp") return {};
   if (!target.file.empty()) throw NoSuchScript{};

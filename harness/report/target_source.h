@@ -34,7 +34,7 @@ struct Host {
 };
 
 // All that the full form needs to run the program there.
-std::string recipe_for_script(Host host, bool trains);
+std::string recipe_for_script(const Host& host, bool trains);
 
 // One of python/stridefuzz/recipes, as a part of a script.
 std::string recipe_for_script(std::string_view name);
@@ -44,11 +44,11 @@ std::optional<TargetSource> wrapper_on(const Target& target, const Task& task, S
 
 // The statements that call such a function on the inputs in this turn, and leave what it returns in `result`. For a
 // transform, `other_turn` is the list of the inputs that another turn has.
-std::string calling_on(Host host, ScriptForm form, const Task& task, size_t turn, const std::string& function,
+std::string calling_on(const Host& host, ScriptForm form, const Task& task, size_t turn, const std::string& function,
                        std::span<const std::string> inputs, bool returns_bare);
 
 // "with FakeTensorMode():", for a target that takes calls one by one. Its code is empty if they need no block.
-TargetSource block_on(Host host, ScriptForm form);
+TargetSource block_on(const Host& host, ScriptForm form);
 
 // "torch._refs.roll"
 std::optional<TargetSource> decomposition_of(const Op& op, ScriptForm form);

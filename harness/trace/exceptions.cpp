@@ -207,8 +207,11 @@ std::string_view why_values_are_free(const Call& call, std::optional<size_t> out
            });
   };
   std::string_view reason = output ? why_output_is_free(op, *output) : "";
-  const Arg* stable = argument_named(call, "stable");
-  if (reason.empty() && (stable == nullptr || *stable != Arg(true))) reason = reason_for(op, "ties", is_tied);
+  const auto asks_for = [&](std::string_view flag) {
+    const Arg* arg = argument_named(call, flag);
+    return arg != nullptr && *arg == Arg(true);
+  };
+  if (reason.empty() && !asks_for("stable") && !asks_for("accumulate")) reason = reason_for(op, "ties", is_tied);
   return reason.empty() && threads > 1 ? reason_for(op, "races", is_tied) : reason;
 }
 

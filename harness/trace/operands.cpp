@@ -77,8 +77,11 @@ Snapshot padded(Snapshot twin) {
 
 Snapshot with_other_outs(Snapshot twin) {
   for (TensorState& operand : twin.tensors) {
-    if (operand.is_out())
-      operand.storage.own(std::vector<uint8_t>(operand.storage.nbytes, operand.dtype == DType::Bool ? 1 : 0x40));
+    if (!operand.is_out()) continue;
+    // Any one value might be what an element holds already. In a float, this is the top bit of the exponent.
+    std::vector<uint8_t> bytes(operand.storage.bytes.begin(), operand.storage.bytes.end());
+    for (uint8_t& byte : bytes) byte ^= operand.dtype == DType::Bool ? 1 : 0x40;
+    operand.storage.own(std::move(bytes));
   }
   return twin;
 }

@@ -80,10 +80,11 @@ PythonProcess::PythonProcess(const Python& python, std::string_view module, Need
   const auto run_module = [&](Channel& channel) {
     // The folder takes the place of the working directory, which might hold a checkout of PyTorch.
     // Importing and compiling make many objects, and collecting them often would take a third of that time.
-    execute({executable, "-c",
-             "import gc, runpy, sys; gc.set_threshold(300_000); sys.path[0] = sys.argv.pop(1); "
-             "runpy.run_module(sys.argv.pop(1), run_name='__main__')",
-             folder() / "python", fmt::format("stridefuzz.{}", module), std::to_string(channel.fd())},
+    const std::string start =
+        "import gc, runpy, sys; gc.set_threshold(300_000); sys.path[0] = sys.argv.pop(1); "
+        "runpy.run_module(sys.argv.pop(1), run_name='__main__')";
+    execute({executable, "-c", start, folder() / "python", fmt::format("stridefuzz.{}", module),
+             std::to_string(channel.fd())},
             environment, channel);
   };
   if (python.code != Code::Reports) {
