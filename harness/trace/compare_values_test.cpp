@@ -108,6 +108,18 @@ TEST(CompareValues, ASumThatSwallowsNudgesMayBeReordered) {
   EXPECT_EQ(verdict_on(input, sum, drops_one).wrong, at_element(0));
 }
 
+TEST(CompareValues, StepsGetThroughALongSumOfShiftedNumbers) {
+  const auto shifted_sum = [](float error) -> Kernel {
+    return [=](const Floats& x, uint64_t /*seed*/) {
+      return Floats{static_cast<float>(std::accumulate(x.begin(), x.end(), 0.0) + 0x1.8p26) - 0x1.8p26F + error};
+    };
+  };
+  std::vector<Element> elements;
+  for (int i = 0; i < 4096; ++i) elements.emplace_back(i % 2 == 0 ? 1.5 : -1.5);
+  EXPECT_EQ(verdict_on(floats(elements), shifted_sum(0), shifted_sum(8), true).excuse, Excused::Envelope);
+  EXPECT_EQ(verdict_on(floats(elements), shifted_sum(0), shifted_sum(200), true).wrong, at_element(0));
+}
+
 Kernel dropout(double chance, uint64_t stream) {
   return [=](Floats x, uint64_t seed) {
     std::mt19937_64 random((seed * 1000) + stream);

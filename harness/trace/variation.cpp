@@ -35,13 +35,18 @@ void change_parts(Values& values, Change change) {
 Values varied(Values values, const Variation& variation, size_t operand, int64_t terms) {
   if (variation.move != Variation::Move::None) {
     std::mt19937_64 random((variation.draw << 16) + operand);
-    const auto most = static_cast<int64_t>(most_ulps(values.dtype, variation.move, terms));
+    auto most = static_cast<int64_t>(most_ulps(values.dtype, variation.move, terms));
     const Real tiny = ulp_of(0x1p-14, values.dtype);
+    // Steps in all directions cancel in a long sum, and leave it as it was. Their mean must vary too.
+    const bool is_to_one_side = variation.move == Variation::Move::LongStep && variation.draw % 3 == 0;
+    if (is_to_one_side) most = drawn_between(random, most / 4, most);
     change_parts(values, [&](Real part) {
-      const auto ulps =
-          static_cast<Real>(variation.sign * (variation.draw == 0 ? most : drawn_between(random, -most, most)));
+      const auto drawn = static_cast<Real>(variation.draw == 0 ? most : drawn_between(random, -most, most));
+      const Real ulps = variation.sign * drawn;
       if (part == 0) return variation.move == Variation::Move::NudgeWithZeros ? ulps * tiny : part;
-      return std::isfinite(part) ? part + (ulps * std::copysign(ulp_of(part, values.dtype), part)) : part;
+      if (!std::isfinite(part)) return part;
+      const Real ulp = ulp_of(part, values.dtype);
+      return part + (is_to_one_side ? variation.sign * std::abs(drawn) * ulp : ulps * std::copysign(ulp, part));
     });
   }
   if (variation.in_float64) values.dtype = is_complex(values.dtype) ? DType::Complex128 : DType::Float64;

@@ -11,7 +11,7 @@ struct Variation {
     Nudge,           // each number but 0 by a few ulps, which are never finer than float32's
     NudgeWithZeros,  // and 0 to a tiny number, which breaks ties among zeros
     Step,            // by about a part in 256, which changes how every later step of the op rounds
-    LongStep,        // by about a part in 32
+    LongStep,        // by about a part in 32, and in some draws all upward
   };
 
   Move move = Move::None;
