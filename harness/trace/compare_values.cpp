@@ -271,9 +271,9 @@ class ValueComparison {
   void repeat_in_float64() {
     const auto may_be_mended = [&](const Suspect& suspect) {
       const Element seen = seen_at(suspect.place);
-      // One that has reached zero stays there, even if the whole product overflows.
-      const bool has_vanished =
-          seen == Element{} && std::ssize(trial_.right[suspect.place.output].elements) < trial_.most_elements;
+      // In float16 a part of it may reach zero although the whole overflows. Zero times an infinity is NaN.
+      const bool has_vanished = dtype_of(suspect) == DType::Float16 && (seen == Element{} || std::isnan(seen.real())) &&
+                                std::ssize(trial_.right[suspect.place.output].elements) < trial_.most_elements;
       return may_be_out_of_range(seen, dtype_of(suspect)) && (suspect.of_rounding.has_finite_values() || has_vanished);
     };
     if (std::ranges::none_of(suspects_, may_be_mended)) return;

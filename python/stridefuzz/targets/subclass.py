@@ -22,6 +22,8 @@ class Wrapper(torch.Tensor):
     __torch_function__ = torch._C._disabled_torch_function_impl  # type: ignore[assignment]
 
     def __new__(cls, wrapped: torch.Tensor, sizes: Any = None, strides: Any = None) -> Any:
+        if wrapped.is_conj() or wrapped.is_neg():
+            raise NotImplementedError("the wrapper does not mirror the conjugate and negative bits")
         sizes, strides = (wrapped.shape, wrapped.stride()) if sizes is None else (sizes, strides)
         layout = {"strides": strides, "storage_offset": wrapped.storage_offset()}
         made: Any = torch.Tensor._make_wrapper_subclass(
@@ -44,12 +46,6 @@ class Wrapper(torch.Tensor):
     def __torch_dispatch__(cls, op: Any, types: Any, args: Any = (), kwargs: Any = None) -> Any:  # type: ignore[override]
         own_args, own_kwargs = tree_map_only(Wrapper, lambda t: t.wrapped, (args, kwargs or {}))
         results = tree_map_only(torch.Tensor, Wrapper, op(*own_args, **own_kwargs))
-        if any(
-            t.wrapped.is_conj() or t.wrapped.is_neg()
-            for t in torch.utils._pytree.tree_leaves(results)
-            if isinstance(t, Wrapper)
-        ):
-            raise NotImplementedError("the wrapper does not mirror the conjugate and negative bits")
         return return_and_correct_aliasing(op, args, kwargs or {}, results)
 
 
