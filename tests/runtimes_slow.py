@@ -60,7 +60,9 @@ class RuntimesTest(CommandCase):
 
     def test_openvino_as_a_back_end(self):
         self.loads = ["--load", EXAMPLES / "openvino_backend.py"]
-        self.assert_agrees(MATRIX + "add(x, x)", "compile:ov")
+        self.assert_agrees(MATRIX + "y = add(x, x); mul(y, x)", "compile:ov")
+        # OpenVINO leaves a graph of one call to eager.
+        self.stridefuzz("replay", self.case("none", MATRIX + "add(x, x)", "compile:ov"), code=3)
         writes = "t = mul(x, 1); v = select(t, 0, -1); m = amax(t, [0], True); sub_(t, m); return v"
         self.assert_wrong(MATRIX + writes, "compile:ov")
 
