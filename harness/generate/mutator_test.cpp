@@ -131,6 +131,19 @@ TEST(Chains, AreValidAndReadTensorsTwiceAndWriteBackWhatTheyComputed) {
   EXPECT_GT(written_back, 15);
 }
 
+TEST(Chains, ASampleIsNotFittedToSizesThatNoMemoryHolds) {
+  Sample sample{{&op_named("add.Tensor"), {}}};
+  for (int i = 0; i < 2; ++i) sample.add({2, 3}, DType::Float32, {{1}});
+  const auto is_fitted_to = [&](const Ints& sizes) {
+    Tensor expanded;
+    static_cast<Layout&>(expanded) = {sizes, {0, 0}};
+    expanded.dtype = DType::Float32;
+    return fitted_to(sample, expanded, kLeastSizeInArguments).has_value();
+  };
+  EXPECT_TRUE(is_fitted_to({5, 7}));
+  for (const int64_t rows : {0, 1, 1 << 20}) EXPECT_FALSE(is_fitted_to({rows, int64_t{1} << 60})) << rows;
+}
+
 TEST(Draft, DeclaresAnInputOfAnyDType) {
   for (uint64_t seed = 0; seed < uint64_t{100} * kDTypeCount; ++seed) {
     Random random(seed);

@@ -169,7 +169,11 @@ Sample with_size(Sample sample, int64_t from, int64_t to, bool in_arguments) {
 }
 
 std::optional<Sample> fitted_to(Sample sample, const Tensor& tensor, int64_t least_in_arguments) {
-  if (sample.tensors.empty()) return std::nullopt;
+  // An expanded or empty tensor may have any sizes, but the other operands would get memory for them.
+  Ints extents = tensor.sizes;
+  for (int64_t& size : extents) size = std::max<int64_t>(size, 1);
+  const int64_t room = exact_product(extents);
+  if (sample.tensors.empty() || room == kOverflow || room > kSampleBudget.elements) return std::nullopt;
   const SampleTensor first = sample.tensors.front();
   if (category(first.dtype) < Category::Floating || category(first.dtype) != category(tensor.dtype))
     return std::nullopt;

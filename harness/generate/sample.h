@@ -67,8 +67,9 @@ Ints sizes_of(const Sample& sample);
 // Integer elements that may have been indices stay in range.
 Sample with_size(Sample sample, int64_t from, int64_t to, bool in_arguments);
 
-// The sample with the sizes and the dtype of `tensor` for its first operand. Nothing unless both are floating. Its
-// outputs change alike if its rank and its equal sizes can stay. Otherwise they are unknown, and it may be invalid.
+// The sample with the sizes and the dtype of `tensor` for its first operand. Nothing unless both are floating, and the
+// sizes are within kSampleBudget. Its outputs change alike if its rank and its equal sizes can stay. Otherwise they are
+// unknown, and it may be invalid.
 std::optional<Sample> fitted_to(Sample sample, const Tensor& tensor, int64_t least_in_arguments);
 
 // What the call will give, by its outputs. Strides are guessed. Nothing if the outputs are unknown.
