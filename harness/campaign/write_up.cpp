@@ -43,9 +43,11 @@ std::string script_that_shows(const Case& saved, const Setup& setup, double time
   const auto run = [&](const std::string& body) {
     return run_script(setup, with_header(body, {}, runs_for(saved.labels)), seconds);
   };
+  // Only the full form fills fresh memory. A short one would compare two unwritten results, and fail by chance.
+  const bool is_unwritten = parse_about(saved.labels.about).value_or(About{}).subject.is_unwritten;
   std::set<std::string> tried{""};
   for (const ScriptForm form : {ScriptForm::Public, ScriptForm::Functional, ScriptForm::Aten}) {
-    const std::string body = script_body(saved, form);
+    const std::string body = is_unwritten ? "" : script_body(saved, form);
     if (!tried.insert(body).second) continue;
     const ScriptEnding ending = run(body);
     if (!ends_as_observed(ending, kind, saved.labels.observed)) continue;

@@ -187,7 +187,8 @@ Divergences TwinCheck::compare_outputs(const Snapshot& expected, const Snapshot&
   Divergences divergences = wrong_values(expected, seen, outputs, trial, verdict);
   for (size_t i = 0; i < divergences.size(); ++i) {
     const ElementAt place = verdict.wrong[i];
-    if (std::ranges::count(unwritten, place) > 0)
+    divergences[i].subject.is_unwritten = std::ranges::count(unwritten, place) > 0;
+    if (divergences[i].subject.is_unwritten)
       divergences[i].detail = fmt::format("element {} of {} is left unwritten on contiguous operands", place.element,
                                           expected.tensors[outputs[place.output]].label);
   }

@@ -16,20 +16,21 @@ std::string to_text(const About& about) {
   if (!subject.operand.empty()) text += " operand=" + subject.operand;
   if (subject.turn > 0) text += fmt::format(" turn={}", subject.turn);
   if (!subject.incoming.empty()) text += " incoming=" + subject.incoming;
+  if (subject.is_unwritten) text += " unwritten";
   return text;
 }
 
 std::optional<About> parse_about(const std::string& text) {
   static const std::regex form(
-      R"(\s*(\w+)(?:\s+result=(\d{1,6}))?(?:\s+operand=([\w*]+))?(?:\s+turn=(\d{1,3}))?(?:\s+incoming=(\w+))?\s*(?:#.*)?)");
+      R"(\s*(\w+)(?:\s+result=(\d{1,6}))?(?:\s+operand=([\w*]+))?(?:\s+turn=(\d{1,3}))?(?:\s+incoming=(\w+))?(\s+unwritten)?\s*(?:#.*)?)");
   if (text.empty()) return std::nullopt;
   std::smatch parts;
   const std::optional<Aspect> aspect =
       std::regex_match(text, parts, form) ? enum_named<Aspect>(kAspectNames, parts[1].str()) : std::nullopt;
   if (!aspect) throw InputError(fmt::format("about: expected such as 'elements result=0', but found '{}'", text));
-  return About{
-      *aspect,
-      {parts[2].matched ? std::stoi(parts[2]) : -1, parts[3], parts[4].matched ? std::stoi(parts[4]) : 0, parts[5]}};
+  return About{*aspect,
+               {parts[2].matched ? std::stoi(parts[2]) : -1, parts[3], parts[4].matched ? std::stoi(parts[4]) : 0,
+                parts[5], parts[6].matched}};
 }
 
 }  // namespace stridefuzz

@@ -33,12 +33,13 @@ inline constexpr std::string_view kAspectNames[] = {"survival", "refusal",  "cou
 // The tensor that diverges, and in which run of the program. With neither a result nor an operand, it is the call.
 struct Subject {
   int32_t result = -1;
-  std::string operand;   // a parameter of the last call, or kAnInput
-  int32_t turn = 0;      // among all the calls of the function that the target's settings ask for
-  std::string incoming;  // the layout of the incoming gradient
+  std::string operand;        // a parameter of the last call, or kAnInput
+  int32_t turn = 0;           // among all the calls of the function that the target's settings ask for
+  std::string incoming;       // the layout of the incoming gradient
+  bool is_unwritten = false;  // in the plain twin too, so that both results are whatever memory held
 
   bool operator==(const Subject&) const = default;
-  auto fields() { return std::tie(result, operand, turn, incoming); }
+  auto fields() { return std::tie(result, operand, turn, incoming, is_unwritten); }
 };
 
 inline constexpr std::string_view kAnInput = "*";
