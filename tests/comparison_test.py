@@ -73,7 +73,7 @@ class ComparisonTest(CommandCase):
         self.assertEqual({op: finding["kind"] for op, finding in found.items()}, dict.fromkeys(WRONG, "values"))
         for op in ("off_at_every_jump", "other_inf", "tiny", "low_bit", "never_written"):
             self.assertTrue(fails(self.out / found[op]["python"]), op)
-        self.assertIn(" unwritten\nscript: full\n", (self.out / found["never_written"]["case"]).read_text())
+        self.assertRegex((self.out / found["never_written"]["case"]).read_text(), "(?s)=0 unwritten\n.*script: full")
 
     def test_a_right_result_agrees_and_its_excuse_is_counted(self):
         counts = self.replay(RIGHT, 0)

@@ -114,8 +114,8 @@ TEST(CompareValues, StepsGetThroughALongSumOfShiftedNumbers) {
       return Floats{static_cast<float>(std::accumulate(x.begin(), x.end(), 0.0) + 0x1.8p26) - 0x1.8p26F + error};
     };
   };
-  std::vector<Element> elements;
-  for (int i = 0; i < 4096; ++i) elements.emplace_back(i % 2 == 0 ? 1.5 : -1.5);
+  std::vector<Element> elements(4096, 1.5);
+  std::fill_n(elements.begin(), 2048, -1.5);
   EXPECT_EQ(verdict_on(floats(elements), shifted_sum(0), shifted_sum(8), true).excuse, Excused::Envelope);
   EXPECT_EQ(verdict_on(floats(elements), shifted_sum(0), shifted_sum(200), true).wrong, at_element(0));
 }
