@@ -62,7 +62,7 @@ Formal read_formal(std::string_view text) {
       formal.aliases = true;
       formal.written = formal.written || rest.substr(0, end).find('!') != kNowhere;
     } else if (formal.type.ends_with('[') && rest.front() != ']') {
-      formal.length = std::min<int64_t>((formal.length * 10) + (rest.front() - '0'), kMaxRank);
+      formal.length = std::clamp<int64_t>((formal.length * 10) + (rest.front() - '0'), 0, kMaxRank);
     } else {
       formal.type += rest.front();
     }

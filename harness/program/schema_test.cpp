@@ -56,5 +56,10 @@ TEST(Schema, TextThatIsNoneIsBadInput) {
     EXPECT_THROW(op_with_schema(text), InputError) << text;
 }
 
+TEST(Schema, TheLengthOfAListIsNeverNegative) {
+  const Op& op = op_with_schema("lib::odd(Tensor x, int[" + std::string(30, '#') + "] sizes) -> Tensor");
+  EXPECT_EQ(schema_of(op).list_lengths[1], 0);
+}
+
 }  // namespace
 }  // namespace stridefuzz
