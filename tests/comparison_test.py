@@ -117,13 +117,9 @@ class ComparisonTest(CommandCase):
         self.stridefuzz("replay", case, "--known", "none")
         self.assertEqual(sum(self.summary()["targets"][0]["excused"].values()), 1)
 
-    def test_a_product_that_overflows_may_underflow_on_its_way(self):
-        vanishes, overflows = "x[0] * x[1] * x[2] * x[3] * x[4] * x[5]", "x[0] * x[1] * (x[2] * x[3] * x[4] * x[5])"
-        storage = f"s = storage(float16, 12, values={[2**-14] * 4 + [2**12] * 8})"
-        case = self.case("product", f"{storage}; x = input(s, [6], [2]); two::product(x)")
-        for product, code in [(vanishes, 0), (overflows, 0), (vanishes + " + 3", 1)]:
-            source = OPS + f"define('product', lambda x: x.double().prod().to(x.dtype), lambda r, x: {product})\n"
-            self.stridefuzz("replay", case, "--load", self.write("ops.py", source), code=code)
+    def test_a_float16_reduction_may_not_lose_an_infinity(self):
+        lost = "lambda r, x: r - r if x.dtype == torch.float16 and r.isinf().all() else r"
+        self.replay({"masked": (f"lambda x: x.log().amin(), {lost}", "float16", FROM_ZERO)}, 1)
 
     def test_an_out_that_is_wider_than_the_computation_has_its_rounding(self):
         operands = "s = storage(bfloat16, 3037); x = input(s, [31, 7, 7], [98, 14, 2]); "

@@ -25,8 +25,6 @@ constexpr uint64_t kSeeds = 128;
 constexpr uint64_t kRepeats = 32;
 constexpr int kTimesOutside = 12;
 
-Element rounded_to(DType dtype, Element wide) { return {rounded(wide.real(), dtype), rounded(wide.imag(), dtype)}; }
-
 // An element that is not close to the right one.
 struct Suspect {
   ElementAt place;
@@ -189,7 +187,7 @@ class ValueComparison {
         const DType dtype = dtype_of(suspect);
         const Element right = right_at(suspect.place);
         if (!is_floating(suspect)) return;
-        const Element value = rounded_to(dtype, wide);
+        const Element value(rounded(wide.real(), dtype), rounded(wide.imag(), dtype));
         if (may_be_out_of_range(right, dtype) || magnitude_of(value - right) <= rounding[suspect.place.output])
           suspect.of_rounding.add(value);
       });
@@ -270,17 +268,13 @@ class ValueComparison {
   // shows that.
   void repeat_in_float64() {
     const auto may_be_mended = [&](const Suspect& suspect) {
-      const Element seen = seen_at(suspect.place);
-      // In float16 a part of it may reach zero although the whole overflows. Zero times an infinity is NaN.
-      const bool has_vanished = dtype_of(suspect) == DType::Float16 && (seen == Element{} || std::isnan(seen.real())) &&
-                                std::ssize(trial_.right[suspect.place.output].elements) < trial_.most_elements;
-      return may_be_out_of_range(seen, dtype_of(suspect)) && (suspect.of_rounding.has_finite_values() || has_vanished);
+      return may_be_out_of_range(seen_at(suspect.place), dtype_of(suspect)) && suspect.of_rounding.has_finite_values();
     };
     if (std::ranges::none_of(suspects_, may_be_mended)) return;
     const OutputValues outputs = trial_.call({.in_float64 = true});
     std::erase_if(suspects_, [&](const Suspect& suspect) {
       const Element* value = element_of(outputs, suspect.place);
-      return may_be_mended(suspect) && value != nullptr && is_inside(suspect, rounded_to(dtype_of(suspect), *value));
+      return may_be_mended(suspect) && value != nullptr && is_inside(suspect, *value);
     });
   }
 
