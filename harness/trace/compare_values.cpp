@@ -15,6 +15,7 @@ using Excuse = ValueVerdict::Excuse;
 constexpr int kIdleNudges = 10;
 constexpr int kIdleSteps = 28;
 constexpr uint64_t kNudgesInFloat64 = 2;
+constexpr uint64_t kMostRoots = 10;
 
 // Seeds that tell whether a call is random. A few draws often come out alike by chance.
 constexpr uint64_t kProbes = 12;
@@ -24,6 +25,8 @@ constexpr uint64_t kProbesOfTheTwinAlone = 64;
 constexpr uint64_t kSeeds = 128;
 constexpr uint64_t kRepeats = 32;
 constexpr int kTimesOutside = 12;
+
+Element rounded_to(DType dtype, Element wide) { return {rounded(wide.real(), dtype), rounded(wide.imag(), dtype)}; }
 
 // An element that is not close to the right one.
 struct Suspect {
@@ -91,6 +94,7 @@ class ValueComparison {
     probe_chance(2, trial_.call ? kProbes : kProbesOfTheTwinAlone);
     if (trial_.call && is_random_) repeat_under_other_seeds();
     if (trial_.call) repeat_in_float64();
+    if (trial_.call && trial_.on_plain_values) repeat_within_range();
     // An element that is mostly noise is beside a pole, which another order of the arithmetic may hit exactly.
     std::erase_if(suspects_, [&](const Suspect& suspect) {
       const Element seen = seen_at(suspect.place);
@@ -187,7 +191,7 @@ class ValueComparison {
         const DType dtype = dtype_of(suspect);
         const Element right = right_at(suspect.place);
         if (!is_floating(suspect)) return;
-        const Element value(rounded(wide.real(), dtype), rounded(wide.imag(), dtype));
+        const Element value = rounded_to(dtype, wide);
         if (may_be_out_of_range(right, dtype) || magnitude_of(value - right) <= rounding[suspect.place.output])
           suspect.of_rounding.add(value);
       });
@@ -276,6 +280,28 @@ class ValueComparison {
       const Element* value = element_of(outputs, suspect.place);
       return may_be_mended(suspect) && value != nullptr && is_inside(suspect, *value);
     });
+  }
+
+  // A part of a product may reach zero although the whole overflows, and zero times an infinity is NaN. An overflow is
+  // told from an exact infinity by being finite in float64, if need be on roots of the operands.
+  void repeat_within_range() {
+    const auto has_vanished = [&](const Suspect& suspect) {
+      const Element seen = seen_at(suspect.place);
+      return is_infinite(right_at(suspect.place)) && (seen == Element{} || std::isnan(seen.real())) &&
+             std::ssize(trial_.right[suspect.place.output].elements) < trial_.most_elements;
+    };
+    for (uint64_t roots = 0; roots <= kMostRoots && std::ranges::any_of(suspects_, has_vanished); ++roots) {
+      const Variation variation{.move = Move::Root, .draw = roots, .in_float64 = true};
+      const OutputValues of_twin = trial_.twin(variation);
+      const OutputValues of_call = trial_.call(variation);
+      std::erase_if(suspects_, [&](const Suspect& suspect) {
+        const Element* right = element_of(of_twin, suspect.place);
+        const Element* seen = element_of(of_call, suspect.place);
+        return has_vanished(suspect) && right != nullptr && seen != nullptr && is_finite(*right) &&
+               rounded_to(dtype_of(suspect), *right) == right_at(suspect.place) &&
+               is_close(*seen, *right, tolerance_of(dtype_of(suspect)));
+      });
+    }
   }
 
   const ValueTrial& trial_;

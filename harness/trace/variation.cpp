@@ -33,7 +33,10 @@ void change_parts(Values& values, Change change) {
 }  // namespace
 
 Values varied(Values values, const Variation& variation, size_t operand, int64_t terms) {
-  if (variation.move != Variation::Move::None) {
+  if (variation.move == Variation::Move::Root) {
+    const Real power = std::ldexp(1.0L, -static_cast<int>(variation.draw));
+    change_parts(values, [&](Real part) { return std::copysign(std::pow(std::abs(part), power), part); });
+  } else if (variation.move != Variation::Move::None) {
     std::mt19937_64 random((variation.draw << 16) + operand);
     auto most = static_cast<int64_t>(most_ulps(values.dtype, variation.move, terms));
     const Real tiny = ulp_of(0x1p-14, values.dtype);

@@ -12,6 +12,7 @@ struct Variation {
     NudgeWithZeros,  // and 0 to a tiny number, which breaks ties among zeros
     Step,            // by about a part in 256, which changes how every later step of the op rounds
     LongStep,        // by about a part in 32, and in some draws all upward
+    Root,            // each magnitude to its square root, `draw` times, which keeps 0, 1 and the infinities
   };
 
   Move move = Move::None;
