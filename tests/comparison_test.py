@@ -121,6 +121,13 @@ class ComparisonTest(CommandCase):
         lost = "lambda r, x: r - r if x.dtype == torch.float16 and r.isinf().all() else r"
         self.replay({"masked": (f"lambda x: x.log().amin(), {lost}", "float16", FROM_ZERO)}, 1)
 
+    def test_a_part_of_a_product_may_vanish_where_the_whole_overflows(self):
+        source = OPS + "define('product', lambda x: x.prod(), lambda r, x: x[:4].prod() * x[4:].prod())\n"
+        cells = [2**-10] * 8 + [1024] * 16
+        case = self.case("long", f"s = storage(float16, 24, values={cells}); x = input(s, [12], [2]); two::product(x)")
+        self.stridefuzz("replay", case, "--load", self.write("ops.py", source))
+        self.assertEqual(sum(self.summary()["targets"][0]["excused"].values()), 1)
+
     def test_an_out_that_is_wider_than_the_computation_has_its_rounding(self):
         operands = "s = storage(bfloat16, 3037); x = input(s, [31, 7, 7], [98, 14, 2]); "
         operands += "t = storage(float32, 1519); y = input(t, [31, 7, 7], [49, 7, 1]); "

@@ -1,25 +1,20 @@
 #include "harness/generate/sample_pool.h"
 
-#include <cmath>
 #include <map>
 
 #include "harness/generate/random_layouts.h"
 #include "harness/generate/reshaping.h"
+#include "harness/generate/sample_variants.h"
 #include "harness/generate/schema_drawing.h"
 #include "harness/generate/within_contract.h"
 #include "harness/program/op_table.h"
-#include "reference/model/dense_strides.h"
 
 namespace stridefuzz {
 namespace {
 
-constexpr int64_t kUsualElements = 600;
-constexpr int64_t kThreadingGrain = 32768;  // of ATen's loops
 constexpr size_t kMostValid = 48;
 constexpr size_t kMostWithLeads = 256;
 constexpr int64_t kDeathsOfALead = 3;
-// It stands for a gap behind each element, so that even the shortest check has a non-contiguous call.
-constexpr uint64_t kSeedOfGaps = 1;
 
 // What forward, backward, in-place and internal forms of one op have in common.
 std::string_view family_name(const Op& op) {
@@ -50,48 +45,6 @@ OpPool relatives_of(const Op& op) {
   for (auto it = alike.begin(); it != alike.end() && std::cmp_less(std::distance(alike.begin(), it), kMostAlike); ++it)
     relatives.push_back(it->second);
   return relatives;
-}
-
-void make_contiguous(SampleTensor& tensor, const Ints& sizes) {
-  static_cast<Layout&>(tensor) = contiguous_layout(sizes);
-}
-
-Layout layout_for(const Ints& sizes, bool may_overlap, uint64_t seed) {
-  Random random(seed);
-  const int64_t elements = std::max(kSampleBudget.elements, contiguous_layout(sizes).numel());
-  for (int tries = 0; tries < 8; ++tries) {
-    Layout layout = random_layout(random, sizes, 8 * elements);
-    // Strides that overflow are for the ops that have a rule, which says when they may be refused.
-    for (int64_t& stride : layout.strides) stride = stride > elements ? 1 : stride;
-    if (may_overlap || layout.is_empty() || !may_overlap_itself(layout)) return layout;
-  }
-  return contiguous_layout(sizes);
-}
-
-void lay_out(Sample& sample, bool keeps_integers, uint64_t seed) {
-  Random random(seed);
-  enum Way : uint8_t { None, One, Each, Alike };
-  const int64_t way = random.weighted({4, 46, 32, 18});
-  const SampleTensor* chosen =
-      sample.tensors.empty() ? nullptr : &sample.tensors[random.pick(std::ssize(sample.tensors))];
-  const uint64_t shared_seed = random.next();
-  sample.for_each_tensor([&](const Param& param, SampleTensor& tensor) {
-    Ints sizes = tensor.sizes;
-    if (param.is_out() && !is_checked_op(*sample.call.op) && random.percent(10))
-      sizes = random.percent(60) ? Ints{0} : random_sizes(random, 0, 4);
-    make_contiguous(tensor, sizes);
-    for (int64_t& stride : tensor.strides) stride *= seed == kSeedOfGaps ? 2 : 1;
-    if (seed == kSeedOfGaps || way == None || (way == One && &tensor != chosen)) return;
-    // An overlap changes the values.
-    const bool may_overlap = !param.written && (!keeps_integers || category(tensor.dtype) != Category::Integer);
-    static_cast<Layout&>(tensor) = layout_for(sizes, may_overlap, way == Alike ? shared_seed : random.next());
-    if (way == One && is_contiguous(tensor))
-      static_cast<Layout&>(tensor) = layout_for(sizes, may_overlap, random.next());
-    tensor.spare_cells = random.percent(35) ? random.between(1, 6) : 0;
-  });
-  sample.threads = random.percent(sample.most_elements() >= kThreadingGrain / 2 ? 60 : 2)
-                       ? static_cast<int>(random.between(2, 4))
-                       : 1;
 }
 
 }  // namespace
@@ -188,82 +141,6 @@ const Sample* SamplePool::donor_for(Entry& entry) {
   return nullptr;
 }
 
-// A model's tensors are too large to run many times. Sizes that differ stay different, as far as they can.
-// An op may insist on some sizes, as a layer does on its width; with `spares_some`, each has an even chance to stay.
-Sample SamplePool::shrunk(Sample sample, bool spares_some) {
-  const int64_t most = random_.percent(70) ? kUsualElements / 2 : 8 * kUsualElements;
-  Ints spared;
-  for (const int64_t size : spares_some ? sizes_of(sample) : Ints{}) {
-    if (size <= 2 || random_.flip()) spared.push_back(size);
-  }
-  for (int64_t round = 0; round < 16 && sample.most_elements() > most; ++round) {
-    Ints sizes;
-    std::ranges::copy_if(sizes_of(sample), std::back_inserter(sizes),
-                         [&](int64_t size) { return !spared.contains(size); });
-    if (sizes.empty() || sizes[0] <= 2) break;
-    int64_t to = random_.between(2, std::min<int64_t>(sizes[0] - 1, 9));
-    if (sizes.contains(to)) to = random_.between(2, std::min<int64_t>(sizes[0] - 1, 9));
-    sample = with_size(std::move(sample), sizes[0], to, sizes[0] > 3);
-  }
-  return sample;
-}
-
-Sample SamplePool::vary(Sample sample, const Entry& entry) {
-  const Ints sizes = sizes_of(sample);
-  const auto param = static_cast<size_t>(random_.pick(std::ssize(sample.call.args)));
-  Arg& arg = sample.call.args[param];
-  const int64_t way = sample.tensors.empty() ? 2 : random_.weighted({35, 20, 20, 10, 15});
-  if (way == 0 && !sizes.empty()) {
-    // Around the widths of vectors, and twice those, since loops are unrolled.
-    const int64_t to = random_.percent(35)   ? (int64_t{8} << random_.pick(4)) + random_.between(-1, 1)
-                       : random_.percent(15) ? random_.between(6, 14)
-                                             : random_.one_of({0, 1, 1, 2, 3, 4, 5});
-    return with_size(std::move(sample), sizes[random_.pick(length_of(sizes))], to, random_.percent(70));
-  }
-  if (way == 1) {
-    const DType from = sample.tensors[random_.flip() ? 0 : random_.pick(std::ssize(sample.tensors))].dtype;
-    const DType floating = random_.one_of({DType::Float32, DType::Float64, DType::Float16, DType::BFloat16});
-    // Few ops take the dtypes that no rule models.
-    const auto any = static_cast<DType>(random_.pick(random_.percent(25) ? kDTypeCount : kRuledDTypeCount));
-    return with_dtype(std::move(sample), from, random_.flip() ? floating : any);
-  }
-  if (way == 3 && type_of(arg) > ArgType::Refs) {
-    const Arg& other = entry.valid[random_.pick(std::ssize(entry.valid))].call.args[param];
-    arg = type_of(arg) == ArgType::Int && random_.flip()
-              ? Arg(exact_add(std::get<int64_t>(arg), random_.flip() ? 1 : -1))
-              : other;
-  } else if (way == 4) {
-    // Most ops take a batch of what they take.
-    const int64_t rank = sample.tensors.front().dim();
-    const int64_t batch = random_.percent(25) ? -1 : random_.between(1, 3);
-    for (SampleTensor& tensor : sample.tensors) {
-      Ints own = tensor.sizes;
-      if (tensor.dim() == rank && rank < 5 && batch > 0) own.insert_at(0, batch);
-      if (tensor.dim() == rank && rank > 0 && batch < 0) own.erase_at(0);
-      make_contiguous(tensor, own);
-    }
-  } else {
-    redraw_argument(sample, param, random_);
-  }
-  return sample;
-}
-
-Sample SamplePool::enlarged(Sample sample) {
-  const Ints sizes = sizes_of(sample);
-  if (sizes.empty()) return sample;
-  const int64_t from = sizes[random_.pick(length_of(sizes))];
-  const int64_t goal =
-      random_.percent(20) ? kThreadingGrain - 1 : kThreadingGrain + random_.between(1, kThreadingGrain / 4);
-  int64_t to = kInt64Max;
-  for (const SampleTensor& tensor : sample.tensors) {
-    const auto times = static_cast<double>(std::count(tensor.sizes.begin(), tensor.sizes.end(), from));
-    if (times == 0 || tensor.is_empty()) continue;
-    const double factor = std::pow(static_cast<double>(goal) / static_cast<double>(tensor.numel()), 1 / times);
-    to = std::min(to, static_cast<int64_t>(std::ceil(factor * static_cast<double>(from))));
-  }
-  return to == kInt64Max ? sample : with_size(std::move(sample), from, to, from > 3);
-}
-
 Sample SamplePool::choose(Entry& entry) {
   const std::vector<Sample>& recorded = recorded_for(entry);
   if (entry.is_trusting) {
@@ -272,25 +149,26 @@ Sample SamplePool::choose(Entry& entry) {
     return with_dtype(sample, DType::Float32,
                       random_.percent(75) ? DType::Float32 : random_.one_of({DType::Float64, DType::BFloat16}));
   }
-  if (entry.recorded_tried < recorded.size()) return shrunk(recorded[entry.recorded_tried++]);
+  if (entry.recorded_tried < recorded.size()) return shrunk(recorded[entry.recorded_tried++], random_);
   // After a few deaths, only arguments that are known to be valid are tried, and others ever more rarely.
   const bool dares = random_.pick(1 + (entry.deaths * entry.deaths)) == 0;
   if (entry.valid.empty() || (dares && random_.percent(12))) {
     // A script shows how its author means the op to be called.
     if (!recorded.empty() && (entry.is_favoured || random_.flip()))
-      return shrunk(recorded[random_.pick(std::ssize(recorded))], entry.is_favoured);
-    return shrunk(draw_sample(*entry.op, random_, random_.percent(65) ? donor_for(entry) : nullptr));
+      return shrunk(recorded[random_.pick(std::ssize(recorded))], random_, entry.is_favoured);
+    return shrunk(draw_sample(*entry.op, random_, random_.percent(65) ? donor_for(entry) : nullptr), random_);
   }
   Sample sample = entry.valid[random_.pick(std::ssize(entry.valid))];
   if (!dares) return sample;
-  if (random_.rarely(400)) return enlarged(std::move(sample));
+  if (random_.rarely(400)) return enlarged(std::move(sample), random_);
   return varied(std::move(sample), entry, false);
 }
 
 Sample SamplePool::varied(Sample sample, const Entry& entry, bool at_least_once) {
   const int64_t most = std::max(sample.most_elements(), 8 * kUsualElements);
-  while (std::exchange(at_least_once, false) || random_.percent(35)) sample = vary(std::move(sample), entry);
-  return sample.most_elements() > most ? shrunk(std::move(sample)) : sample;
+  while (std::exchange(at_least_once, false) || random_.percent(35))
+    sample = varied_once(std::move(sample), entry.valid, random_);
+  return sample.most_elements() > most ? shrunk(std::move(sample), random_) : sample;
 }
 
 // Mostly it changes either the arguments or the layouts, since what else the lead got right is needed to go further.

@@ -115,9 +115,6 @@ class SamplePool {
   Sample varied(Sample sample, const Entry& entry, bool at_least_once);
   Draw follow(Lead lead, Entry& entry);
   Draw draw_for(Sample sample, Entry& entry, uint64_t layout_seed);
-  Sample shrunk(Sample sample, bool spares_some = false);
-  Sample vary(Sample sample, const Entry& entry);
-  Sample enlarged(Sample sample);
 
   OpPool pool_;
   RecordedSamples recorded_;

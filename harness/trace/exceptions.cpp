@@ -6,6 +6,7 @@
 #include "harness/os/embedded.h"
 #include "harness/program/op_table.h"
 #include "harness/program/spelling.h"
+#include "reference/model/dense_strides.h"
 
 namespace stridefuzz {
 namespace {
@@ -116,7 +117,7 @@ bool breaks(const Exception& exception, const Call& call, const Snapshot& before
   if (exception.what == "channels")
     return !operand.param->is_out() && (first.dim() < 2 || operand.sizes != Ints{first.sizes[1]});
   if (exception.what == "lines") return std::ranges::count_if(operand.sizes, [](int64_t size) { return size > 1; }) > 1;
-  if (exception.what == "matrices") return operand.dim() != 2;
+  if (exception.what == "dims") return operand.dim() != std::stoll(exception.subjects.back());
   if (exception.what == "indices") return category(operand.dtype) != Category::Integer;
   if (exception.what == "batched") return !fits_batch_of(first, operand);
   if (exception.what == "disjoint") return before.tensors.back().param == nullptr && may_overlap_itself(operand);
@@ -126,13 +127,20 @@ bool breaks(const Exception& exception, const Call& call, const Snapshot& before
     });
   };
   if (exception.what == "alike") return differs([](const TensorState& each) { return each.sizes; });
+  if (exception.what == "typed") return differs([](const TensorState& each) { return each.dtype; });
   if (exception.what == "ranked") return differs([](const TensorState& each) { return each.dim(); });
   if (exception.what == "paired") return differs([&](const TensorState& each) { return sizes_in_list(each, before); });
   if (exception.what == "classes")
     return first.dim() == 0 || category(operand.dtype) != Category::Integer ||
            !is_below(operand, first.sizes[first.dim() - 1]);
   const Arg* arg = argument_named(call, exception.subjects.back());
-  if (const auto* list = std::get_if<Ints>(arg); list != nullptr && exception.what == "ends")
+  const auto* list = std::get_if<Ints>(arg);
+  if (list != nullptr && exception.what == "rows") {
+    Ints leading = first.sizes;
+    for (size_t d = 0; d < list->size() && !leading.empty(); ++d) leading.pop_back();
+    return operand.numel() != contiguous_layout(leading).numel();
+  }
+  if (list != nullptr && exception.what == "ends")
     return list->size() > operand.sizes.size() ||
            !std::equal(list->begin(), list->end(), operand.sizes.end() - list->size());
   const auto* limit = std::get_if<int64_t>(arg);

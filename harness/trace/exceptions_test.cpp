@@ -27,5 +27,23 @@ TEST(Exceptions, WritesToOnePlaceAreFreeOnlyIfTheirOrderMatters) {
   EXPECT_FALSE(is_put_free("[1, 1]", "True"));
 }
 
+bool is_layer_norm_valid(const std::string& statistics) {
+  const Program program =
+      parse_case(
+          "stridefuzz 1\nschema: aten::native_layer_norm_backward(Tensor grad_out, Tensor input, "
+          "SymInt[] normalized_shape, Tensor mean, Tensor rstd, Tensor? weight, Tensor? bias, bool[3] output_mask) -> "
+          "(Tensor, Tensor, Tensor)\ns = storage(float32, 6); x = input(s, [2, 3], [3, 1]); m = input(s, " +
+          statistics + ", [1, 1]); native_layer_norm_backward(x, x, [3], m, m, None, None, [True, False, False])")
+          .program;
+  Interpreter reference;
+  reference.run(program, program.calls.size() - 1);
+  return why_invalid(program.calls.back(), operands_of(program.calls.back(), reference).value()).empty();
+}
+
+TEST(Exceptions, StatisticsMustHaveOneEntryForEachRow) {
+  EXPECT_TRUE(is_layer_norm_valid("[2, 1]"));
+  EXPECT_FALSE(is_layer_norm_valid("[3, 1]"));
+}
+
 }  // namespace
 }  // namespace stridefuzz

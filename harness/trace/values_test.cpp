@@ -66,6 +66,13 @@ TEST(Variation, ANudgeIsNeverFinerThanFloat32AndSparesZeroAndInfinity) {
   EXPECT_EQ(varied({DType::BFloat16, {1}}, {Variation::Move::Nudge}, 0, 1).elements[0], Element(1 + 0x1p-7));
 }
 
+TEST(Variation, LabelsStayWhatTheyAre) {
+  const Values signs{DType::Float32, {1, -1, 1}};
+  EXPECT_EQ(varied(signs, {Variation::Move::Nudge}, 2, 3).elements, signs.elements);
+  EXPECT_EQ(plain_values(signs, 2).elements, signs.elements);
+  EXPECT_NE(plain_values(signs, 0).elements, signs.elements);
+}
+
 TEST(Variation, PlainValuesAreDistinctAwayFromJumpsAndKeepTheirDomain) {
   std::set<Real> distinct;
   for (const Element element : plain_values({DType::Float32, std::vector<Element>(100, -7)}, 0).elements) {

@@ -1,5 +1,6 @@
 #include "harness/trace/variation.h"
 
+#include <algorithm>
 #include <cmath>
 #include <numeric>
 #include <random>
@@ -22,6 +23,13 @@ Real most_ulps(DType dtype, Variation::Move move, int64_t terms) {
   return std::ceil(in_float32 * ulp_of(1, DType::Float32) / ulp);
 }
 
+// A later operand of only 1 and -1 holds labels, as a loss takes them. With other numbers such an op computes nothing.
+bool are_labels(const Values& values, size_t operand) {
+  const auto ones = std::ranges::count(values.elements, Element(1));
+  const auto minus_ones = std::ranges::count(values.elements, Element(-1));
+  return operand > 0 && ones > 0 && minus_ones > 0 && ones + minus_ones == std::ssize(values.elements);
+}
+
 template <typename Change>
 void change_parts(Values& values, Change change) {
   for (Element& element : values.elements) {
@@ -36,7 +44,7 @@ Values varied(Values values, const Variation& variation, size_t operand, int64_t
   if (variation.move == Variation::Move::Root) {
     const Real power = std::ldexp(1.0L, -static_cast<int>(variation.draw));
     change_parts(values, [&](Real part) { return std::copysign(std::pow(std::abs(part), power), part); });
-  } else if (variation.move != Variation::Move::None) {
+  } else if (variation.move != Variation::Move::None && !are_labels(values, operand)) {
     std::mt19937_64 random((variation.draw << 16) + operand);
     auto most = static_cast<int64_t>(most_ulps(values.dtype, variation.move, terms));
     const Real tiny = ulp_of(0x1p-14, values.dtype);
@@ -57,6 +65,7 @@ Values varied(Values values, const Variation& variation, size_t operand, int64_t
 }
 
 Values plain_values(Values values, size_t operand) {
+  if (are_labels(values, operand)) return values;
   // The magnitudes lie on one side of 1, so a product cannot overflow in only one order of its factors.
   const Real largest = largest_finite(values);
   const Real least = largest < 2 ? 0 : 1;
