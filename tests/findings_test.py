@@ -33,6 +33,15 @@ class FindingsTest(CommandCase):
         self.stridefuzz("replay", self.case("resized", body + "alias_copy.out(y, out=o); alias(o)", "autograd"), code=3)
         self.assertEqual(self.summary()["targets"][0]["calls"], 1)
 
+    def test_a_finding_that_was_accepted_on_a_compiler_is_known_on_its_layer(self):
+        body = "s = storage(float32, 3); x = input(s, [2], [2]); y = add_.Scalar(x, 1); transpose_(y, 0, 0)"
+        self.stridefuzz("replay", self.case("above", body, "inductor"), "--known", "none", code=1)
+        (finding,) = self.findings("new")
+        self.assertEqual(finding["layer"], "aot-eager")
+        self.stridefuzz("accept", finding["id"], "--reason", "The write is lost.")
+        self.stridefuzz("replay", self.case("below", body, "aot-eager"), "--known", self.corpus)
+        self.assertEqual([known["id"] for known in self.findings("known")], [finding["id"]])
+
     def test_a_planted_fault_is_found_saved_replayed_accepted_and_fixed(self):
         self.plant("select-negative-index-at-offset")
         self.stridefuzz("fuzz", "--ops", "ruled", "--runs", 100000, "--seed", 1, "--fail-fast", code=1)

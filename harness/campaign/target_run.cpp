@@ -133,8 +133,8 @@ void TargetRun::load() {
   std::vector<std::string_view> names{setup_.target->name};
   names.insert(names.end(), setup_.target->layers.begin(), setup_.target->layers.end());
   const auto findings_in = [&](std::span<const std::filesystem::path> folders,
-                               std::span<const std::string_view> targets) {
-    std::vector<Finding> findings = load_findings(folders, targets);
+                               std::span<const std::string_view> targets, bool also_by_layer) {
+    std::vector<Finding> findings = load_findings(folders, targets, also_by_layer);
     for (Finding& finding : findings) {
       if (python_.code != Code::Users || run_.options().trust) break;
       withheld_ += static_cast<int>(
@@ -143,12 +143,14 @@ void TargetRun::load() {
     std::erase_if(findings, [](const Finding& finding) { return finding.witnesses.empty(); });
     return findings;
   };
-  for (Finding& finding : findings_in(run_.known_folders(), names)) {
+  for (Finding& finding : findings_in(run_.known_folders(), names, /*also_by_layer=*/true)) {
     finding.accepted = Releases(finding.head().saved.labels.releases).contains(setup_.release);
     finding.came_back = !finding.accepted;
-    if (finding.accepted || finding.target == setup_.target) findings_->add(std::move(finding));
+    if (finding.accepted || finding.head().saved.labels.target == setup_.target->name)
+      findings_->add(std::move(finding));
   }
-  for (Finding& finding : findings_in(std::array{new_folder(run_.options().corpus)}, std::span(names).first(1))) {
+  for (Finding& finding :
+       findings_in(std::array{new_folder(run_.options().corpus)}, std::span(names).first(1), /*also_by_layer=*/false)) {
     // Otherwise its twin was accepted, or ships with a later version of the tool.
     if (findings_->find(finding.id) == nullptr) findings_->add(std::move(finding));
   }

@@ -22,7 +22,27 @@ std::string class_name(const Op& op) {
   return class_of(op) == OpClass::Other ? stem_of(op) : std::string(kNames[static_cast<size_t>(class_of(op))]);
 }
 
-bool is_class_name(std::string_view name) { return name.starts_with("a-"); }
+bool is_class_name(std::string_view name) { return name.starts_with("a-") || name.ends_with("-input"); }
+
+// An input that is not plain stands for the view that would make it.
+std::set<std::string> input_classes(const Program& program) {
+  std::set<std::string> names;
+  for (const Call& call : program.calls) {
+    if (call.op != &input_op()) continue;
+    const Layout layout = input_layout(call);
+    if (call.args[InputArg::kNeg] == Arg(true)) names.insert("negative-input");
+    if (call.args[InputArg::kConj] == Arg(true)) names.insert("conjugate-input");
+    if (call.args[InputArg::kOffset] != Arg(int64_t{0})) names.insert("offset-input");
+    if (layout.is_empty()) {
+      names.insert("empty-input");
+    } else if (!is_contiguous(layout)) {
+      names.insert(is_non_overlapping_and_dense(layout) ? "permuted-input"
+                   : may_overlap_itself(layout)         ? "overlapping-input"
+                                                        : "gapped-input");
+    }
+  }
+  return names;
+}
 
 // A compiled function shows only its results and inputs, so any of its calls may be to blame.
 std::vector<const Op*> suspects_in(const Program& program, const Target& target) {
@@ -55,7 +75,7 @@ Symptom symptom_without_ops(const Program& program, const Divergence& divergence
   // If a call goes wrong only after other calls of its op, a cache is at fault, and all ops share that.
   const bool is_cached = target.style != Style::Whole && has_setting(program, setting::kAgain);
   // A program that relies on its example's strides goes wrong with any op.
-  const bool is_in_no_op = target.only_moves_results || target.follows(program, setting::kExample);
+  const bool is_in_no_op = target.follows(program, setting::kExample);
   // Batching rules are written for at least one example.
   const bool has_no_example = setting_of(program, setting::kExamples) == "0";
   if (has_no_example) symptom.reason = "no-example";
@@ -109,6 +129,7 @@ Symptom symptom_of_hit(const Program& program, const Divergence& divergence, con
     names.insert(stem_of(*op));
     if (target.style == Style::Whole) names.insert(class_name(*op));
   }
+  if (target.style == Style::Whole) names.merge(input_classes(program));
   symptom.ops.assign(names.begin(), names.end());
   return symptom;
 }
@@ -123,6 +144,11 @@ Symptom symptom_of_case(const Program& program, const Divergence& divergence, co
   for (const Op* op : ops) least_needed = std::max(least_needed, std::min(elaborateness(*op), kOfMostOps));
   std::set<std::string> names;
   for (const Op* op : ops) names.insert(elaborateness(*op) >= least_needed ? stem_of(*op) : class_name(*op));
+  if (target.only_moves_results) std::erase_if(names, is_class_name);
+  // Classes alone would fit nearly any program, and hide every other error of this kind.
+  if (target.style == Style::Whole && target.contract.demands(divergence.kind) &&
+      std::ranges::all_of(names, is_class_name))
+    names.merge(input_classes(program));
   symptom.ops.assign(names.begin(), names.end());
   return symptom;
 }
@@ -187,7 +213,8 @@ std::string finding_id(std::string_view target, Signature signature) {
 
 bool tells_a_cause(std::string_view origin) {
   constexpr std::string_view kGoBetweens[] = {
-      "generated code", "_ops.py", "__torch_function__", "dispatch_impl", "_engine_run_backward", "_check_with"};
+      "generated code",       "_ops.py",     "__torch_function__", "dispatch_impl",
+      "_engine_run_backward", "_check_with", "tensors.py:bytes_of"};
   return !origin.empty() && std::ranges::none_of(kGoBetweens, [&](std::string_view part) {
     return origin.find(part) != std::string::npos;
   });

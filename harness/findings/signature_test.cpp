@@ -44,6 +44,18 @@ TEST(Signature, ACompiledProgramHasTheOpsThatMinimizingCouldNotReplace) {
   EXPECT_FALSE(fits(calls, Kind::Shape));
 }
 
+TEST(Signature, WhereNoOpIsNeededTheLayoutsOfTheInputsTellFindingsApart) {
+  const Divergence wrong{.kind = Kind::Values};
+  const std::string negative = "n = input(s, [2], [1], neg=True); ";
+  const std::string gapped = "g = input(s, [2], [2]); ";
+  EXPECT_EQ(signed_as(gapped + "alias(g)", wrong, "inductor"), "a-view+gapped-input values in inductor");
+  EXPECT_EQ(signed_as(negative + "alias(n)", wrong, "roundtrip"), "negative-input values in roundtrip");
+  const Target& target = target_named("roundtrip");
+  const Symptom of_case = symptom_of_case(on_a_vector(negative + "alias(n)"), wrong, target);
+  EXPECT_TRUE(of_case.fits(symptom_of_hit(on_a_vector(negative + gapped + "add_.Tensor(g, n)"), wrong, target)));
+  EXPECT_FALSE(of_case.fits(symptom_of_hit(on_a_vector(gapped + "alias(g)"), wrong, target)));
+}
+
 TEST(Signature, ItsTextReadsBack) {
   const std::string text = "clone+unfold values in inductor for backward without buffer reuse";
   EXPECT_EQ(to_text(parse_signature(text)), text);

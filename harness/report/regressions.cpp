@@ -102,19 +102,24 @@ std::optional<Witness> as_witness(Case saved, const fs::path& path) {
   }
 }
 
-std::vector<Finding> load_findings(std::span<const fs::path> folders, std::span<const std::string_view> targets) {
+std::vector<Finding> load_findings(std::span<const fs::path> folders, std::span<const std::string_view> targets,
+                                   bool also_by_layer) {
+  const auto is_wanted = [&](std::string_view name) { return std::ranges::count(targets, name) > 0; };
   std::vector<Finding> findings;
   for (const fs::path& folder : folders) {
     const bool shipped = fs::weakly_canonical(folder) == fs::weakly_canonical(shipped_findings());
     for (const fs::path& path : cases_in_order(folder)) {
       std::optional<Witness> witness = as_witness(load_case(path), path);
-      if (!witness || std::find(targets.begin(), targets.end(), witness->saved.labels.target) == targets.end())
-        continue;
+      if (!witness) continue;
+      const std::string& own = witness->saved.labels.target;
+      const std::string target =
+          is_wanted(own) || !also_by_layer || find_target(own) == nullptr ? own : witness->signature.layer;
+      if (!is_wanted(target)) continue;
       const std::string id = witness->saved.labels.finding;
       auto finding = std::find_if(findings.begin(), findings.end(), [&](const Finding& f) { return f.id == id; });
       if (finding == findings.end())
-        finding = findings.insert(
-            finding, {.id = id, .target = &target_named(witness->saved.labels.target), .shipped = shipped});
+        finding = findings.insert(finding, {.id = id, .target = &target_named(target), .shipped = shipped});
+      if (finding->target->name != target) continue;
       // A case keeps the name under which it was accepted, even if it has since joined another finding.
       const std::string named = id_in_name(path);
       if (named != id && named.starts_with(finding->target->name + "-") &&

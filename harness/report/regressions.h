@@ -23,8 +23,9 @@ std::vector<std::filesystem::path> cases_in_order(const std::filesystem::path& f
 std::string with_labels(const std::string& text, const Labels& given, std::string_view dropped = {});
 
 // The findings for these targets in these folders, each with all of its cases. A case found twice counts once.
+// With `also_by_layer`, one that was found on another target counts as one of the layer that its signature names.
 std::vector<Finding> load_findings(std::span<const std::filesystem::path> folders,
-                                   std::span<const std::string_view> targets);
+                                   std::span<const std::string_view> targets, bool also_by_layer = false);
 
 // "ID", of ID.case or ID.2.case.
 std::string id_in_name(const std::filesystem::path& path);
