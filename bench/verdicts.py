@@ -17,6 +17,7 @@ PARTS = ("loaded", "patched", "unchanged", "releases")
 UNCHANGED = (
     *("eager", "autograd", "meta", "fake", "decomp", "functionalize", "symbolic"),
     *("export", "aot-eager", "inductor", "inductor-dynamic", "lazy", "storage-hash"),
+    *("vmap", "jvp", "subclass", "dtensor", "roundtrip", "aoti", "executorch", "xnnpack"),
 )
 OLD_RELEASE = "2.8"
 

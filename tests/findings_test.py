@@ -42,6 +42,12 @@ class FindingsTest(CommandCase):
         self.stridefuzz("replay", self.case("below", body, "aot-eager"), "--known", self.corpus)
         self.assertEqual([known["id"] for known in self.findings("known")], [finding["id"]])
 
+    def test_a_composite_is_filed_under_the_inner_kernel_that_differs(self):
+        body = "s = storage(float16, 8, values=[1, 1, 1, 1, 1, 1, 1, 1]); x = input(s, [8000, 2, 2], [0, 1, 4]); "
+        body += "nanmean(x)"
+        self.stridefuzz("replay", self.case("mean", body), "--known", "none", code=1)
+        self.assertEqual([finding["cause"] for finding in self.findings("new")], ["nansum values in eager"])
+
     def test_a_planted_fault_is_found_saved_replayed_accepted_and_fixed(self):
         self.plant("select-negative-index-at-offset")
         self.stridefuzz("fuzz", "--ops", "ruled", "--runs", 100000, "--seed", 1, "--fail-fast", code=1)

@@ -144,6 +144,8 @@ bool breaks(const Exception& exception, const Call& call, const Snapshot& before
     return list->size() > operand.sizes.size() ||
            !std::equal(list->begin(), list->end(), operand.sizes.end() - list->size());
   const auto* limit = std::get_if<int64_t>(arg);
+  if (limit != nullptr && exception.what == "ends")
+    return operand.dim() == 0 || operand.sizes[operand.dim() - 1] != *limit;
   return exception.what == "below" && limit != nullptr && !is_below(operand, *limit);
 }
 

@@ -9,7 +9,7 @@ from typing import Any
 
 import torch
 from torch.utils._python_dispatch import TorchDispatchMode
-from torch.utils._pytree import tree_flatten
+from torch.utils._pytree import tree_flatten, tree_map
 
 from stridefuzz.wire import Json
 from stridefuzz.worker.listing import is_composite
@@ -42,12 +42,18 @@ def stem_of(name: str) -> str:
     return name.replace("aten::", "").partition(".")[0].rstrip("_")
 
 
+def contiguous_copy(value: Any) -> Any:
+    is_strided = torch.is_tensor(value) and value.layout == torch.strided
+    return value.clone(memory_format=torch.contiguous_format) if is_strided else value
+
+
 class InnerKernels(TorchDispatchMode):
     """Notes the kernels that get a non-contiguous operand, but for those that only view or copy it."""
 
     def __init__(self) -> None:
         super().__init__()  # type: ignore[no-untyped-call]
         self.stems: list[str] = []
+        self.differing: list[str] = []  # those that give other values on contiguous copies
 
     @classmethod
     def _should_skip_dynamo(cls) -> bool:
@@ -56,9 +62,16 @@ class InnerKernels(TorchDispatchMode):
     def __torch_dispatch__(self, op: Any, types: Any, args: Any = (), kwargs: Any = None) -> Any:
         tensors = [t for t in tree_flatten((args, kwargs))[0] if torch.is_tensor(t) and t.layout == torch.strided]
         only_moves = op.is_view or stem_of(op.name()) in ("clone", "copy", "_to_copy", "zero", "resize")
-        if not only_moves and not all(t.is_contiguous() for t in tensors):
-            self.stems.append(stem_of(op.name()))
-        return op(*args, **(kwargs or {}))
+        if only_moves or all(t.is_contiguous() for t in tensors):
+            return op(*args, **(kwargs or {}))
+        self.stems.append(stem_of(op.name()))
+        plain_args, plain_kwargs = tree_map(contiguous_copy, (args, kwargs or {}))
+        results = op(*args, **(kwargs or {}))
+        try:
+            torch.testing.assert_close(results, op(*plain_args, **plain_kwargs), equal_nan=True)
+        except Exception:
+            self.differing.append(stem_of(op.name()))
+        return results
 
 
 def python_kernel(name: str, layer: str) -> str:
@@ -92,4 +105,5 @@ def run_script(request: Json) -> Json:
         reply = {"refusal": describe_error(error), "is_check": is_check}
     place = python_kernel(op, layer) if layer in ("fake", "meta", "decomp") else ""
     # A refusal may come from anywhere, but wrong elements only from a kernel.
-    return {**reply, "place": place or next(iter(inner.stems if reply.get("is_check") else []), stem_of(op))}
+    suspects = inner.differing + inner.stems if reply.get("is_check") else []
+    return {**reply, "place": place or next(iter(suspects), stem_of(op))}
