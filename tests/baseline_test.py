@@ -81,6 +81,13 @@ class BaselineTest(CommandCase):
         self.assertNotIn("hunt", self.stridefuzz(*campaign, "--against", sys.executable)[0])
         self.assertEqual(self.summary()["targets"][0]["host"], "libtorch")
 
+    def test_new_strides_of_a_back_end_are_an_error_where_a_view_relies_on_the_old(self):
+        self.loads = ["--load", SHIPPED.parent / "bench/regressions/held_out/custom_threshold_backward_contiguous.py"]
+        body = "s = storage(float32, 4); x = input(s, [2, 2], [1, 2]); threshold_backward(x, x, 1)"
+        self.stridefuzz("replay", self.case("turned", body, "compile:planted"), code=1)
+        found = {(finding["kind"], finding["level"]) for finding in self.findings("new")}
+        self.assertEqual(found, {("strides", "note"), ("refuses", "error")})
+
     def test_garbage_on_both_sides_is_the_same(self):
         (case,) = SHIPPED.glob("regressions/eager/eager-native_batch_norm_backward.out-3e6612.case")
         self.stridefuzz("replay", case, "--load", self.write("empty.py", ""))

@@ -1,4 +1,6 @@
 // The part of the triage that lays a hit beside the baseline, or beside eager.
+#include <numeric>
+
 #include "harness/findings/triage.h"
 #include "harness/generate/inline_operands.h"
 
@@ -65,6 +67,31 @@ Triage::Outcome Triage::file_baselines(const Hit& hit, FindingStatus status) {
         signature_of(symptom_of_case(hit.program, hit.worst(), *settings_.target), settings_.target->name);
   }
   return {Result::Filed, file_(diagnosis)};
+}
+
+// A compiler need not give a result eager's strides. But its graph was traced with those, so if they have changed since
+// the baseline, a view that relies on them may now fail. That is an error.
+void Triage::try_views_of(const Hit& hit) {
+  const Target& target = *settings_.target;
+  if (settings_.baseline == Baseline::None || settings_.keeps_ops || target.style != Style::Whole ||
+      hit.worst().kind != Kind::Strides || target.contract.demands(Kind::Strides))
+    return;
+  Program program = hit.program;
+  Interpreter reference(budget_for(program, settings_.budget), Tracking::LayoutsOnly);
+  reference.run(program);
+  for (Ref& result : program.returned) {
+    const Tensor* tensor = reference.find(result);
+    if (tensor == nullptr || !is_non_overlapping_and_dense(*tensor)) continue;
+    Ints dims = Ints::filled(tensor->dim(), 0);
+    std::iota(dims.begin(), dims.end(), 0);
+    std::stable_sort(dims.begin(), dims.end(),
+                     [&](int64_t a, int64_t b) { return tensor->strides[a] > tensor->strides[b]; });
+    result = append(program, make_call(op_named("permute"), {result, dims}));
+    result = append(program, make_call(op_named("view"), {result, Ints{-1}}));
+  }
+  Divergences shown = experiments_.run_one(reducer_.subject(), program);
+  if (!shown.empty() && target.contract.demands(shown.front().kind))
+    examine({std::move(program), std::move(shown)}, Effort::Diagnose);
 }
 
 std::vector<std::pair<size_t, Hit>> Triage::screen(std::span<const Program> programs, std::span<const Verdict> verdicts,

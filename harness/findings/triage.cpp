@@ -193,7 +193,10 @@ Triage::Outcome Triage::diagnose(const Hit& met, Effort effort, const BatchMates
   } else if (const std::optional<Outcome> outcome = recognize(*hit, effort)) {
     return *outcome;  // a fresh process shows something else
   }
-  return file_minimized(reducer_.minimize(*hit), met, rate);
+  const Reducer::Reduced reduced = reducer_.minimize(*hit);
+  Outcome outcome = file_minimized(reduced, met, rate);
+  try_views_of(reduced.hit);
+  return outcome;
 }
 
 Triage::Outcome Triage::examine(Hit hit, Effort effort, const BatchMates& mates) {

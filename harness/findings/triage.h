@@ -69,6 +69,7 @@ class Triage {
   Divergences last_call_on(Observer other, Hit& hit);
   bool baseline_shows(Hit& hit);
   Outcome file_baselines(const Hit& hit, FindingStatus status);
+  void try_views_of(const Hit& hit);
 
   // unsteady.cpp
   bool is_steady(const Hit& hit);
