@@ -90,7 +90,7 @@ def planted(patched: bool, options: argparse.Namespace) -> bool:
 def unchanged(options: argparse.Namespace) -> bool:
     def against_itself(target: str) -> Summary:
         budget = ("--seconds", 60 * options.minutes, "--jobs", 1, "--seed", options.seed)
-        return stridefuzz("fuzz", "--target", target, "--against", sys.executable, *budget)
+        return stridefuzz("fuzz", "--target", target, "--ops", "all", "--against", sys.executable, *budget)
 
     targets = [target for target in UNCHANGED if not options.only or target in options.only]
     print(f"\n{'against itself':<18}{'exit':>5}{'calls':>12}{'ops':>10}{'new':>5}{'known':>7}{'fixed':>7}{'flaky':>7}")
