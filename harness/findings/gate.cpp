@@ -7,8 +7,8 @@
 namespace stridefuzz {
 
 // The other target stops at an error of its own. The hit is then cut down to its last call, if that still diverges.
-Divergences Triage::last_call_on(Observer other, Hit& hit) {
-  const Conditions conditions{.runs = experiments_.runs()};
+Divergences Triage::last_call_on(Observer other, Hit& hit, bool fresh) {
+  const Conditions conditions{.fresh = fresh, .runs = experiments_.runs()};
   Verdict theirs = experiments_.testbed().run_one(other.side, *other.target, hit.program, conditions);
   if (theirs.diverges() && !theirs.compared_last_call && settings_.target->style != Style::Whole) {
     const Program alone = inline_operands(hit.program, budget_for(hit.program, settings_.budget), /*keep_values=*/true)
@@ -21,9 +21,9 @@ Divergences Triage::last_call_on(Observer other, Hit& hit) {
 }
 
 // It takes out of the hit the divergences that are old.
-bool Triage::baseline_shows(Hit& hit) {
+bool Triage::baseline_shows(Hit& hit, bool fresh) {
   for (const Observer baseline : reducer_.baselines()) {
-    const Divergences theirs = last_call_on(baseline, hit);
+    const Divergences theirs = last_call_on(baseline, hit, fresh);
     Divergences rest = experiments_.beyond(hit, reducer_.subject(), baseline, theirs);
     if (rest.empty()) return true;
     hit.divergences = std::move(rest);

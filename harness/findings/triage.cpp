@@ -193,6 +193,9 @@ Triage::Outcome Triage::diagnose(const Hit& met, Effort effort, const BatchMates
   } else if (const std::optional<Outcome> outcome = recognize(*hit, effort)) {
     return *outcome;  // a fresh process shows something else
   }
+  // The hit was confirmed in a fresh process, while earlier programs may have spoilt the baseline's.
+  if (!settings_.target->compiles && baseline_shows(*hit, /*fresh=*/true))
+    return file_baselines(*hit, FindingStatus::Known);
   const Reducer::Reduced reduced = reducer_.minimize(*hit);
   Outcome outcome = file_minimized(reduced, met, rate);
   try_views_of(reduced.hit);

@@ -66,8 +66,8 @@ class Triage {
   std::vector<Hazard> hazard_behind(const Hit& hit, size_t finding);
 
   // gate.cpp
-  Divergences last_call_on(Observer other, Hit& hit);
-  bool baseline_shows(Hit& hit);
+  Divergences last_call_on(Observer other, Hit& hit, bool fresh = false);
+  bool baseline_shows(Hit& hit, bool fresh = false);
   Outcome file_baselines(const Hit& hit, FindingStatus status);
   void try_views_of(const Hit& hit);
 

@@ -32,6 +32,7 @@ class TriageTest : public testing::Test, private Testbed {
   // By the name of a target; "baseline" for the baseline.
   std::map<std::string, Bug> bugs_;
   bool only_in_a_batch_ = false;
+  bool is_baseline_spoilt_ = false;  // it then shows its bug only in a fresh process
 
   void start(std::string_view name, Baseline baseline) {
     target_ = &target_named(name);
@@ -69,8 +70,9 @@ class TriageTest : public testing::Test, private Testbed {
 
  private:
   std::vector<Verdict> run(Side side, const Target& target, std::span<const Program> programs,
-                           Conditions /*conditions*/) override {
-    const auto bug = bugs_.find(side == Side::Baseline ? "baseline" : target.name);
+                           Conditions conditions) override {
+    const bool is_spoilt = side == Side::Baseline && is_baseline_spoilt_ && !conditions.fresh;
+    const auto bug = is_spoilt ? bugs_.end() : bugs_.find(side == Side::Baseline ? "baseline" : target.name);
     std::vector<Verdict> verdicts;
     for (const Program& program : programs) {
       const size_t last = program.calls.size() - 1;
@@ -98,6 +100,13 @@ class TriageTest : public testing::Test, private Testbed {
 
 TEST_F(TriageTest, WhatTheBaselineShowsTooIsKnown) {
   bugs_ = {{"decomp", flip_with(Feature::Offset)}, {"baseline", flip_with(Feature::Offset)}};
+  start("decomp", Baseline::Given);
+  EXPECT_EQ(examine(flip_of(kGappedAtOffset)), "known flip values in decomp");
+}
+
+TEST_F(TriageTest, NothingIsNewBeforeAFreshBaselineHasBeenAsked) {
+  bugs_ = {{"decomp", flip_with(Feature::Offset)}, {"baseline", flip_with(Feature::Offset)}};
+  is_baseline_spoilt_ = true;
   start("decomp", Baseline::Given);
   EXPECT_EQ(examine(flip_of(kGappedAtOffset)), "known flip values in decomp");
 }
