@@ -131,6 +131,9 @@ std::vector<Finding> load_findings(std::span<const fs::path> folders, std::span<
       finding->witnesses.insert(is_first ? finding->witnesses.begin() : finding->witnesses.end(), std::move(*witness));
     }
   }
+  // A target's own findings come first, so that a case keeps its own id.
+  std::ranges::stable_partition(
+      findings, [](const Finding& each) { return each.head().saved.labels.target == each.target->name; });
   return findings;
 }
 
