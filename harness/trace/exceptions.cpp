@@ -6,7 +6,6 @@
 #include "harness/os/embedded.h"
 #include "harness/program/op_table.h"
 #include "harness/program/spelling.h"
-#include "reference/model/dense_strides.h"
 
 namespace stridefuzz {
 namespace {
@@ -138,7 +137,7 @@ bool breaks(const Exception& exception, const Call& call, const Snapshot& before
   if (list != nullptr && exception.what == "rows") {
     Ints leading = first.sizes;
     for (size_t d = 0; d < list->size() && !leading.empty(); ++d) leading.pop_back();
-    return operand.numel() != contiguous_layout(leading).numel();
+    return operand.numel() != exact_product(leading);
   }
   if (list != nullptr && exception.what == "ends")
     return list->size() > operand.sizes.size() ||
