@@ -12,8 +12,6 @@ namespace {
 bool shows(const Divergences& divergences, const Divergence& sought, Side side) {
   const bool has_message = side == Side::Baseline && (sought.kind == Kind::Refuses || sought.kind == Kind::ErrorClass);
   return std::ranges::any_of(divergences, [&](const Divergence& each) {
-    // Both lack the check of an invalid call. Whether the kernel then survives is chance.
-    if (side == Side::Baseline && sought.kind == Kind::Accepts && each.is_unsafe()) return true;
     return each.shows_the_same(sought) && (!has_message || words_of(each.detail) == words_of(sought.detail));
   });
 }
