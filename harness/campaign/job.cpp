@@ -230,10 +230,7 @@ class Job {
       reply_.lessons.push_back({.has_run = !counts_against_the_target(verdicts[i].excuse)});
     }
     triage(programs, verdicts, has_run ? 1 : pace().baseline_share);
-    // A kernel that accepts an invalid call may overrun its own vectors, and the heap then fails at some later time.
-    return !has_run || std::ranges::none_of(verdicts.front().divergences, [&](const Divergence& each) {
-      return is_hazardous(each.kind, each.half_done, *target_.setup().target);
-    });
+    return !has_run || !verdicts.front().spoils_its_process(target_.setup().target->contract);
   }
 
   // How the maker fails, if it does.

@@ -56,6 +56,12 @@ struct Verdict {
 
   bool diverges() const { return !divergences.empty(); }
   bool is_unsafe() const { return std::ranges::any_of(divergences, &Divergence::is_unsafe); }
+  // A kernel that runs on invalid arguments may also overrun its own vectors, and the heap then fails at some later
+  // time.
+  bool spoils_its_process(const Contract& contract) const {
+    return is_unsafe() ||
+           (contract.has_memory() && std::ranges::count(divergences, Kind::Accepts, &Divergence::kind) > 0);
+  }
   Divergences at(size_t position) const {
     Divergences there = divergences;
     std::erase_if(there, [&](const Divergence& divergence) { return divergence.position != position; });

@@ -85,12 +85,8 @@ std::vector<Verdict> Sandboxes::run_and_count(std::span<const Program> programs,
   sandbox.tally() = {};
   std::vector<Verdict> verdicts = run(Side::Subject, *subject_.target, programs, {.runs = runs});
   tally.add(sandbox.tally());
-  // A kernel that runs on invalid arguments may spoil the heap, too.
-  const auto may_spoil = [&](const Verdict& verdict) {
-    return verdict.is_unsafe() || (subject_.target->contract.demands(Kind::Accepts) &&
-                                   std::ranges::count(verdict.divergences, Kind::Accepts, &Divergence::kind) > 0);
-  };
-  if (std::ranges::any_of(verdicts, may_spoil)) sandbox.reset();
+  const auto spoils = [&](const Verdict& verdict) { return verdict.spoils_its_process(subject_.target->contract); };
+  if (std::ranges::any_of(verdicts, spoils)) sandbox.reset();
   return verdicts;
 }
 
