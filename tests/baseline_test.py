@@ -88,6 +88,12 @@ class BaselineTest(CommandCase):
         found = {(finding["kind"], finding["level"]) for finding in self.findings("new")}
         self.assertEqual(found, {("strides", "note"), ("refuses", "error")})
 
+    def test_a_back_end_that_only_another_python_has_is_held_to_its_layer_below(self):
+        python = patched_python(REGRESSIONS / "held_out/custom_mul_by_one_removed.py", self.folder / "patched")
+        case = self.case("product", VECTOR + "y = mul(x, 1); return y", "compile:planted")
+        self.assertIn("baseline: aot-eager", self.stridefuzz("replay", case, "--python", python, code=1)[0])
+        self.assertEqual(self.statuses(), [("new", "aliasing")])
+
     def test_garbage_on_both_sides_is_the_same(self):
         (case,) = SHIPPED.glob("regressions/eager/eager-native_batch_norm_backward.out-3e6612.case")
         self.stridefuzz("replay", case, "--load", self.write("empty.py", ""))

@@ -34,6 +34,7 @@ class DocsTest(CommandCase):
                 self.assertRegex((ROOT / ".ci/run").read_text() + (ROOT / ".ci/wheel").read_text(), f'run"? {args[0]}')
                 continue
             args += BUDGETS.get(args[0], []) if not {"--seconds", "--runs"} & set(args) else []
+            args += ["--seed", "1"] if args[0] == "fuzz" and "--seed" not in args else []
             words = [sys.executable, *args[2:]] if args[0] == "exec" else [self.program, *args]
             done = subprocess.run(words, cwd=self.folder, text=True, capture_output=True, check=False)
             printed = done.stdout + done.stderr

@@ -15,7 +15,6 @@
 #include "harness/report/regressions.h"
 #include "harness/report/reproducer.h"
 #include "harness/worker/libtorch.h"
-#include "harness/worker/wire.h"
 
 namespace stridefuzz {
 namespace {
@@ -71,61 +70,6 @@ TargetRun::TargetRun(Run& run, const Target& target, Budget budget, const std::o
   load();
   run.begin();
   run.name_pytorch(setup_.release, setup_.in_python() ? setup_.folder : libtorch_folder());
-}
-
-// Both sides run in Python or both in libtorch, since the two differ even in one release.
-Baseline TargetRun::start(const Target& target, Budget budget, bool is_python_given) {
-  const RunOptions& options = run_.options();
-  const bool in_python = is_python_given || !run_.runs_in_libtorch(target);
-  const bool lists_ops = in_python && (is_python_given || run_.has_ops_in_python());
-  Baseline kind = options.libraries.empty() ? Baseline::None : Baseline::Implied;
-  if (!options.against.empty()) kind = options.against_pinned ? Baseline::Implied : Baseline::Given;
-  // A target's file is the code that is judged, so only what it is built on can be its baseline.
-  if (!target.file.empty() && kind != Baseline::Given) kind = Baseline::LayerBelow;
-  if (!run_.has_baseline()) kind = Baseline::None;
-  setup_ = {&target, options.libraries, -1, in_python ? "" : libtorch_version()};
-  Setup baseline{&target, {}, -1, setup_.release};
-  setup_.device = baseline.device = is_a_device(target) ? "" : options.device;
-  const Target& layer_below = target_named(target.layers.empty() ? "eager" : target.layers.back());
-  if (kind == Baseline::LayerBelow)
-    baseline.target = target.style == Style::Whole ? &as_whole(layer_below, target.turns) : &layer_below;
-  const Python of_baseline{options.against.empty() ? python_.executable : options.against, python_.code};
-  const auto launch_baseline = [&] {
-    if (in_python) baseline_worker_ = std::make_unique<Worker>(of_baseline, baseline);
-  };
-  const auto await_baseline = [&] {
-    if (in_python) baseline_worker_->await(baseline);
-    if (!in_python && !options.against.empty()) baseline.plugin = run_.plugin_of_baseline();
-    const std::string release = Sandbox(baseline, budget).start();
-    if (!baseline.plugin.empty()) baseline.release = release;
-  };
-  if (in_python) worker_ = std::make_unique<Worker>(python_, setup_, options.hub_fd);
-  if (kind != Baseline::None) launch_baseline();
-  if (in_python) worker_->await(setup_);
-  Sandbox(setup_, budget).start();
-  if (lists_ops) run_.list_ops_by([this] { return Connection(setup_).list_ops(); });
-  unruled_ops();
-  try {
-    if (kind != Baseline::None) await_baseline();
-  } catch (const TargetError& error) {
-    const bool has_layer_below = target.is_named_by_user() && !options.libraries.empty();
-    if ((!has_layer_below && !options.against_pinned) || interrupted())
-      throw TargetError(fmt::format("in the baseline, {}", error.what()));
-    kind = has_layer_below ? Baseline::LayerBelow : Baseline::None;
-    if (has_layer_below) {
-      baseline.target = &layer_below;
-      launch_baseline();
-      await_baseline();
-    } else {
-      run_.console().line(fmt::format("the pinned PyTorch cannot run {}, so this is a hunt", target.name));
-    }
-  }
-  if (kind != Baseline::None)
-    against_ = fmt::format("{} on PyTorch {}{}", baseline.target->name, baseline.release,
-                           options.libraries.empty() ? "" : " without the load");
-  sandboxes_ = std::make_unique<Sandboxes>(setup_, kind != Baseline::None ? std::optional(baseline) : std::nullopt,
-                                           budget, options.timeout_seconds);
-  return kind;
 }
 
 void TargetRun::load() {
