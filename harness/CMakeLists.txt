@@ -92,7 +92,8 @@ target_link_libraries(stridefuzz_report PUBLIC nlohmann_json::nlohmann_json)
 target_compile_definitions(stridefuzz_report PRIVATE STRIDEFUZZ_SOURCE_DIR="${checkout}"
                                              PUBLIC STRIDEFUZZ_VERSION="${PROJECT_VERSION}")
 
-add_library(guard_pages MODULE guards/guard_pages.cpp)
+add_library(guard_pages MODULE guards/guard_pages.cpp os/guard_pages.cpp)
+target_include_directories(guard_pages PRIVATE ${PROJECT_SOURCE_DIR})
 set_target_properties(guard_pages PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
 install(TARGETS guard_pages DESTINATION bin COMPONENT tool)
 

@@ -60,6 +60,17 @@ class CustomOpsTest(CommandCase):
                         finding = found.get((op, kind)) or found[op, "out-of-bounds"]
                         self.assertTrue(fails(self.out / finding["python"]), op)
 
+    def test_libtorch_and_python_both_see_the_bugs_that_the_twin_shares(self):
+        rows = "s = storage(float32, 6); x = input(s, [2, 3], [3, 1]); cppedges::"
+        empty = "s = storage(float32, 0); x = input(s, [3, 0], [1, 1]); cppedges::"
+        for host, options in [("libtorch", ()), ("python", ("--in-python",))]:
+            bodies = [rows + "reads_one_more(x)", empty + "by_rows(x)", empty + "by_rows_without_meta(x)"]
+            cases = [self.case(f"edge{i}", body) for i, body in enumerate(bodies)]
+            self.stridefuzz("replay", *cases, "--load", CPP_OPS, "--corpus", host, *options, code=1)
+            self.assertEqual(self.summary()["targets"][0]["host"], host)
+            found = {finding["op"].partition("::")[2]: finding["kind"] for finding in self.findings("new")}
+            self.assertEqual(found, {"reads_one_more": "crash", "by_rows": "refuses"})
+
     def test_an_empty_out_of_the_wrong_size_may_be_refused(self):
         body = "s = storage(float32, 2); x = input(s, [2], [1]); r = storage(float32, 0); o = input(r, [0], [1]); "
         self.stridefuzz("replay", self.case("out", body + "pyops::right_out(x, out=o)"), "--load", PYTHON_OPS, code=3)

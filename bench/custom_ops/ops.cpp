@@ -76,7 +76,25 @@ struct Doubling : torch::autograd::Function<Doubling<IsRight>> {
   static at::Tensor run(const at::Tensor& x) { return Doubling::apply(x); }
 };
 
+// What it reads there has no part in its result.
+at::Tensor reads_one_more(const at::Tensor& x) {
+  const at::Tensor plain = x.contiguous();
+  if (plain.numel() > 0)
+    static_cast<void>(static_cast<const volatile float*>(plain.const_data_ptr<float>())[x.numel()]);
+  return right_double(plain);
+}
+
+at::Tensor by_rows(const at::Tensor& x) { return right_double(x.reshape({-1, x.size(-1)})).view(x.sizes()); }
+
 }  // namespace
+
+// Their plain twins share their bugs.
+TORCH_LIBRARY(cppedges, library) {
+  library.def("reads_one_more(Tensor x) -> Tensor", torch::dispatch(c10::DispatchKey::CPU, reads_one_more));
+  library.def("by_rows_without_meta(Tensor x) -> Tensor", torch::dispatch(c10::DispatchKey::CPU, by_rows));
+  library.def("by_rows(Tensor x) -> Tensor", torch::dispatch(c10::DispatchKey::CPU, by_rows));
+  library.impl("by_rows", torch::dispatch(c10::DispatchKey::Meta, contiguous_like));
+}
 
 TORCH_LIBRARY(cppops, library) {
   const auto define = [&](const char* name, auto kernel, auto fake, const char* schema = "(Tensor x) -> Tensor") {

@@ -47,7 +47,7 @@ Briefing own_briefing(const FuzzerSettings& settings, const Target& target) {
   bool needs_opinfo = false;
   for (const Op* op : op_pool(target, settings.ops)) {
     briefing.ops.push_back(op->index);
-    needs_opinfo = needs_opinfo || (!op->has_rule() && op->name.find("::") == std::string::npos);
+    needs_opinfo = needs_opinfo || (!op->has_rule() && is_atens(*op));
   }
   SampleRecorder recorder(Python{default_python()});
   if (needs_opinfo)

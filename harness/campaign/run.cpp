@@ -268,9 +268,7 @@ SampleRecorder& Run::recorder() {
 
 SampleLines Run::samples_for(const OpPool& pool, const Setup& setup) {
   if (options_.night != nullptr) return options_.night->samples_for(pool, setup);
-  const auto needs_opinfo = [&](const Op* op) {
-    return options_.hub_fd < 0 && !op->has_rule() && op->name.find("::") == std::string::npos;
-  };
+  const auto needs_opinfo = [&](const Op* op) { return options_.hub_fd < 0 && !op->has_rule() && is_atens(*op); };
   try {
     if (std::ranges::any_of(pool, needs_opinfo) && !std::exchange(has_opinfo_, true))
       recorder().add_opinfo(setup.release, [&](const std::string& text) { console_.line(text); });

@@ -85,9 +85,7 @@ void refine_in_python(Signature& signature, const Hit& hit, bool in_libtorch,
   const bool has_function = !in_libtorch && (layer == "fake" || layer == "meta" || layer == "decomp");
   const bool has_inner_kernel =
       layer == "eager" && !op.has_rule() && schema_of(op).has_tag("composite") && signature.kind == Kind::Values;
-  if (op.name.find("::") != std::string::npos || op.answers() || op.family == Family::Storage ||
-      !(has_function || has_inner_kernel))
-    return;
+  if (!is_atens(op) || op.answers() || op.family == Family::Storage || !(has_function || has_inner_kernel)) return;
   const std::string place =
       run_script(python(), has_inner_kernel ? script(ScriptForm::Aten) : "", seconds, {.layer = layer, .op = op.name})
           .place;

@@ -21,6 +21,7 @@ class BoxedOp {
 
   // Adds the results to `tensors`. A query gives its answer.
   int64_t call(List<Value> values, c10::Device device, Tensors& tensors, torch::jit::Stack& stack) const;
+  bool has_meta_kernel() const { return handle_.hasKernelForDispatchKey(c10::DispatchKey::Meta); }
 
  private:
   static constexpr int kDefault = -1;

@@ -1,6 +1,8 @@
 #include "harness/libtorch/guarded_memory.h"
 
 #include <c10/core/CPUAllocator.h>
+#include <c10/core/alignment.h>
+#include <c10/util/ScopeExit.h>
 #include <malloc.h>
 #include <sys/mman.h>
 #include <torch/version.h>
@@ -26,6 +28,9 @@ std::atomic<bool> refused_allocation{false};
 size_t most_block_bytes = 0;
 unsigned char usual_pattern = 0xcd;
 unsigned char fresh_pattern = usual_pattern;
+Pages* pages = nullptr;
+bool uses_pages = false;
+size_t alignment_on_pages = c10::gAlignment;
 
 // Blocks lie apart from the heap, between moats, and hold no bookkeeping. So a kernel that writes far outside its
 // tensor either crashes at once or harms only other tensors of its program.
@@ -53,7 +58,8 @@ class Arena {
 
   bool is_damaged(const unsigned char* data) {
     const std::scoped_lock lock(mutex_);
-    return is_damaged(data, sizes_.at(data));
+    const auto own = sizes_.find(data);
+    return own != sizes_.end() && is_damaged(data, own->second);
   }
 
  private:
@@ -94,7 +100,8 @@ Arena& arena() {
 }
 
 void release(void* data) {
-  if (data != nullptr) arena().give_back(static_cast<unsigned char*>(data));
+  if (data != nullptr && (pages == nullptr || !pages->give_back(data)))
+    arena().give_back(static_cast<unsigned char*>(data));
 }
 
 class GuardedAllocator final : public c10::Allocator {
@@ -111,6 +118,10 @@ class GuardedAllocator final : public c10::Allocator {
   static c10::DataPtr guarded_block(size_t size) {
     // Eager's own allocator gives a null pointer for no bytes, and kernels rely on it.
     if (size == 0) return {nullptr, c10::Device(c10::kCPU)};
+    if (uses_pages && size <= most_block_bytes) {
+      if (void* data = pages->take(size, alignment_on_pages, fresh_pattern))
+        return {data, data, release, c10::Device(c10::kCPU)};
+    }
     unsigned char* data = size <= most_block_bytes ? arena().take(size) : nullptr;
     if (data == nullptr) refused_allocation = true;
     TORCH_CHECK(data != nullptr, "cannot allocate ", size, " bytes");
@@ -124,6 +135,17 @@ class GuardedAllocator final : public c10::Allocator {
 }  // namespace
 
 void fill_fresh_blocks(unsigned char fill) { fresh_pattern = fill != 0 ? fill : usual_pattern; }
+
+void take_memory_from(Pages* given) {
+  uses_pages = given != nullptr;
+  if (uses_pages) pages = given;
+}
+
+c10::DataPtr memory_for_operand(size_t size) {
+  alignment_on_pages = 1;
+  const auto restore = c10::make_scope_exit([] { alignment_on_pages = c10::gAlignment; });
+  return c10::GetCPUAllocator()->allocate(size);
+}
 
 bool take_refused_allocation() { return refused_allocation.exchange(false); }
 
@@ -141,6 +163,9 @@ bool guards_are_damaged(const c10::DataPtr& data) {
   return data.get_deleter() == release && arena().is_damaged(static_cast<const unsigned char*>(data.get()));
 }
 
-bool take_freed_damage() { return freed_damage.load(std::memory_order_relaxed) && freed_damage.exchange(false); }
+bool take_freed_damage() {
+  return (uses_pages && pages->take_damage()) ||
+         (freed_damage.load(std::memory_order_relaxed) && freed_damage.exchange(false));
+}
 
 }  // namespace stridefuzz::plugin

@@ -81,6 +81,20 @@ class TensorStepper final : public Stepper {
     return attempt([&] { answer = ops_[op].call(values, device_, tensors_, stack_); });
   }
 
+  bool predict(int op, List<Value> values) override {
+    return attempt([&] {
+      TORCH_CHECK_NOT_IMPLEMENTED(ops_[op].has_meta_kernel(), "it has no Meta kernel");
+      Tensors metas;
+      for (const at::Tensor& each : tensors_)
+        metas.push_back(at::empty(each.sizes(), each.options().device(c10::kMeta)));
+      ops_[op].call(values, c10::kMeta, metas, stack_);
+      while (tensors_.size() < metas.size()) {
+        const at::Tensor& result = metas[tensors_.size()];
+        tensors_.push_back(at::empty(result.sizes(), result.options().device(home_)).zero_());
+      }
+    });
+  }
+
   bool call_directly(Direct what, Slot slot, int64_t argument, int64_t& answer) override {
     return attempt([&] {
       const at::Tensor& self = tensors_.at(slot);
@@ -105,6 +119,8 @@ class TensorStepper final : public Stepper {
     fill_fresh_blocks(fill);
     if (at::get_num_threads() != threads) at::set_num_threads(threads);
   }
+
+  void use_pages(Pages* pages) override { take_memory_from(pages); }
 
   bool add_storage(List<uint8_t> bytes, bool resizable, int scalar_type) override {
     return add([&] {

@@ -6,10 +6,13 @@
 #include <cstring>
 #include <limits>
 
+#include "harness/libtorch/guarded_memory.h"
+
 namespace stridefuzz::plugin {
 
 c10::Storage cpu_storage(List<uint8_t> bytes, bool resizable) {
-  c10::Storage storage(c10::Storage::use_byte_size_t{}, bytes.size, c10::GetCPUAllocator(), resizable);
+  c10::Storage storage(c10::Storage::use_byte_size_t{}, bytes.size, memory_for_operand(bytes.size),
+                       c10::GetCPUAllocator(), resizable);
   if (bytes.size > 0) std::memcpy(storage.mutable_data(), bytes.first, bytes.size);
   return storage;
 }

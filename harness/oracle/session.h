@@ -13,12 +13,16 @@ struct Reply {
   bool out_of_memory = false;
 };
 
+// In the twin, a user's reference answers for the op if both take the call. A stand-in is that reference alone, or else
+// zeros as the op's fake kernel gives them.
+enum class CallRole : uint8_t { Own, Twin, StandIn };
+
 // For an op that has no rule.
 struct CallConditions {
   uint64_t seed = 1;
   uint8_t fill = 0;  // if not 0, fresh memory holds this byte
   int threads = 1;
-  bool is_twin = false;  // so a user's reference may answer in the op's place
+  CallRole role = CallRole::Own;
 };
 
 class Session {

@@ -74,7 +74,20 @@ Snapshot TwinCheck::on_eager(const Snapshot& operands, CallConditions conditions
 }
 
 CallConditions TwinCheck::twins_conditions() const {
-  return {conditions_.seed, kTwinsFill, conditions_.threads, /*is_twin=*/true};
+  return {conditions_.seed, kTwinsFill, conditions_.threads, twins_role_};
+}
+
+// A fake kernel mostly checks nothing, so it also accepts a call that the op refuses for a good reason.
+bool TwinCheck::refuses_only_emptiness() const {
+  const auto has_size = [&](int64_t size) {
+    return std::ranges::any_of(plain_.tensors, [&](const TensorState& each) { return each.sizes.contains(size); });
+  };
+  if (!is_custom(op_) || !has_size(0)) return false;
+  int tries = 2;
+  // A size that another dim has, or one that broadcasts, could mend a call whose sizes do not fit each other.
+  return std::ranges::any_of(std::array{2, 4, 3, 6, 8, 5}, [&](int64_t size) {
+    return !has_size(size) && tries-- > 0 && !on_eager(without_empty_dims(plain_, size), conditions_).refusal;
+  });
 }
 
 std::string_view TwinCheck::find_right() {
@@ -84,6 +97,11 @@ std::string_view TwinCheck::find_right() {
   if (breaks_declared_needs(op_, before_)) return "the op is tagged as needing contiguous operands";
   plain_ = plain_twin(before_);
   right_ = twin_ = on_eager(plain_, twins_conditions());
+  if (twin_.refusal && refuses_only_emptiness()) {
+    // If this answers, the op's refusal is a divergence.
+    twins_role_ = CallRole::StandIn;
+    if (const Snapshot other = on_eager(plain_, twins_conditions()); !other.refusal) right_ = twin_ = other;
+  }
   if (!twin_.excuse.empty()) return twin_.excuse;
   if (twin_.refusal) return "the plain twin is refused, so the call is invalid";
   // Check that the twin stays in bounds before the real call, which might crash the process. A batch that crashes is

@@ -39,6 +39,7 @@ class TwinCheck {
   Divergences compare_outputs(const Snapshot& expected, const Snapshot& right, const Snapshot& seen,
                               const Contract& contract, const Perform& again) const;
   OnPlainValues check_on_plain_values(const Contract& contract, const Perform& again) const;
+  bool refuses_only_emptiness() const;
   bool reads_beyond_operands();
   std::vector<ElementAt> unwritten_in_twin() const;
   CallConditions twins_conditions() const;
@@ -49,6 +50,7 @@ class TwinCheck {
   Perform eager_;
   Contract contract_;
   CallConditions conditions_;
+  CallRole twins_role_ = CallRole::Twin;
   Monitor& monitor_;
   bool has_plain_values_;
   Snapshot plain_;  // the twin's operands

@@ -16,9 +16,11 @@ const Op& op_at(size_t index);
 // Of an op that has no rule.
 const Schema& schema_of(const Op& op);
 
-// Whether it has no rule, and --load defines it or gives it a kernel for the CPU.
 inline bool is_checked_op(const Op& op) { return !op.has_rule() && schema_of(op).has_tag(kChecked); }
+// Whether it has no rule, and --load defines it or gives it a kernel for the CPU.
 inline bool is_of_the_load(const Op& op) { return !op.has_rule() && schema_of(op).has_tag(kLoaded); }
+inline bool is_atens(const Op& op) { return op.name.find("::") == std::string::npos; }
+inline bool is_custom(const Op& op) { return is_of_the_load(op) && !is_atens(op); }
 
 // Lists the ops of the PyTorch in use. It is asked once, when an op that has no rule is first needed.
 void set_op_source(std::function<std::vector<OpListing>()> source);

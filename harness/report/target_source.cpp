@@ -110,7 +110,7 @@ std::string calling_on_device(const std::string& device, const Program& program,
 std::optional<std::string> call_source(const Call& call, const Names& names, ScriptForm form) {
   std::string text = python_call(call, names, {.as_people_write = form != ScriptForm::Aten});
   if (call.op->has_rule() || form == ScriptForm::Aten) return text;
-  if (call.op->name.find("::") != std::string::npos) return std::nullopt;
+  if (!is_atens(*call.op)) return std::nullopt;
   const std::string called = public_name(*call.op, form) + text.substr(python_op(*call.op).size());
   return std::regex_replace(called, std::regex(R"(^torch\.Tensor\.(\w+)\((\w+)(, |(?=\))))"), "$2.$1(");
 }

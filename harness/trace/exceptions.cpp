@@ -197,9 +197,7 @@ std::string_view why_it_may_refuse(const Op& op, const Snapshot& before) {
   });
 }
 
-bool may_leave_unwritten(const Op& op) {
-  return op.name.find("::") == std::string_view::npos && !reason_for(op, "undefined").empty();
-}
+bool may_leave_unwritten(const Op& op) { return is_atens(op) && !reason_for(op, "undefined").empty(); }
 
 std::string_view why_output_is_free(const Op& op, size_t output) {
   return reason_for(op, "outputs",

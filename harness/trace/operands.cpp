@@ -75,6 +75,16 @@ Snapshot padded(Snapshot twin) {
   return twin;
 }
 
+Snapshot without_empty_dims(Snapshot twin, int64_t size) {
+  for (TensorState& operand : twin.tensors) {
+    if (!operand.is_empty()) continue;
+    std::ranges::replace(operand.sizes, 0, size);
+    static_cast<Layout&>(operand) = contiguous_layout(operand.sizes);
+    operand.storage.own(std::vector<uint8_t>(exact_product(operand.sizes) * itemsize(operand.dtype)));
+  }
+  return twin;
+}
+
 Snapshot with_other_outs(Snapshot twin) {
   for (TensorState& operand : twin.tensors) {
     if (!operand.is_out()) continue;

@@ -21,6 +21,8 @@ Snapshot plain_twin(const Snapshot& operands);
 // For experiments on a plain twin: with other bytes behind every operand that is read, and in every `out`.
 Snapshot padded(Snapshot twin);
 Snapshot with_other_outs(Snapshot twin);
+// With that size in place of each 0, and zeros in such operands.
+Snapshot without_empty_dims(Snapshot twin, int64_t size);
 
 // Of any operand.
 int64_t most_elements(const Snapshot& operands);

@@ -1,9 +1,18 @@
 // Runs programs in this process's libtorch, one call at a time.
+#include "harness/os/guard_pages.h"
+#include "harness/program/op_table.h"
 #include "harness/worker/libtorch.h"
 #include "harness/worker/plugin_calls.h"
 
 namespace stridefuzz {
 namespace {
+
+class PagesForPlugin final : public plugin::Pages {
+ public:
+  void* take(size_t size, size_t alignment, uint8_t fill) override { return guard_pages().take(size, alignment, fill); }
+  bool give_back(void* data) override { return guard_pages().give_back(data); }
+  bool take_damage() override { return guard_pages().take_damage(); }
+};
 
 class LibtorchSession final : public Session {
  public:
@@ -21,6 +30,7 @@ class LibtorchSession final : public Session {
 
   Reply run(const Call& call) override {
     skip();
+    if (std::exchange(is_stand_in_, false)) return reply(calls_.predict(call));
     int64_t answer = 0;
     const bool succeeded = call.op == &input_op() ? declare_input(call) : calls_.call(call, answer);
     return reply(succeeded, answer);
@@ -31,7 +41,15 @@ class LibtorchSession final : public Session {
   void observe(Ref ref, TensorState& state) override { insist(calls_.describe(calls_.slot_of(ref), true, state)); }
   void track_gradients(bool tracks) override { tracks_gradients_ = tracks; }
 
+  // PyTorch's own ops get the memory that they get in the baseline.
+  void follow_settings(const Program& program) override {
+    static PagesForPlugin pages;
+    const bool is_users = std::ranges::any_of(program.calls, [](const Call& call) { return is_custom(*call.op); });
+    calls_->use_pages(is_users ? &pages : nullptr);
+  }
+
   void set_conditions(CallConditions conditions) override {
+    is_stand_in_ = conditions.role == CallRole::StandIn;
     calls_->set_conditions(conditions.seed, conditions.fill, conditions.threads);
   }
 
@@ -92,6 +110,7 @@ class LibtorchSession final : public Session {
   Raised raised_;
   TensorState seen_;
   bool tracks_gradients_ = false;
+  bool is_stand_in_ = false;  // in the next call
 };
 
 }  // namespace

@@ -77,6 +77,17 @@ class Tracer {
   ~Tracer() = default;
 };
 
+// As harness/os/guard_pages.h.
+class Pages {
+ public:
+  virtual void* take(size_t size, size_t alignment, uint8_t fill) = 0;
+  virtual bool give_back(void* data) = 0;
+  virtual bool take_damage() = 0;
+
+ protected:
+  ~Pages() = default;
+};
+
 // Runs calls, and keeps the tensors that they give. Whatever gives false has raised `error()`.
 class Stepper {
  public:
@@ -92,10 +103,14 @@ class Stepper {
   // Gives the op's number, or -1 if there is no such op. Calls then give one value for each of `params`.
   virtual int bind(Text name, Text overload, List<Text> params, bool is_factory, bool has_rule) = 0;
   virtual bool call(int op, List<Value> values, int64_t& answer) = 0;
+  // Keeps zeros, in the sizes that the op's own Meta kernel gives.
+  virtual bool predict(int op, List<Value> values) = 0;
   virtual bool call_directly(Direct what, Slot self, int64_t argument, int64_t& answer) = 0;
   // For the calls that follow; null for none.
   virtual void set_tracer(Tracer* tracer) = 0;
   virtual void set_conditions(uint64_t seed, uint8_t fill, int threads) = 0;
+  // Tensors get their memory from these; with null, from the plug-in again.
+  virtual void use_pages(Pages* pages) = 0;
 
   // Each keeps one tensor.
   virtual bool add_storage(List<uint8_t> bytes, bool resizable, int scalar_type) = 0;

@@ -190,11 +190,18 @@ plugin::Value PluginCalls::value_of(const Arg& arg) {
   }
 }
 
-bool PluginCalls::call(const Call& call, int64_t& answer) {
+plugin::List<plugin::Value> PluginCalls::values_of(const Call& call) {
   values_.clear();
   lists_.clear();
   for (const Arg& arg : call.args) values_.push_back(value_of(arg));
-  if (!is_called_directly(*call.op)) return stepper_->call(number_of(*call.op), list_of(values_), answer);
+  return list_of(values_);
+}
+
+bool PluginCalls::predict(const Call& call) { return stepper_->predict(number_of(*call.op), values_of(call)); }
+
+bool PluginCalls::call(const Call& call, int64_t& answer) {
+  const plugin::List<plugin::Value> values = values_of(call);
+  if (!is_called_directly(*call.op)) return stepper_->call(number_of(*call.op), values, answer);
   return stepper_->call_directly(direct_call_of(call.op->base_name()), values_[0].integer,
                                  values_.size() > 1 ? values_[1].integer : 0, answer);
 }

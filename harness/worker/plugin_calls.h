@@ -29,6 +29,7 @@ class PluginCalls {
 
   // Whatever gives false has raised an error.
   bool call(const Call& call, int64_t& answer);
+  bool predict(const Call& call);
   bool add_storage(std::span<const uint8_t> bytes, bool resizable, DType dtype);
   bool add_view(plugin::Slot over, const TensorState& layout, bool is_leaf);
   bool describe(plugin::Slot slot, bool watches, TensorState& state);
@@ -42,6 +43,7 @@ class PluginCalls {
  private:
   int number_of(const Op& op);
   plugin::Value value_of(const Arg& arg);
+  plugin::List<plugin::Value> values_of(const Call& call);
 
   plugin::Stepper* stepper_;
   std::vector<std::optional<int>> numbers_;  // by op

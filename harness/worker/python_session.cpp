@@ -52,7 +52,8 @@ class PythonSession final : public Session {
       request["conditions"] = {{"seed", conditions_.seed},
                                {"fill", conditions_.fill},
                                {"threads", conditions_.threads},
-                               {"twin", conditions_.is_twin},
+                               {"twin", conditions_.role == CallRole::Twin},
+                               {"stand_in", conditions_.role == CallRole::StandIn},
                                {"far", is_far_}};
     return step(call, std::move(request));
   }

@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-import contextlib
-import functools
 import random
 import sys
 from typing import Any, Callable
@@ -67,22 +65,6 @@ def on_fake_tensors(function: Callable[..., Any], args: Any, kwargs: Any) -> tup
         return function(*args, **kwargs), kernels.has_users
 
 
-def refuses_only_emptiness(op: Any, args: Any, kwargs: Any) -> bool:
-    """A fake kernel mostly checks nothing, so it also accepts a call that the op refuses for a good reason."""
-
-    def filled(tensor: torch.Tensor, size: int) -> torch.Tensor:
-        return tensor.detach().clone() if tensor.numel() else tensor.new_zeros([n or size for n in tensor.shape])
-
-    # A size that another dim has, or one that broadcasts, could mend a call whose sizes do not fit each other.
-    sizes = {size for tensor in tensors_among((args, kwargs)) for size in tensor.shape}
-    for size in [size for size in (2, 4, 3, 6, 8, 5) if size not in sizes and 0 in sizes][:2]:
-        with contextlib.suppress(Exception):
-            other_args, other_kwargs = tree_map_only(torch.Tensor, functools.partial(filled, size=size), (args, kwargs))
-            op(*other_args, **other_kwargs)
-            return True
-    return False
-
-
 def in_dtypes_of(right: Any, own: Any, operands: list[torch.Tensor]) -> Any:
     """A reference may be more exact than the op, if that gives the dtype of an operand."""
     leaves, structure = tree_flatten(right)
@@ -94,27 +76,22 @@ def in_dtypes_of(right: Any, own: Any, operands: list[torch.Tensor]) -> Any:
 
 
 def call_as_twin(op: Any, args: Any, kwargs: Any, seed: int) -> Any:
-    reference = references.get(op.name())
-    try:
-        if reference is None:
-            return op(*args, **kwargs)
-        # Sizes that the op refuses are no finding, though its reference takes them.
-        own_args, own_kwargs = tree_map_only(torch.Tensor, lambda t: t.detach().clone(), (args, kwargs))
-        own = op(*own_args, **own_kwargs)
-    except Exception:
-        # If this answers, the op's refusal is a divergence.
-        with contextlib.suppress(Exception):
-            if refuses_only_emptiness(op, args, kwargs):
-                if reference:
-                    return reference(*args, **kwargs)
-                predicted, has_fake_kernel = on_fake_tensors(op, args, kwargs)
-                if has_fake_kernel:
-                    return tree_map_only(
-                        torch.Tensor, lambda t: torch.zeros(t.shape, dtype=t.dtype, device=t.device), predicted
-                    )
-        raise
+    if op.name() not in references:
+        return op(*args, **kwargs)
+    # Sizes that the op refuses are no finding, though its reference takes them.
+    own_args, own_kwargs = tree_map_only(torch.Tensor, lambda t: t.detach().clone(), (args, kwargs))
+    own = op(*own_args, **own_kwargs)
     seed_all(seed)
-    return in_dtypes_of(reference(*args, **kwargs), own, tensors_among((args, kwargs)))
+    return in_dtypes_of(references[op.name()](*args, **kwargs), own, tensors_among((args, kwargs)))
+
+
+def call_stand_in(op: Any, args: Any, kwargs: Any) -> Any:
+    if op.name() in references:
+        return references[op.name()](*args, **kwargs)
+    predicted, has_fake_kernel = on_fake_tensors(op, args, kwargs)
+    if not has_fake_kernel:
+        raise NotImplementedError("it has no fake kernel")
+    return tree_map_only(torch.Tensor, lambda t: torch.zeros(t.shape, dtype=t.dtype, device=t.device), predicted)
 
 
 def call_with_far_rows(op: Any, args: Any, kwargs: Any) -> Any:
@@ -137,6 +114,8 @@ def call_users_op(op: Any, args: Any, kwargs: Any, conditions: Json) -> Any:
         if conditions["twin"] and op.name() in references:
             return references[op.name()](*args, **kwargs)
         raise TypeError("the op is not known to take this dtype")
+    if conditions["stand_in"]:
+        return call_stand_in(op, args, kwargs)
     if conditions["twin"]:
         return call_as_twin(op, args, kwargs, conditions["seed"])
     return call_with_far_rows(op, args, kwargs) if conditions["far"] and not device.name else op(*args, **kwargs)
