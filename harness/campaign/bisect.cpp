@@ -84,7 +84,7 @@ class Bisection {
     }
     probe.detail = fmt::format("[{}] {}", name_of(verdict->kind), verdict->detail);
     if (std::ranges::all_of(hits_of(sought_.program, shown, target_, Budget{}),
-                            [&](const Hit& each) { return own.triage().is_eagers(each); })) {
+                            [&](Hit each) { return own.triage().is_eagers(each); })) {
       probe.state = kOther;
       probe.detail = "eager diverges too";
       return;

@@ -31,7 +31,8 @@ bool Triage::baseline_shows(Hit& hit, bool fresh) {
   return false;
 }
 
-bool Triage::is_eagers(Hit hit) {
+// Likewise, it takes out those that eager has too.
+bool Triage::is_eagers(Hit& hit) {
   const Target& target = *settings_.target;
   // Without a rule, a call is compared only if eager has passed it.
   if (target.name == "eager" || target.style == Style::Gradients || !hit.program.calls.back().op->has_rule())
@@ -40,7 +41,10 @@ bool Triage::is_eagers(Hit hit) {
   const Divergences theirs = last_call_on(eager, hit);
   // Where eager refuses a call, every target may, in any words.
   if (!theirs.empty() && theirs.front().kind == Kind::Refuses && hit.worst().kind == Kind::Refuses) return true;
-  return !theirs.empty() && experiments_.beyond(hit, reducer_.subject(), eager, theirs).empty();
+  Divergences rest = theirs.empty() ? hit.divergences : experiments_.beyond(hit, reducer_.subject(), eager, theirs);
+  if (rest.empty()) return true;
+  hit.divergences = std::move(rest);
+  return false;
 }
 
 // What is old is not minimized, so it has no signature. An accepted finding that fits it only lends its name.

@@ -125,6 +125,7 @@ std::optional<Triage::Outcome> Triage::recognize(Hit& hit, Effort effort) {
   }
   if (!fitting || !findings_.all()[findings_.entries()[*fitting].finding].accepted) {
     if (settings_.baseline == Baseline::None && is_eagers(hit)) return Outcome{Result::EagerShowsTheSame};
+    fitting = entry_that_fits(hit);
     if (!fitting) return std::nullopt;
   }
   const Entry entry = findings_.entries()[*fitting];

@@ -40,7 +40,7 @@ class Triage {
                                              int share);
 
   // Whether eager shows all of the hit's divergences.
-  bool is_eagers(Hit hit);
+  bool is_eagers(Hit& hit);
   // Whatever its status.
   Reducer::Reduced minimize(const Hit& hit, int64_t runs) {
     const Experiments::Repeating repeating(experiments_, runs);
