@@ -46,7 +46,7 @@ std::vector<OpListing> ops_in_python(const Python& python, const RunOptions& opt
   setup.libraries = options.libraries;
   Worker worker(python, setup, options.hub_fd);
   worker.await(setup);
-  return Connection(setup).list_ops();
+  return ops_of_worker(setup);
 }
 
 // In a child, since this process also serves the baseline. Nothing if a library does not load.

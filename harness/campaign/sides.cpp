@@ -59,7 +59,7 @@ Baseline TargetRun::start(const Target& target, Budget budget, bool is_python_gi
   if (in_python) worker_->await(setup_);
   Sandbox(setup_, budget).start();
   if (in_python && (is_python_given || run_.has_ops_in_python()))
-    run_.list_ops_by([this] { return Connection(setup_).list_ops(); });
+    run_.list_ops_by([this] { return ops_of_worker(setup_); });
   unruled_ops();
   while (baseline) {
     try {

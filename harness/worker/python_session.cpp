@@ -18,10 +18,10 @@ Json ref_json(Ref ref) { return {ref.call, ref.result}; }
 
 class PythonSession final : public Session {
  public:
-  PythonSession(const Setup& setup, Budget budget)
-      : recipe_(recipe_of(*setup.target, setup.device)), budget_(budget), connection_(setup, budget) {}
+  PythonSession(const Setup& setup, Budget budget, std::shared_ptr<Connection> server)
+      : recipe_(recipe_of(*setup.target, setup.device)), budget_(budget), server_(std::move(server)) {}
 
-  bool has(const Op& op) override { return connection_.has(op); }
+  bool has(const Op& op) override { return server_->has(op); }
 
   void rewind(size_t count) override {
     steps_ = std::min(steps_, count);
@@ -62,7 +62,7 @@ class PythonSession final : public Session {
   const Raised& refusal() override { return raised_; }
 
   void observe(Ref ref, TensorState& tensor) override {
-    if (!seen_.contains(ref)) take_in(connection_.ask({{{"watch", Json::array({ref_json(ref)})}}}), {ref});
+    if (!seen_.contains(ref)) take_in(ask({{{"watch", Json::array({ref_json(ref)})}}}), {ref});
     tensor = seen_.at(ref);
   }
 
@@ -83,10 +83,10 @@ class PythonSession final : public Session {
 
   std::optional<std::vector<double>> gradient(Ref result, Ref leaf, std::span<const double> upstream,
                                               bool reversed) override {
-    const Message answer = connection_.ask({{{"result", ref_json(result)},
-                                             {"leaf", ref_json(leaf)},
-                                             {"upstream", std::vector(upstream.begin(), upstream.end())},
-                                             {"reversed", reversed}}});
+    const Message answer = ask({{{"result", ref_json(result)},
+                                 {"leaf", ref_json(leaf)},
+                                 {"upstream", std::vector(upstream.begin(), upstream.end())},
+                                 {"reversed", reversed}}});
     if (answer.json.contains("refusal")) {
       raised_ = raised_from(answer.json["refusal"]);
       return std::nullopt;
@@ -98,6 +98,11 @@ class PythonSession final : public Session {
   }
 
  private:
+  Message ask(Message request) const {
+    request.json["session"] = number_;
+    return server_->ask(request);
+  }
+
   Json storage_request(const Call& call, std::span<const uint8_t> bytes) {
     return {{"bytes", put_off_.attach(bytes)},
             {"resizable", std::get<bool>(call.args[StorageArg::kResizable])},
@@ -131,7 +136,7 @@ class PythonSession final : public Session {
       watched.push_back(ref);
       request.json["watch"].push_back(ref_json(ref));
     });
-    Message answer = connection_.ask(request);
+    Message answer = ask(std::move(request));
     Reply reply{.result_count = answer.json.value("count", 0), .answer = answer.json.value("answer", int64_t{0})};
     if (answer.json.contains("refusal")) {
       raised_ = raised_from(answer.json["refusal"]);
@@ -152,7 +157,8 @@ class PythonSession final : public Session {
 
   std::string recipe_;
   Budget budget_;
-  Connection connection_;
+  std::shared_ptr<Connection> server_;
+  int number_ = server_->next_session();
   size_t steps_ = 0;
   size_t kept_ = 0;  // steps that the server may keep
   // Since the last step. The answers hold the bytes.
@@ -169,8 +175,8 @@ class PythonSession final : public Session {
 
 }  // namespace
 
-std::unique_ptr<Session> make_python_session(const Setup& setup, Budget budget) {
-  return std::make_unique<PythonSession>(setup, budget);
+std::unique_ptr<Session> make_python_session(const Setup& setup, Budget budget, std::shared_ptr<Connection> server) {
+  return std::make_unique<PythonSession>(setup, budget, std::move(server));
 }
 
 }  // namespace stridefuzz

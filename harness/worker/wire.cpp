@@ -93,6 +93,15 @@ Message first_reply(const Channel& channel, Child* child, const std::string& fai
   return reply;
 }
 
+std::vector<OpListing> ops_of_worker(const Setup& setup) {
+  const Channel hub = connect_to(setup.worker_fd, Peer::Hub);
+  hub.send(Message{{{"list", true}}}.pack());
+  const Message reply = first_reply(hub, nullptr, "the ops cannot be listed");
+  std::vector<OpListing> listings;
+  for (const Json& op : reply.json.at("ops")) listings.push_back({op.at("schema"), op.at("tags")});
+  return listings;
+}
+
 Connection::Connection(const Setup& setup, Budget budget)
     : channel_(connect_to(setup.worker_fd, budget.bytes > kCheckBudget.bytes || !setup.device.empty()
                                                ? Peer::ServerOfLargePrograms
@@ -111,13 +120,6 @@ bool Connection::has(const Op& op) {
   std::optional<bool>& known = has_[op.index];
   if (!known) known = ask({{{"has", op.name}}}).json.at("has");
   return known.value();
-}
-
-std::vector<OpListing> Connection::list_ops() const {
-  const Message reply = ask({{{"list", true}}});
-  std::vector<OpListing> listings;
-  for (const Json& op : reply.json.at("ops")) listings.push_back({op.at("schema"), op.at("tags")});
-  return listings;
 }
 
 int64_t Connection::note(const Json& lines) const {

@@ -33,14 +33,16 @@ TensorState tensor_from(const Json& described, size_t index, const Message& mess
 // it is broken or dies.
 Message first_reply(const Channel& channel, Child* child, const std::string& failure);
 
-// A fresh server; the worker's hub itself, which answers one request to get ready; or a server that may also hold
-// tensors of the size of a whole budget.
+// A fresh server; the worker's hub itself, which answers one request, to get ready or to list the ops; or a server that
+// may also hold tensors of the size of a whole budget.
 enum class Peer : uint8_t { Server, Hub, ServerOfLargePrograms };
 
 // The server has taken more than kMostGrowthBytes, and has been killed.
 struct ServerHasGrown : std::exception {};
 
 Channel connect_to(int worker_fd, Peer peer);
+
+std::vector<OpListing> ops_of_worker(const Setup& setup);
 
 // A fresh server process, forked by the worker. It is killed when this is closed.
 class Connection {
@@ -52,7 +54,8 @@ class Connection {
   Message ask(const Message& request) const;
 
   bool has(const Op& op);
-  std::vector<OpListing> list_ops() const;
+  // For one of the sessions that share it.
+  int next_session() { return sessions_++; }
 
   // Gives how many of the lines that a reply lists are new to the campaign.
   int64_t note(const Json& lines) const;
@@ -61,6 +64,7 @@ class Connection {
   Channel channel_;
   ReachedBlocks* lines_;
   std::vector<std::optional<bool>> has_;  // by op
+  int sessions_ = 0;
 };
 
 }  // namespace stridefuzz

@@ -26,7 +26,9 @@ class Worker {
   std::string failure_;
 };
 
-std::unique_ptr<Session> make_python_session(const Setup& setup, Budget budget);
+class Connection;
+
+std::unique_ptr<Session> make_python_session(const Setup& setup, Budget budget, std::shared_ptr<Connection> server);
 std::unique_ptr<Runner> make_python_runner(const Setup& setup, Budget budget);
 
 }  // namespace stridefuzz

@@ -22,21 +22,17 @@ Number default_value(DType dtype, int64_t storage, int64_t cell) {
 int64_t copy_default_cells(Storage& storage, DType dtype) {
   constexpr int kStorages = 48;
   constexpr int64_t kBytes = 512;
-  using Pattern = std::array<uint8_t, kBytes>;
-  static const std::vector<Pattern> patterns = [] {
-    std::vector<Pattern> all(size_t{kDTypeCount} * kStorages);
-    Pattern defined{};
-    for (int64_t i = 0; i < std::ssize(all); ++i) {
-      const auto held = static_cast<DType>(i / kStorages);
-      for (int64_t at = 0; at < kBytes; at += itemsize(held)) {
-        encode(default_value(held, i % kStorages, at / itemsize(held)), held, &all[i][at], &defined[at]);
-      }
-    }
-    return all;
-  }();
   if (storage.index >= kStorages) return 0;
+  thread_local std::array<std::array<std::vector<uint8_t>, kStorages>, kDTypeCount> patterns;
+  std::vector<uint8_t>& pattern = patterns[static_cast<size_t>(dtype)][storage.index];
+  if (pattern.empty()) {
+    pattern.resize(kBytes);
+    std::array<uint8_t, kBytes> defined{};
+    for (int64_t at = 0; at < kBytes; at += itemsize(dtype))
+      encode(default_value(dtype, storage.index, at / itemsize(dtype)), dtype, &pattern[at], &defined[at]);
+  }
   const int64_t count = std::min(storage.nbytes, kBytes);
-  std::copy_n(patterns[(static_cast<size_t>(dtype) * kStorages) + storage.index].begin(), count, storage.bytes.begin());
+  std::copy_n(pattern.begin(), count, storage.bytes.begin());
   std::fill_n(storage.defined.begin(), count, 0xff);
   return count / itemsize(dtype);
 }

@@ -157,5 +157,6 @@ def forked_hub(folder: Path, prepare: Callable[[], object], what: str) -> Iterat
         finally:
             hub.stop_commands()
             if pid:
+                # Its servers then end too.
                 os.kill(pid, signal.SIGKILL)
                 ending_of(pid)

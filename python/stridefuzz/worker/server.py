@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import collections
 import contextlib
 import faulthandler
 import functools
@@ -23,7 +24,7 @@ from stridefuzz.worker.headers import precompiling_headers
 from stridefuzz.worker.instruction_sets import instruction_set
 from stridefuzz.worker.libraries import LoadError, load_library, loaded
 from stridefuzz.worker.lines import take_lines, watch_lines, why_unwatchable
-from stridefuzz.worker.listing import has_op, kernels_for_the_cpu, list_ops, of_the_load
+from stridefuzz.worker.listing import has_op, kernels_for_the_cpu, of_the_load
 from stridefuzz.worker.refusals import declarations, declare_unsupported
 from stridefuzz.worker.sources import run_source
 from stridefuzz.worker.stepping import Stepper
@@ -102,12 +103,10 @@ def start(request: Json) -> Json:
     }
 
 
-def answer(request: Json, recipe: Json, stepper: Stepper) -> Json:
+def answer(request: Json, recipe: Json, wire: Wire, steppers: dict[int, Stepper]) -> Json:
     if "jobs" in request:
-        return run_jobs(recipe, request, stepper.wire)
-    if "has" in request:
-        return {"has": has_op(request["has"])}
-    return list_ops() if "list" in request else stepper.answer(request)
+        return run_jobs(recipe, request, wire)
+    return {"has": has_op(request["has"])} if "has" in request else steppers[request["session"]].answer(request)
 
 
 def serve(wire: Wire) -> None:
@@ -123,12 +122,12 @@ def serve(wire: Wire) -> None:
             fill_fresh_memory(opening["fill"])
             # It puts a margin before each block, so a read of a freed one no longer gets malloc's own pointers.
             torch._C._set_default_mobile_cpu_allocator()
-        stepper = Stepper(recipe, wire, opening["fill"])
+        steppers: dict[int, Stepper] = collections.defaultdict(lambda: Stepper(recipe, wire, opening["fill"]))
         wire.send({"missing": missing_ops})
         if opening["watches"]:
             watch_lines()
         while True:
-            reply = answer(wire.receive(), recipe, stepper)
+            reply = answer(wire.receive(), recipe, wire, steppers)
             if lines := take_lines():
                 reply["lines"] = lines
             wire.send(reply)
