@@ -67,7 +67,8 @@ std::vector<Reducer::Rival> Reducer::rivals_of(const Hit& hit) {
   if (settings_.baseline != Baseline::None) {
     others = baselines();
   } else if (target.name != "eager" && target.style != Style::Gradients) {
-    if (hit.program.calls.back().op->has_rule()) others.push_back(below("eager"));
+    // A whole program may lose its last call, and end in one that eager gets wrong.
+    if (target.style == Style::Whole || hit.program.calls.back().op->has_rule()) others.push_back(below("eager"));
     for (const std::string_view layer : target.layers) others.push_back(below(layer));
   }
   std::vector<Rival> rivals;

@@ -95,13 +95,11 @@ class ValueComparison {
     if (trial_.call && is_random_) repeat_under_other_seeds();
     if (trial_.call) repeat_in_float64();
     if (trial_.call && trial_.on_plain_values) repeat_within_range();
-    // An element that is mostly noise is at a pole, which another order of the arithmetic may hit exactly, or where it
-    // may meet 0 / 0. A NaN is let pass only if plain values are still to be tried.
+    // An element that is mostly noise is beside a pole, which another order of the arithmetic may hit exactly.
     std::erase_if(suspects_, [&](const Suspect& suspect) {
       const Element seen = seen_at(suspect.place);
-      const bool is_at_it =
-          is_infinite(seen) ? !is_infinite(right_at(suspect.place)) : !is_finite(seen) && trial_.on_plain_values;
-      return is_at_it && suspect.of_rounding.is_noisy();
+      return (trial_.on_plain_values ? !is_finite(seen) : is_infinite(seen)) && !is_infinite(right_at(suspect.place)) &&
+             suspect.of_rounding.is_noisy();
     });
   }
 

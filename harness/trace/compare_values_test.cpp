@@ -83,12 +83,6 @@ TEST(CompareValues, APoleAdmitsHugeValuesAndNoSmallOnes) {
   EXPECT_EQ(verdict_on(floats({2, 3}), with_at_pole(INFINITY), with_at_pole(3)).wrong, at_element(0));
 }
 
-TEST(CompareValues, APoleAdmitsNaNOnlyIfPlainValuesAgree) {
-  const auto with_at_pole = [](float value) { return each([=](float x) { return x == 2 ? value : 1 / (x - 2); }); };
-  EXPECT_EQ(verdict_on(floats({2, 3}), with_at_pole(INFINITY), with_at_pole(NAN)).excuse, Excused::Envelope);
-  EXPECT_EQ(verdict_on(floats({2}), with_at_pole(INFINITY), each([](float) { return NAN; })).wrong, at_element(0));
-}
-
 TEST(CompareValues, OnlyANoisyElementMayHitAPole) {
   const Values input = floats({2 + 0x1p-22, 3});
   const auto with_infinity_below = [](float limit) {

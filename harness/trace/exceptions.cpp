@@ -102,6 +102,29 @@ bool is_below(const TensorState& indices, int64_t limit) {
   });
 }
 
+// Within the rounding of its dtype. By Gaussian elimination.
+bool has_singular_matrix(const TensorState& matrices) {
+  if (matrices.dim() < 2 || matrices.is_empty()) return false;
+  const auto n = static_cast<size_t>(matrices.sizes[matrices.dim() - 1]);
+  Values values = values_of(matrices);
+  for (size_t first = 0; first + (n * n) <= values.elements.size(); first += n * n) {
+    const std::span<Element> matrix = std::span(values.elements).subspan(first, n * n);
+    const auto row = [&](size_t i) { return matrix.subspan(i * n, n); };
+    const Real least = tolerance_of(values.dtype).rtol * largest_finite({values.dtype, {matrix.begin(), matrix.end()}});
+    for (size_t k = 0; k < n; ++k) {
+      for (size_t i = k + 1; i < n; ++i) {
+        if (magnitude_of(row(i)[k]) > magnitude_of(row(k)[k])) std::ranges::swap_ranges(row(i), row(k));
+      }
+      if (magnitude_of(row(k)[k]) <= least) return true;
+      for (size_t i = k + 1; i < n; ++i) {
+        const Element factor = row(i)[k] / row(k)[k];
+        for (size_t j = k; j < n; ++j) row(i)[j] -= factor * row(k)[j];
+      }
+    }
+  }
+  return false;
+}
+
 std::vector<Ints> sizes_in_list(const TensorState& member, const Snapshot& before) {
   std::vector<Ints> sizes;
   for (const TensorState& other : before.tensors) {
@@ -119,7 +142,9 @@ bool breaks(const Exception& exception, const Call& call, const Snapshot& before
   if (exception.what == "dims") return operand.dim() != std::stoll(exception.subjects.back());
   if (exception.what == "indices") return category(operand.dtype) != Category::Integer;
   if (exception.what == "batched") return !fits_batch_of(first, operand);
-  if (exception.what == "disjoint") return before.tensors.back().param == nullptr && may_overlap_itself(operand);
+  const bool is_for_a_gradient = before.tensors.back().param == nullptr;
+  if (exception.what == "disjoint") return is_for_a_gradient && may_overlap_itself(operand);
+  if (exception.what == "regular") return is_for_a_gradient && has_singular_matrix(operand);
   const auto differs = [&](auto&& key) {
     return std::ranges::any_of(before.tensors, [&](const TensorState& other) {
       return exception.is_about(other) && key(other) != key(operand);

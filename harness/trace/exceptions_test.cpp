@@ -45,5 +45,23 @@ TEST(Exceptions, StatisticsMustHaveOneEntryForEachRow) {
   EXPECT_FALSE(is_layer_norm_valid("[3, 1]"));
 }
 
+bool is_logdet_judged(const std::string& values, bool with_gradient) {
+  const Program program =
+      parse_case("stridefuzz 1\nschema: aten::logdet(Tensor self) -> Tensor\ns = storage(float32, 4, values=" + values +
+                 "); x = input(s, [2, 2], [1, 2]); logdet(x)")
+          .program;
+  Interpreter reference;
+  reference.run(program, program.calls.size() - 1);
+  Snapshot operands = operands_of(program.calls.back(), reference).value();
+  if (with_gradient) add_operand(operands, {{}, DType::Float32}, std::array<uint8_t, 4>{});
+  return why_invalid(program.calls.back(), operands).empty();
+}
+
+TEST(Exceptions, OnlyTheGradientAtASingularMatrixIsLeftOut) {
+  EXPECT_FALSE(is_logdet_judged("[1, 2, 3, 6]", true));
+  EXPECT_TRUE(is_logdet_judged("[1, 2, 3, 6]", false));
+  EXPECT_TRUE(is_logdet_judged("[0, 2, 3, 0]", true));
+}
+
 }  // namespace
 }  // namespace stridefuzz
