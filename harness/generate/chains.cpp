@@ -42,7 +42,7 @@ ChainBuilder::ChainBuilder(Random& random, Draft& draft, const OpPool& pool, Sam
 // Sizes are often equal, so that a permuted tensor fits where the tensor itself does.
 Ints ChainBuilder::first_sizes() {
   Ints sizes;
-  for (int64_t rank = 1 + random_.weighted({10, 35, 23, weight_of_four_dims_}); rank > 0; --rank)
+  for (int64_t rank = 1 + random_.weighted({10, 35, 23, 32}); rank > 0; --rank)
     sizes.push_back(!sizes.empty() && random_.percent(35) ? sizes.back() : 1 + random_.weighted({6, 26, 30, 26, 12}));
   if (!random_.percent(25)) return sizes;
   // A tiled loop then has a partial tile in two dims at once.
@@ -55,14 +55,15 @@ Ints ChainBuilder::first_sizes() {
 void ChainBuilder::declare_first_inputs() {
   const DType dtype = random_.percent(85) ? DType::Float32 : random_.one_of({DType::Float64, DType::BFloat16});
   draft_.prefer_plain_inputs(random_.percent(30));
-  const Operand first = draft_.new_input(first_sizes(), dtype);
+  const std::optional<Operand> image = draft_.image();
+  const Operand first = image ? *image : draft_.new_input(first_sizes(), dtype);
   if (steps_.front().ruled.empty() || !random_.percent(15)) return;
   // A caller may pass a tensor and a view of it.
   const size_t start = draft_.program().calls.size();
   const std::optional<int32_t> position = take(steps_.front(), first, /*with_samples=*/false, /*is_retry=*/false);
   const Tensor* view = position ? draft_.reference().find({*position, 0}) : nullptr;
-  const bool is_usable = view != nullptr && view->storage == first.tensor.storage && view->dtype == dtype &&
-                         !has_overflowed(*view) && view->fits_storage();
+  const bool is_usable = view != nullptr && view->storage == first.tensor.storage &&
+                         view->dtype == first.tensor.dtype && !has_overflowed(*view) && view->fits_storage();
   const Layout layout = is_usable ? view->layout() : first.tensor.layout();
   draft_.truncate(start);
   draft_.input_beside(first.ref, layout);

@@ -21,9 +21,6 @@ class ChainBuilder {
   // Appends calls until the draft is full, or the tries run out. With `with_samples`, some have no rule.
   void extend(bool with_samples);
 
-  // For a target whose only layout beside the contiguous one is channels-last.
-  void prefer_four_dims() { weight_of_four_dims_ = 200; }
-
  private:
   // The ops among which the next call is drawn.
   struct Step {
@@ -51,7 +48,6 @@ class ChainBuilder {
   Draft& draft_;
   SamplePool* samples_;
   Probes probes_;
-  int weight_of_four_dims_ = 32;
   std::vector<Step> steps_;  // the first makes views
   // How often each kind of call has followed each pair of kinds. The kinds are the computations, and a write.
   static constexpr size_t kWrite = kComputationCount;

@@ -181,11 +181,22 @@ Operand Draft::new_input(const Ints& sizes, DType dtype, const Wants& wants) {
   return input_over(new_storage(dtype, cells_needed(layout) + spare), layout, dtype);
 }
 
+std::optional<Operand> Draft::image() {
+  if (!prefers_images_ || !random_.percent(85)) return std::nullopt;
+  const auto is_image = [](const Tensor& tensor) { return tensor.dim() == 4 && std::ranges::min(tensor.sizes) > 1; };
+  if (std::optional<Operand> found = existing(is_image)) return found;
+  Ints sizes;
+  while (sizes.size() < 4) sizes.push_back(random_.between(2, 4));
+  return new_input(sizes, DType::Float32);
+}
+
 Operand Draft::subject(const Wants& wants) {
   if (const auto forced = std::exchange(forced_subject_, std::nullopt)) {
     const Tensor* tensor = reference_.find(*forced);
     if (tensor != nullptr && !has_overflowed(*tensor)) return {*forced, *tensor};
   }
+  const bool takes_image = wants.max_rank >= 4 && !wants.complex && !wants.pairs;
+  if (const std::optional<Operand> found = takes_image ? image() : std::nullopt) return *found;
   const Wants wanted = random_.percent(4) ? Wants{} : wants;
   if (random_.percent(60)) {
     // Ops keep a tensor empty, so without this a program would drift toward empty ones.

@@ -23,6 +23,10 @@ class Draft final : public Supply {
 
   // New inputs are then mostly contiguous float32 tensors.
   void prefer_plain_inputs(bool plain) { plain_ = plain; }
+  // For a target whose only layout beside the contiguous one is channels-last, which only an image can show.
+  void prefer_images() { prefers_images_ = true; }
+  // If they are preferred, mostly one of the program or else a new one: four dims, each longer than 1.
+  std::optional<Operand> image();
   // Until it is cleared, further operands are mostly tensors that the program has already.
   void prefer_own_tensors() { reuse_percent_ = 75; }
   // It is the next call's further operand, if its sizes suit.
@@ -92,6 +96,7 @@ class Draft final : public Supply {
   int64_t reuse_percent_ = 35;
   int op_calls_ = 0;
   bool plain_ = false;
+  bool prefers_images_ = false;
 };
 
 }  // namespace stridefuzz

@@ -32,7 +32,7 @@ Mutator::Mutator(OpPool pool, ProgramShape shape, SamplePool* samples, Probes pr
       samples_(samples),
       in_pool_(kMaxOps),
       chains_(random_, draft_, pool_, samples, std::move(probes)) {
-  if (shape.dense_inputs && !shape.in_any_order) chains_.prefer_four_dims();
+  if (shape.dense_inputs && !shape.in_any_order) draft_.prefer_images();
   for (const Op* op : samples != nullptr ? samples->pool() : OpPool{}) in_pool_[op->index] = true;
   for (const Op* op : pool_) {
     in_pool_[op->index] = true;

@@ -158,7 +158,7 @@ Program on_dense_inputs(const Program& program, bool in_any_order, Random& rando
       continue;
     Ints order = random.distinct(input->dim(), input->dim());
     if (!in_any_order || random.flip()) std::sort(order.begin(), order.end());
-    if (input->dim() == 4 && random.percent(65)) order = {0, 2, 3, 1};
+    if (input->dim() == 4 && random.percent(in_any_order ? 65 : 85)) order = {0, 2, 3, 1};
     Tensor in_memory_order = *input;
     Layout layout{input->sizes, input->strides};
     for (int64_t d = input->dim() - 1, stride = 1; d >= 0; stride *= std::max<int64_t>(input->sizes[order[d--]], 1)) {

@@ -32,7 +32,7 @@ constexpr Pace kBuilt{.candidates = 400, .batch = 16, .starting_inputs = 16, .sw
 
 void set_pace(Target& target) {
   constexpr int kLongestChain = 20;
-  constexpr int kLongestChainOfARuntime = 7;
+  constexpr int kLongestChainOfARuntime = 5;
   const bool is_whole = target.style == Style::Whole;
   target.pace = target.batches                    ? kBatched
                 : target.vectorizes               ? kBuilt
