@@ -68,4 +68,4 @@ class KernelsTest(unittest.TestCase):
 
     def test_attention(self):
         operands = [torch.randn(2, 2, 2, 3) for _ in range(3)]
-        self.assert_wrong(lambda *qkv: F.scaled_dot_product_attention(*qkv, is_causal=True), *operands)
+        self.assert_wrong(lambda *qkv: F.scaled_dot_product_attention(*qkv, is_causal=True), *operands, runs=1000)

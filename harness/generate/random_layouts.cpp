@@ -41,6 +41,19 @@ Ints broadcast(Random& random, const Ints& sizes) {
   return strides;
 }
 
+// As unfold makes them: the last dim slides along another. That is how a model comes by a tensor that overlaps.
+Ints windows(Random& random, const Ints& sizes) {
+  if (sizes.size() < 2) return gapped(random, sizes);
+  const int64_t last = length_of(sizes) - 1;
+  const int64_t along = random.percent(70) ? last - 1 : random.pick(last);
+  Ints whole = sizes;
+  whole.pop_back();
+  whole[along] += std::max<int64_t>(sizes[last] - 1, 0);
+  Ints strides = random.percent(70) ? contiguous(random, whole) : any_dense(random, whole);
+  strides.push_back(int64_t{strides[along]});
+  return strides;
+}
+
 // Small strides mostly overlap.
 Ints arbitrary(Random& random, const Ints& sizes) {
   Ints strides = sizes;
@@ -67,10 +80,10 @@ Ints random_sizes(Random& random, int64_t min_rank, int64_t max_rank) {
 }
 
 Layout random_layout(Random& random, const Ints& sizes, int64_t most_cells) {
-  static constexpr std::array kKinds{contiguous, permuted, channels_last, gapped, broadcast, arbitrary};
+  static constexpr std::array kKinds{contiguous, permuted, channels_last, gapped, broadcast, windows, arbitrary};
   Layout layout{sizes, Ints::filled(sizes.size(), 0)};
   if (std::all_of(sizes.begin(), sizes.end(), [&](int64_t size) { return size <= most_cells; }) && sizes.size() <= 6) {
-    layout.strides = kKinds[random.weighted({26, 15, 12, 19, 12, 16})](random, sizes);
+    layout.strides = kKinds[random.weighted({23, 15, 12, 17, 11, 10, 12})](random, sizes);
   }
   if (const int64_t cells = cells_needed(layout); cells == kOverflow || cells > most_cells) {
     layout.strides = Ints::filled(sizes.size(), 0);
