@@ -10,7 +10,7 @@ STRIDEFUZZ_TARGET = {
     "promises": ["values"],
     "settings": ["example"],
     "needs": {"executorch": "pip install 'stridefuzz[executorch]'"},
-    "traits": ["compiles"],
+    "traits": ["compiles", "warms up"],
 }
 
 STRIDEFUZZ_UNSUPPORTED = {Exception: "ExecuTorch has kernels for only some ops, dtypes and dim orders, and says so"}
