@@ -95,10 +95,10 @@ class Bare {
         const Call& call = prepared.program.calls[i];
         if (!prepared.runs[i]) {
           session_->skip();
-        } else if (call.op == &storage_op()) {
-          session_->declare_storage(call, prepared.bytes[i]);
+        } else if (call.op->is_declaration()) {
+          session_->declare(call, prepared.bytes[i]);
         } else {
-          calls_ += call.op->is_declaration() ? 0 : 1;
+          ++calls_;
           if (session_->run(call).refused && valid_only_) break;
         }
       }
@@ -189,8 +189,8 @@ double seconds_of(const Program& program, Session& session) {
   session.rewind(0);
   for (int32_t i = 0; std::cmp_less(i, program.calls.size()); ++i) {
     const Call& call = program.calls[i];
-    if (call.op == &storage_op()) session.declare_storage(call, reference.find({i, 0})->storage->bytes);
-    if (call.op != &storage_op()) session.run(call);
+    if (call.op->is_declaration()) session.declare(call, reference.find({i, 0})->storage->bytes);
+    if (!call.op->is_declaration()) session.run(call);
   }
   return cpu_seconds() - start;
 }

@@ -14,7 +14,7 @@ from stridefuzz.worker import server
 from stridefuzz.worker.stepping import Stepper
 
 FOLDER = Path(os.environ["UNCHECKED_FOLDER"])
-recipe_from, answer = server.recipe_from, server.answer
+recipe_from, answer = server.recipe_from, Stepper.answer
 
 
 def append(item: object) -> None:
@@ -27,16 +27,17 @@ def recording_recipe(text: str) -> Json:
     return recipe_from(text)
 
 
-def recording_answer(request: Json, recipe: Json, stepper: Stepper) -> Json:
-    if "at" in request:
+def recording_answer(stepper: Stepper, request: Json) -> Json:
+    if "at" in request or "first" in request:
         append((request, bytes(stepper.wire.received)))
-    return answer(request, recipe, stepper)
+    return answer(stepper, request)
 
 
 def main() -> None:
     """The longest record is that of the campaign's own programs. It runs twice, and the second time counts."""
     os.dup2(os.open(os.devnull, os.O_WRONLY), 2)  # as in the worker, since libtorch prints warnings
-    server.start({"libraries": [], "traces": True, "probes": "", "warm_up": "", "ops": []})
+    empty = dict.fromkeys(("guard_pages", "libraries", "file", "probes", "warm_up", "ops"), "")
+    server.start({**empty, "traces": True, "needs": {}})
     path = max(FOLDER.iterdir(), key=lambda each: each.stat().st_size)
     with path.open("rb") as file:
         stepper = Stepper(recipe_from(pickle.load(file)), Wire(socket.socketpair()[0]), 0)
@@ -49,7 +50,7 @@ def main() -> None:
             stepper.wire.received = memoryview(received)
             for declaration in request.get("first", ()):
                 stepper.run(declaration)
-            reply = stepper.run(request)
+            reply = stepper.run(request) if "at" in request else {}
             calls += "code" in request and "NoDecomposition" not in str(reply.get("refusal"))
     print(calls, time.process_time() - start)
 
@@ -57,4 +58,5 @@ def main() -> None:
 if __name__ == "__main__":
     main()
 else:
-    vars(server).update(recipe_from=recording_recipe, answer=recording_answer)
+    vars(server).update(recipe_from=recording_recipe)
+    Stepper.answer = recording_answer  # type: ignore[assignment]

@@ -15,7 +15,7 @@ Refs declare_operands(Session& session, Call& call, const Snapshot& operands, si
     storages.push_back(operand.storage.name);
     Call declaration = storage_call(DType::UInt8, operand.storage.nbytes);
     declaration.args[StorageArg::kResizable] = operand.storage.resizable;
-    session.declare_unobserved(declaration, operand.storage.bytes);
+    session.declare(declaration, operand.storage.bytes);
     ++position;
   }
   Refs places;
@@ -28,7 +28,7 @@ Refs declare_operands(Session& session, Call& call, const Snapshot& operands, si
     const bool is_leaf = leaves > 0 && operand.param != nullptr && category(operand.dtype) >= Category::Floating;
     leaves -= is_leaf ? 1 : 0;
     session.track_gradients(is_leaf);
-    session.declare_unobserved(input, {});
+    session.declare(input, {});
     places.push_back({position++, 0});
   }
   size_t next = 0;

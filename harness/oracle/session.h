@@ -32,16 +32,11 @@ class Session {
   // Forgets all calls but the first `count`.
   virtual void rewind(size_t count) = 0;
 
-  // Each of these three is the next call.
-  virtual void declare_storage(const Call& call, std::span<const uint8_t> bytes) = 0;
+  // Each of these three is the next call. A declaration is valid, and may be put off until something is asked. Only a
+  // storage has bytes.
+  virtual void declare(const Call& call, std::span<const uint8_t> bytes) = 0;
   virtual Reply run(const Call& call) = 0;
   virtual void skip() = 0;
-
-  // As `run` or `declare_storage`, for a declaration that is valid and need not be observed. It may be put off.
-  virtual void declare_unobserved(const Call& call, std::span<const uint8_t> bytes) {
-    if (call.op == &storage_op()) return declare_storage(call, bytes);
-    if (run(call).refused) throw TargetError("the target cannot make an input: " + refusal().message);
-  }
 
   // Runs the backward pass of the call at `forward`, with one incoming gradient for each of its results. The results
   // of this step are the gradients of `operands`, absent for those that have none.
@@ -55,6 +50,8 @@ class Session {
 
   // The last one.
   virtual const Raised& refusal() = 0;
+  // Where each question is a round trip, these then need only one.
+  virtual void will_observe(std::span<const Ref> /*refs*/) {}
   // With the session's own names for the tensor and its storage. The bytes last until the next call.
   virtual void observe(Ref ref, TensorState& tensor) = 0;
 

@@ -89,30 +89,38 @@ void StepwiseExecutor::compare_snapshots(Verdict& verdict) {
 void StepwiseExecutor::compare_all_tensors(Verdict& verdict) {
   Monitor nobody;
   begin_snapshots();
+  Refs all;
   for (int32_t call = 0; call <= position(); ++call) {
-    for (int32_t i = 0; i < reference_.outcome(call).result_count; ++i) {
-      expect({call, i}, site_of(call, i), "a tensor that the call was not given");
-      observe({call, i}, site_of(call, i), nobody);
-    }
+    for (int32_t i = 0; i < reference_.outcome(call).result_count; ++i) all.push_back({call, i});
+  }
+  session_->will_observe(all);
+  for (const Ref ref : all) {
+    expect(ref, site_of(ref.call, ref.result), "a tensor that the call was not given");
+    observe(ref, site_of(ref.call, ref.result), nobody);
   }
   compare_snapshots(verdict);
 }
 
-void StepwiseExecutor::declare(const Call& call, Monitor& monitor) {
+void StepwiseExecutor::declare(const Call& call) {
   const Outcome& outcome = reference_.step(call);
   const Ref ref{position(), 0};
   if (outcome.status != Status::Done || outcome.overflowed) {
     reference_.drop_results();
     return session_->skip();
   }
-  if (call.op == &storage_op()) {
-    session_->declare_storage(call, reference_.find(ref)->storage->bytes);
-  } else if (session_->run(call).refused) {
-    throw TargetError("the target cannot make an input: " + session_->refusal().message);
-  }
+  session_->declare(call, reference_.find(ref)->storage->bytes);
+  unnamed_.push_back(ref);
+}
+
+void StepwiseExecutor::name_declarations(Monitor& monitor) {
+  if (unnamed_.empty()) return;
+  session_->will_observe(unnamed_);
   begin_snapshots();
-  expect(ref, site_of(ref.call, 0), {});
-  observe(ref, site_of(ref.call, 0), monitor);
+  for (const Ref ref : unnamed_) {
+    expect(ref, site_of(ref.call, 0), {});
+    observe(ref, site_of(ref.call, 0), monitor);
+  }
+  unnamed_.clear();
 }
 
 StepwiseExecutor::Next StepwiseExecutor::observe_accepted(const Call& call, const Outcome& outcome, const Reply& reply,
@@ -218,12 +226,13 @@ Verdict StepwiseExecutor::run(const Program& program, Monitor& monitor, bool com
   for (size_t at = rewind_to_shared_start(program); at < program.calls.size(); ++at) {
     const Call& call = program.calls[at];
     if (call.op->is_declaration()) {
-      declare(call, monitor);
+      declare(call);
       if (reusable_count_ != at) continue;
       reusable_.resize(std::max(reusable_.size(), at + 1));
       reusable_[reusable_count_++] = call;
       continue;
     }
+    name_declarations(monitor);
     ++op_calls;
     const size_t earlier = verdict.divergences.size();
     const std::optional<Program> alone =
@@ -241,6 +250,7 @@ Verdict StepwiseExecutor::run(const Program& program, Monitor& monitor, bool com
     verdict.compared_last_call = verdict.compared_last_call && at + 1 == program.calls.size();
     return verdict;
   }
+  name_declarations(monitor);
   // Each call was compared on its own operands. If anything else has changed, run again to see which call did it.
   if (op_calls < 2 || compare_everything || verdict.diverges()) return verdict;
   compare_all_tensors(verdict);

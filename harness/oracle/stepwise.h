@@ -28,7 +28,8 @@ class StepwiseExecutor final : public Executor {
 
   Verdict run(const Program& program, Monitor& monitor, bool compare_everything);
   size_t rewind_to_shared_start(const Program& program);
-  void declare(const Call& call, Monitor& monitor);
+  void declare(const Call& call);
+  void name_declarations(Monitor& monitor);
   std::string_view excuse_for(const Call& call, const Outcome& outcome, Monitor& monitor);
   Next step(const Call& call, Monitor& monitor, Verdict& verdict);
   Next step_by_twin(const Program& program, Monitor& monitor, Verdict& verdict);
@@ -52,6 +53,7 @@ class StepwiseExecutor final : public Executor {
   Snapshot observed_;
   Naming expected_names_;
   Naming observed_names_;
+  Refs unnamed_;  // declared since the last call of an op
   // The declarations at the start of the last program, if nothing has changed them. A sweep repeats them often.
   std::vector<Call> reusable_;
   size_t reusable_count_ = 0;

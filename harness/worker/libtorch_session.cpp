@@ -22,17 +22,18 @@ class LibtorchSession final : public Session {
   bool has(const Op& op) override { return calls_.has(op); }
   void rewind(size_t count) override { calls_.rewind(count); }
 
-  void declare_storage(const Call& call, std::span<const uint8_t> bytes) override {
+  void declare(const Call& call, std::span<const uint8_t> bytes) override {
     skip();
-    insist(calls_.add_storage(bytes, std::get<bool>(call.args[StorageArg::kResizable]),
-                              std::get<DType>(call.args[StorageArg::kDType])));
+    if (call.op == &storage_op())
+      return insist(calls_.add_storage(bytes, std::get<bool>(call.args[StorageArg::kResizable]),
+                                       std::get<DType>(call.args[StorageArg::kDType])));
+    if (reply(declare_input(call)).refused) throw TargetError("the target cannot make an input: " + raised_.message);
   }
 
   Reply run(const Call& call) override {
     skip();
-    if (std::exchange(is_stand_in_, false)) return reply(calls_.predict(call));
     int64_t answer = 0;
-    const bool succeeded = call.op == &input_op() ? declare_input(call) : calls_.call(call, answer);
+    const bool succeeded = std::exchange(is_stand_in_, false) ? calls_.predict(call) : calls_.call(call, answer);
     return reply(succeeded, answer);
   }
 

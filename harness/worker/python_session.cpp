@@ -26,23 +26,17 @@ class PythonSession final : public Session {
   void rewind(size_t count) override {
     steps_ = std::min(steps_, count);
     kept_ = std::min(kept_, count);
+    dtypes_.erase(dtypes_.lower_bound(count), dtypes_.end());
     seen_.clear();
   }
 
-  void declare_storage(const Call& call, std::span<const uint8_t> bytes) override {
-    Json request = storage_request(call, bytes);
-    request["of_the_load"] = calls_the_load_;
-    if (step(call, std::move(request)).refused) throw TargetError("it cannot make a storage: " + raised_.message);
-  }
-
-  // It goes with the next request, which saves most of the round trips of a plain twin.
-  void declare_unobserved(const Call& call, std::span<const uint8_t> bytes) override {
+  // It goes with the next request, which saves most of the round trips.
+  void declare(const Call& call, std::span<const uint8_t> bytes) override {
     Json request = call.op == &storage_op() ? storage_request(call, bytes) : input_request(call);
     put_off_.json["first"].push_back(placed(std::move(request)));
   }
 
   Reply run(const Call& call) override {
-    if (call.op == &input_op()) return step(call, input_request(call));
     Names names;
     for_each_operand(call, [&](Ref ref) { names[ref] = fmt::format("t[{}][{}]", ref.call, ref.result); });
     Json request{{"code", python_call(call, names, {.recipe = recipe_, .again = again_})}};
@@ -61,8 +55,16 @@ class PythonSession final : public Session {
   void skip() override { ++steps_; }
   const Raised& refusal() override { return raised_; }
 
+  void will_observe(std::span<const Ref> refs) override {
+    Message request = std::exchange(put_off_, {});
+    request.json["of_the_load"] = calls_the_load_;
+    request.json["watch"] = Json::array();
+    for (const Ref ref : refs) request.json["watch"].push_back(ref_json(ref));
+    take_in(ask(std::move(request)), refs);
+  }
+
   void observe(Ref ref, TensorState& tensor) override {
-    if (!seen_.contains(ref)) take_in(ask({{{"watch", Json::array({ref_json(ref)})}}}), {ref});
+    if (!seen_.contains(ref)) will_observe({&ref, 1});
     tensor = seen_.at(ref);
   }
 
@@ -104,6 +106,7 @@ class PythonSession final : public Session {
   }
 
   Json storage_request(const Call& call, std::span<const uint8_t> bytes) {
+    dtypes_[steps_] = std::get<DType>(call.args[StorageArg::kDType]);
     return {{"bytes", put_off_.attach(bytes)},
             {"resizable", std::get<bool>(call.args[StorageArg::kResizable])},
             {"layout", layout_json({{{0}, {1}}, std::get<DType>(call.args[StorageArg::kDType])})}};
@@ -119,7 +122,11 @@ class PythonSession final : public Session {
     const Ref over = std::get<Ref>(call.args[InputArg::kStorage]);
     const auto* dtype = std::get_if<DType>(&call.args[InputArg::kDType]);
     TensorState source;
-    if (dtype == nullptr) observe(over, source);
+    if (dtypes_.contains(over.call)) {
+      source.dtype = dtypes_[over.call];
+    } else if (dtype == nullptr) {
+      observe(over, source);
+    }
     const TensorState layout{input_layout(call), dtype != nullptr ? *dtype : source.dtype,
                              std::get<bool>(call.args[InputArg::kConj]), std::get<bool>(call.args[InputArg::kNeg])};
     return {{"over", ref_json(over)}, {"layout", layout_json(layout)}, {"is_leaf", tracks_gradients_}};
@@ -150,7 +157,7 @@ class PythonSession final : public Session {
     return reply;
   }
 
-  void take_in(Message message, const std::vector<Ref>& refs) {
+  void take_in(Message message, std::span<const Ref> refs) {
     const Message& answer = answers_.emplace_back(std::move(message));
     for (size_t i = 0; i < refs.size(); ++i) seen_[refs[i]] = tensor_from(answer.json, i, answer);
   }
@@ -160,7 +167,8 @@ class PythonSession final : public Session {
   std::shared_ptr<Connection> server_;
   int number_ = server_->next_session();
   size_t steps_ = 0;
-  size_t kept_ = 0;  // steps that the server may keep
+  size_t kept_ = 0;                 // steps that the server may keep
+  std::map<size_t, DType> dtypes_;  // of the storages, by step
   // Since the last step. The answers hold the bytes.
   std::map<Ref, TensorState> seen_;
   std::deque<Message> answers_;
