@@ -36,6 +36,8 @@ std::map<std::string, std::string> python_environment(const std::string& python,
   if (compiler && (is_conda || !find_program("g++")) && environment_variable("CXX").empty())
     environment["CXX"] = *compiler;
   environment.insert({{"TORCHINDUCTOR_COMPILE_THREADS", "1"},
+                      // A compiler may go by the order of a set, which must be the same in the baseline.
+                      {"PYTHONHASHSEED", "0"},
                       {"OMP_NUM_THREADS", "1"},
                       {"OMP_WAIT_POLICY", "passive"},
                       // Blocks from this cache would escape the filling of fresh memory.
