@@ -94,6 +94,15 @@ class BaselineTest(CommandCase):
         self.assertIn("baseline: aot-eager", self.stridefuzz("replay", case, "--python", python, code=1)[0])
         self.assertEqual(self.statuses(), [("new", "aliasing")])
 
+    def test_workers_put_a_set_in_one_order(self):
+        spy = self.write(
+            "spy.py", f"with open({str(self.folder / 'hashes')!r}, 'a') as file: print(hash('s0'), file=file)"
+        )
+        for _ in range(2):
+            self.stridefuzz("replay", self.case("plain", VECTOR + "neg(x)"), "--load", spy)
+        hashes = (self.folder / "hashes").read_text().split()
+        self.assertEqual((len(hashes) > 1, len(set(hashes))), (True, 1))
+
     def test_garbage_on_both_sides_is_the_same(self):
         (case,) = SHIPPED.glob("regressions/eager/eager-native_batch_norm_backward.out-3e6612.case")
         self.stridefuzz("replay", case, "--load", self.write("empty.py", ""))
