@@ -103,6 +103,16 @@ class BaselineTest(CommandCase):
         hashes = (self.folder / "hashes").read_text().split()
         self.assertEqual((len(hashes) > 1, len(set(hashes))), (True, 1))
 
+    def test_a_long_refusal_ends_in_the_same_word_whatever_its_numbers(self):
+        case = self.case("flip", VECTOR + "flip(x, [0])", "decomp")
+        endings = set()
+        for number in ("7", "1234567"):
+            source = REFUSING.format(error="RuntimeError", declared="{}")
+            source = source.replace("flip is not supported", f"frame {number} is " + "very " * 100)
+            self.stridefuzz("replay", case, "--load", self.write("long.py", source), "--corpus", number, code=1)
+            endings.add(self.findings("new")[0]["observed"].partition(" is very")[2])
+        self.assertEqual(len(endings), 1)
+
     def test_garbage_on_both_sides_is_the_same(self):
         (case,) = SHIPPED.glob("regressions/eager/eager-native_batch_norm_backward.out-3e6612.case")
         self.stridefuzz("replay", case, "--load", self.write("empty.py", ""))

@@ -105,7 +105,8 @@ def describe_error(error: BaseException, code: str = "") -> Json:
     unallocated = re.search(r"DefaultCPUAllocator: .* allocate (\d+) bytes", text)
     return {
         "types": types,
-        "message": text[:300],
+        # It is cut by words, since the numbers in it may have more digits in the baseline.
+        "message": " ".join(text.split()[:60])[:2000],
         "site": site_of(frames[-1]) if frames else "",
         "declared": declared_reason(chain, ops_called_by(code)),
         "unallocated": int(unallocated[1]) if unallocated else 0,
