@@ -243,10 +243,7 @@ std::string_view why_values_are_free(const Call& call, std::optional<size_t> out
     const Arg* arg = argument_named(call, flag);
     return arg != nullptr && *arg == Arg(true);
   };
-  // Such a sum is rounded to the operand's few digits at every step, so its order can change it by any amount.
-  const auto is_coarse = [](DType dtype) { return category(dtype) == Category::Floating && itemsize(dtype) <= 2; };
-  const bool only_adds = asks_for("accumulate") && !is_coarse(before.tensors.front().dtype);
-  if (reason.empty() && !asks_for("stable") && !only_adds) reason = reason_for(op, "ties", is_tied);
+  if (reason.empty() && !asks_for("stable") && !asks_for("accumulate")) reason = reason_for(op, "ties", is_tied);
   return reason.empty() && threads > 1 ? reason_for(op, "races", is_tied) : reason;
 }
 
