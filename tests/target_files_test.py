@@ -19,6 +19,15 @@ def prepare(f, reading="by_strides"):
     return lambda *inputs: f(*(x.as_strided([x.numel()], [1]).view(x.shape) for x in inputs))
 '''
 
+SLOW = """import time
+
+STRIDEFUZZ_TARGET = {{}}
+
+
+def prepare(f):
+    return lambda x: time.sleep({seconds}) or f(x)
+"""
+
 
 class TargetFilesTest(CommandCase):
     def replay(self, body, target, code):
@@ -39,6 +48,15 @@ class TargetFilesTest(CommandCase):
         self.stridefuzz("fuzz", "--ops", "neg,flip", "--runs", 200, "--seed", 1, "--fail-fast", code=1)
         self.assertEqual([target["name"] for target in self.summary()["targets"]], ["mine"])
         self.assertIn("mine.reading: flat", (self.out / self.findings("new")[0]["case"]).read_text())
+
+    def test_a_slow_target_is_waited_for_and_one_that_stalls_hangs(self):
+        def replay(seconds, code):
+            self.loads = ["--load", self.write("slow.py", SLOW.format(seconds=seconds))]
+            self.stridefuzz("replay", self.case("one", SOUND, "slow"), "--timeout", 0.05, code=code)
+
+        replay("1", 0)
+        replay("1000 * (x.shape == (3, 2))", 1)
+        self.assertEqual([finding["kind"] for finding in self.findings("new")], ["hang"])
 
     def test_a_bad_file_is_named_with_its_line(self):
         for text, words in [

@@ -77,7 +77,7 @@ class FuzzWork final : public Work {
     Random seeds(fuzzing_.seed.value_or(0) ^ stable_hash(fmt::format("{} {} {}", options_.shard, job, starts_)));
     std::vector<std::string> command = fuzzer_command();
     command.push_back(fmt::format("-seed={}", 1 + seeds.pick(INT32_MAX - 1)));
-    const bool runs_rules = setup.pace().batch == 1 && !with_rule(pool_, true).empty();
+    const bool runs_rules = setup.pace().is_linked() && !with_rule(pool_, true).empty();
     FuzzerSettings settings{setup.target->name, setup.libraries, {}, {}, fuzzing_.blind};
     settings.job = {tried_.fd(),
                     state.fd(),

@@ -101,7 +101,7 @@ Fuzzer* Fuzzer::start(std::span<uint8_t, kGuidanceCounters> counters) {
           new Shared<ReachedBlocks>(settings.job.blocks_fd);  // kernels may run until the very end
       watch_libtorch(**reached);
     }
-    if (settings.job.channel_fd < 0 && setup.pace().batch > 1)
+    if (settings.job.channel_fd < 0 && !setup.pace().is_linked())
       throw InputError("only eager and autograd run without `stridefuzz fuzz`");
     return new Fuzzer(settings, setup, briefing ? std::move(*briefing) : own_briefing(settings, target), counters);
   } catch (const std::exception& error) {

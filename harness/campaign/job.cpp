@@ -66,7 +66,7 @@ class Job {
     if (work_.blocks() != nullptr && in_python) target_.sandboxes().watch_lines(*work_.blocks());
     if (work_.has_unruled_ops()) sampled_.emplace(target_.sandboxes().apart());
     // A maker that runs its own programs watches for itself.
-    if (work_.blocks() != nullptr && !in_python && (sampled_ || pace().batch > 1)) watch_libtorch(*work_.blocks());
+    if (work_.blocks() != nullptr && !in_python && (sampled_ || !pace().is_linked())) watch_libtorch(*work_.blocks());
     usage_random_ = Random(work_.seed(number_));
     while (!state_->must_stop && run_maker()) {
     }
@@ -119,7 +119,7 @@ class Job {
 
   std::string answer() {
     const std::vector<Hazard>& hazards = target_.findings().hazards();
-    state_->batch_limit = batch_limit(pace().batch);
+    state_->batch_size = batch_size();
     reply_.hazards.assign(hazards.begin() + static_cast<std::ptrdiff_t>(std::exchange(hazards_told_, hazards.size())),
                           hazards.end());
     return pack(std::exchange(reply_, {}));
@@ -131,12 +131,15 @@ class Job {
     return end == Clock::time_point() ? INFINITY : -seconds_since(end);
   }
 
-  // No batch is to take more than half of the time that is left, at the pace so far.
-  size_t batch_limit(size_t usual) {
-    if (seconds_left() == INFINITY) return usual;
-    const double affordable = static_cast<double>(tally().programs) * seconds_left() / (2 * seconds_since(started_));
-    const auto most = static_cast<double>(usual);
-    return static_cast<size_t>(std::clamp(affordable, std::ceil(most / 8), most));
+  // The generator learns only between batches, so one is to take about a second at the pace so far. Where a batch is
+  // one compile, it may take half of the time that is left. A run without a time budget must repeat, so it measures
+  // nothing.
+  size_t batch_size() {
+    constexpr double kSecondsForABatch = 1;
+    if (seconds_left() == INFINITY) return pace().batch;
+    const double seconds = triage_.settings().target->batches ? seconds_left() / 2 : kSecondsForABatch;
+    const double affordable = static_cast<double>(tally().programs) * seconds / seconds_since(started_);
+    return static_cast<size_t>(std::clamp<double>(affordable, kSmallestBatch, kLargestBatch));
   }
 
   bool could_turn_red(const Hit& hit) const {

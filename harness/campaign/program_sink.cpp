@@ -13,8 +13,8 @@ ProgramSink::ProgramSink(const Setup& setup, bool has_rules, JobState& state, co
     : Counter(state.progress),
       state_(state),
       job_(job),
-      batch_size_(setup.target != nullptr ? setup.pace().batch : 0),
-      executor_(batch_size_ == 1 && has_rules ? setup.start(Budget::small()) : nullptr),
+      sends_batches_(setup.target != nullptr && !setup.pace().is_linked()),
+      executor_(setup.target != nullptr && !sends_batches_ && has_rules ? setup.start(Budget::small()) : nullptr),
       samples_(samples),
       hazards_(kMaxOps),
       sees_only_the_end_(setup.target != nullptr && setup.target->style == Style::Whole),
@@ -122,8 +122,8 @@ Verdict ProgramSink::put(const Program& program) {
   state_.heartbeat.store(state_.heartbeat.load(std::memory_order_relaxed) + 1, std::memory_order_relaxed);
   if (!executor_) {
     Program kept = trace(program, /*counts_skips=*/true);
-    if (batch_size_ > 0 && count_op_calls(kept) > 0) batch_.push_back(std::move(kept));
-    if (batch_.size() == batch_size_ || batch_.size() == state_.batch_limit) flush_rules();
+    if (sends_batches_ && count_op_calls(kept) > 0) batch_.push_back(std::move(kept));
+    if (batch_.size() >= state_.batch_size) flush_rules();
     return {};
   }
   ++progress_.tally.programs;
@@ -148,9 +148,8 @@ void ProgramSink::put_with_samples(const Program& program, std::optional<Draw> d
   draws_.push_back(std::move(draw));
   // The pool learns only between batches, so the first ones are small if there are few ops.
   const size_t most =
-      std::min(batch_size_ > 1 ? batch_size_ : kBatchInLibtorch, std::max(samples_->pool().size(), sampled_));
-  if (sampled_batch_.size() >= most || (batch_size_ > 1 && sampled_batch_.size() == state_.batch_limit))
-    flush_samples();
+      std::min(sends_batches_ ? state_.batch_size : kBatchInLibtorch, std::max(samples_->pool().size(), sampled_));
+  if (sampled_batch_.size() >= most) flush_samples();
 }
 
 void ProgramSink::flush_samples() {

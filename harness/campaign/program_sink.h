@@ -31,7 +31,7 @@ struct JobState {
   std::atomic<bool> must_stop;
   std::atomic<bool> is_judging;             // a divergence that could turn a green run red
   std::atomic<Clock::time_point> stops_at;  // in a run that has a time budget
-  size_t batch_limit;                       // programs that there is time for; any number if 0
+  size_t batch_size;                        // as the job has measured it
   int64_t peak_bytes;
   int sampled_share;  // one in this many programs goes to the job although it agrees; none if 0
 
@@ -105,7 +105,7 @@ class ProgramSink final : private Counter {
 
   JobState& state_;
   const Channel* job_;
-  size_t batch_size_;
+  bool sends_batches_;
   std::unique_ptr<Executor> executor_;
   Interpreter reference_{Budget::small()};
   Interpreter layouts_{kSampleBudget, Tracking::LayoutsOnly};

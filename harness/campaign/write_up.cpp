@@ -7,6 +7,7 @@
 #include "harness/program/op_table.h"
 #include "harness/report/reproducer.h"
 #include "harness/worker/script_runner.h"
+#include "harness/worker/testbed.h"
 
 namespace stridefuzz {
 namespace {
@@ -17,10 +18,11 @@ constexpr std::string_view kPartsOfInductor[] = {"decompositions", "graph passes
                                                  "buffer reuse",   "fusion",       "lowerings"};
 
 // Several scripts are tried, and each run of a hang takes all of its time. The campaign has waited in full already.
-double patience_for(const Case& saved, Kind kind, double timeout_seconds) {
-  const Pace& pace = target_named(saved.labels.target).pace;
+double patience_for(const Case& saved, const Setup& setup, Kind kind, double timeout_seconds) {
   constexpr double kSecondsForARepeat = 0.002;
-  return (timeout_seconds * std::max(kind == Kind::Hang ? pace.brief_patience : pace.patience, 1.0)) +
+  constexpr double kTimeoutsOfAScriptThatEnds = 60;
+  return (kind == Kind::Hang ? timeout_seconds + seconds_for_plain_programs(setup, kPlainProgramsInABriefWait)
+                             : timeout_seconds * kTimeoutsOfAScriptThatEnds) +
          (kSecondsForARepeat * static_cast<double>(runs_for(saved.labels)));
 }
 
@@ -39,7 +41,7 @@ bool ends_as_observed(const ScriptEnding& ending, Kind kind, const std::string& 
 std::string script_that_shows(const Case& saved, const Setup& setup, double timeout_seconds) {
   const Op& op = *saved.program.calls.back().op;
   const Kind kind = parse_signature(saved.labels.signature).kind;
-  const double seconds = patience_for(saved, kind, timeout_seconds);
+  const double seconds = patience_for(saved, setup, kind, timeout_seconds);
   const auto run = [&](const std::string& body) {
     return run_script(setup, with_header(body, {}, runs_for(saved.labels)), seconds);
   };
@@ -71,12 +73,13 @@ void refine_in_python(Signature& signature, const Hit& hit, bool in_libtorch,
   const std::string& layer = signature.layer;
   const Case saved{hit.program,
                    {.target = layer, .signature = to_text(signature), .about = to_text(hit.worst().about())}};
-  const double seconds = patience_for(saved, signature.kind, timeout_seconds);
+  const auto seconds = [&] { return patience_for(saved, python(), signature.kind, timeout_seconds); };
   const auto script = [&](ScriptForm form) { return with_header(script_body(saved, form), {}, 1); };
   if (layer == "inductor") {
-    if (run_script(python(), script(ScriptForm::Full), seconds).how == How::Passes) return;
+    if (run_script(python(), script(ScriptForm::Full), seconds()).how == How::Passes) return;
     const auto* mending = std::ranges::find_if(kPartsOfInductor, [&](std::string_view part) {
-      return run_script(python(), script(ScriptForm::Full), seconds, {.without = std::string(part)}).how == How::Passes;
+      return run_script(python(), script(ScriptForm::Full), seconds(), {.without = std::string(part)}).how ==
+             How::Passes;
     });
     if (mending != std::end(kPartsOfInductor)) signature.part = *mending;
     return;
@@ -87,7 +90,7 @@ void refine_in_python(Signature& signature, const Hit& hit, bool in_libtorch,
       layer == "eager" && !op.has_rule() && schema_of(op).has_tag("composite") && signature.kind == Kind::Values;
   if (!is_atens(op) || op.answers() || op.family == Family::Storage || !(has_function || has_inner_kernel)) return;
   const std::string place =
-      run_script(python(), has_inner_kernel ? script(ScriptForm::Aten) : "", seconds, {.layer = layer, .op = op.name})
+      run_script(python(), has_inner_kernel ? script(ScriptForm::Aten) : "", seconds(), {.layer = layer, .op = op.name})
           .place;
   if (has_inner_kernel ? !place.empty() : place.starts_with("torch.")) signature.place = place;
 }

@@ -47,8 +47,8 @@ std::optional<Hit> Reducer::confirm(Program program, std::optional<Kind> sought)
   const Target& target = *settings_.target;
   // A batch returns every result in a list, and a person mostly returns a lone one bare.
   const bool has_two_forms = program.returned.size() == 1 && (program.returns_list || target.batches);
-  // A hang has been waited for in full once. Where brief patience lasts a second or more, that is enough to confirm it.
-  const bool is_brief = sought == Kind::Hang && settings_.pace.brief_patience >= 0.5;
+  // A hang has been waited for in full once. Outside libtorch a brief wait is long enough to confirm it.
+  const bool is_brief = sought == Kind::Hang && !settings_.pace.is_linked();
   std::optional<Hit> other;
   for (const bool as_list : {false, true}) {
     if (as_list && !has_two_forms) break;

@@ -14,20 +14,17 @@ namespace {
 
 constexpr int kPlenty = 1 << 30;
 // clang-format off
-constexpr Pace kNative{.shape = {}, .starting_inputs = kPlenty, .reviews = kPlenty,
-                       .minimizing_share = kPlenty, .baseline_share = 64,
-                       .brief_patience = 0.005, .write_up_seconds = 1, .tries = kPlenty, .polish = kPlenty,
+constexpr Pace kNative{.shape = {}, .starting_inputs = kPlenty, .reviews = kPlenty, .minimizing_share = kPlenty,
+                       .baseline_share = 64, .write_up_seconds = 1, .tries = kPlenty, .polish = kPlenty,
                        .neighbours = 1200};
-constexpr Pace kFast{.candidates = 4, .batch = 64, .starting_inputs = 4000, .sweep_share = 50, .patience = 5,
-                     .brief_patience = 0.5, .tries = 12, .polish = 200};
-constexpr Pace kQuick{.candidates = 24, .batch = 32, .starting_inputs = 1000, .sweep_share = 800, .patience = 10,
-                      .brief_patience = 0.5, .tries = 12, .polish = 60};
-constexpr Pace kSlow{.candidates = 400, .batch = 8, .starting_inputs = 64, .sweep_share = 16000, .patience = 60,
-                     .brief_patience = 3, .write_up_seconds = 1.5, .tries = 2, .polish = 5};
-constexpr Pace kBatched{.candidates = 400, .batch = 96, .starting_inputs = 64, .sweep_share = 16000, .patience = 60,
-                        .brief_patience = 15, .write_up_seconds = 3, .tries = 2, .polish = 8, .width = 4};
-constexpr Pace kBuilt{.candidates = 400, .batch = 16, .starting_inputs = 16, .sweep_share = 16000, .patience = 60,
-                      .brief_patience = 15, .write_up_seconds = 3, .tries = 2, .polish = 5, .width = 3};
+constexpr Pace kFast{.candidates = 4, .starting_inputs = 4000, .sweep_share = 50, .tries = 12, .polish = 200};
+constexpr Pace kQuick{.candidates = 24, .starting_inputs = 1000, .sweep_share = 800, .tries = 12, .polish = 60};
+constexpr Pace kSlow{.candidates = 400, .starting_inputs = 64, .sweep_share = 16000, .write_up_seconds = 1.5,
+                     .tries = 2, .polish = 5};
+constexpr Pace kBatched{.candidates = 400, .starting_inputs = 64, .sweep_share = 16000, .write_up_seconds = 3,
+                        .tries = 2, .polish = 8, .width = 4};
+constexpr Pace kBuilt{.candidates = 400, .starting_inputs = 16, .sweep_share = 16000, .write_up_seconds = 3,
+                      .tries = 2, .polish = 5, .width = 3};
 // clang-format on
 
 void set_pace(Target& target) {
@@ -39,6 +36,7 @@ void set_pace(Target& target) {
                 : target.compiles                 ? kSlow
                 : target.in_libtorch && !is_whole ? kFast
                                                   : kQuick;
+  target.pace.batch = target.batches ? kLargestBatch : is_whole ? kSmallestBatch : kLargestBatch / 2;
   if (is_whole) target.pace.shape.longest_chain = kLongestChain;
   target.pace.shape.dense_inputs = target.rebuilt == Rebuilt::AllButDense || target.rebuilt == Rebuilt::AllButFormats;
   target.pace.shape.in_any_order = target.rebuilt == Rebuilt::AllButDense;

@@ -24,18 +24,19 @@ enum class Rebuilt : uint8_t { None, Sharing, AllButDense, AllButFormats, AllBut
 // What the further calls of a function are, beside those that a case asks for.
 enum class Turns : uint8_t { None, Shapes, Examples, Tangents };
 
+inline constexpr size_t kSmallestBatch = 8;
+inline constexpr size_t kLargestBatch = 96;
+
 // What a target can afford. It follows from what the target does, and is not declared.
 struct Pace {
   ProgramShape shape{.most_calls = 4, .chained = true};
   int candidates = 1;             // mutations that are rated for each program that is run
-  size_t batch = 1;               // programs that go to a sandbox together; with 1, the fuzzer's own process runs them
+  size_t batch = 1;               // programs that go to a sandbox together, until their time has been measured
   int64_t starting_inputs = 0;    // of the corpus that a campaign runs, about; the others are only mutated
   size_t reviews = 0;             // accepted cases that a campaign replays before it starts
   int minimizing_share = 50;      // tries at minimizing the less urgent findings, for 100 programs
   int baseline_share = 4;         // one in this many programs that agree runs on the baseline too
   int64_t sweep_share = 1;        // a sweep makes this many times fewer calls than on eager
-  double patience = 1;            // times --timeout
-  double brief_patience = 1;      // likewise, while a crash or a hang is minimized
   double write_up_seconds = 0.3;  // that the scripts of a new finding take, about
 
   // For minimizing.
@@ -43,6 +44,9 @@ struct Pace {
   int polish = 0;        // failed tries at making its numbers smaller
   int neighbours = 200;  // random variants to look at when no pass gets further
   size_t width = 1;      // variants that are tried at once, if each gets a graph of its own
+
+  // The fuzzer's own process runs the programs.
+  bool is_linked() const { return batch == 1; }
 };
 
 // What a file in python/stridefuzz/targets, or one of --load, declares.

@@ -88,6 +88,11 @@ const Arg* argument_named(const Call& call, std::string_view name) {
   return param == call.op->params.end() ? nullptr : &call.args[param - call.op->params.begin()];
 }
 
+bool asks_for(const Call& call, std::string_view flag) {
+  const Arg* arg = argument_named(call, flag);
+  return arg != nullptr && *arg == Arg(true);
+}
+
 bool fits_batch_of(const Layout& matrices, const Layout& operand) {
   const int64_t missing = matrices.dim() - 2 - operand.dim();
   for (int64_t d = 0; d < operand.dim() && missing >= 0; ++d) {
@@ -145,6 +150,10 @@ bool breaks(const Exception& exception, const Call& call, const Snapshot& before
   const bool is_for_a_gradient = before.tensors.back().param == nullptr;
   if (exception.what == "disjoint") return is_for_a_gradient && may_overlap_itself(operand);
   if (exception.what == "regular") return is_for_a_gradient && has_singular_matrix(operand);
+  if (exception.what == "updated") return asks_for(call, "training") && may_overlap_itself(operand);
+  if (exception.what == "extends")
+    return first.dim() != operand.dim() + 1 ||
+           !std::equal(operand.sizes.begin(), operand.sizes.end(), first.sizes.begin());
   const auto differs = [&](auto&& key) {
     return std::ranges::any_of(before.tensors, [&](const TensorState& other) {
       return exception.is_about(other) && key(other) != key(operand);
@@ -158,6 +167,9 @@ bool breaks(const Exception& exception, const Call& call, const Snapshot& before
     return first.dim() == 0 || category(operand.dtype) != Category::Integer ||
            !is_below(operand, first.sizes[first.dim() - 1]);
   const Arg* arg = argument_named(call, exception.subjects.back());
+  // A softmax of half precision may give float32, and then so is its gradient.
+  if (const auto* dtype = std::get_if<DType>(arg); dtype != nullptr && exception.what == "named")
+    return *dtype != operand.dtype && (*dtype != DType::Float16 || operand.dtype != DType::Float32);
   const auto* list = std::get_if<Ints>(arg);
   if (list != nullptr && exception.what == "rows") {
     Ints leading = first.sizes;
@@ -239,11 +251,8 @@ std::string_view why_values_are_free(const Call& call, std::optional<size_t> out
            });
   };
   std::string_view reason = output ? why_output_is_free(op, *output) : "";
-  const auto asks_for = [&](std::string_view flag) {
-    const Arg* arg = argument_named(call, flag);
-    return arg != nullptr && *arg == Arg(true);
-  };
-  if (reason.empty() && !asks_for("stable") && !asks_for("accumulate")) reason = reason_for(op, "ties", is_tied);
+  if (reason.empty() && !asks_for(call, "stable") && !asks_for(call, "accumulate"))
+    reason = reason_for(op, "ties", is_tied);
   return reason.empty() && threads > 1 ? reason_for(op, "races", is_tied) : reason;
 }
 

@@ -3,11 +3,14 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <map>
+#include <random>
 
 #include "harness/os/files.h"
 #include "harness/os/interrupt.h"
 #include "harness/os/watchdog.h"
 #include "harness/program/case.h"
+#include "harness/program/parser.h"
 #include "harness/worker/libtorch.h"
 #include "harness/worker/wire.h"
 
@@ -55,6 +58,29 @@ Divergence death_by(const Ending& ending, size_t position) {
 Divergence hang_at(size_t position) { return {position, Kind::Hang, "the call does not return"}; }
 
 Divergence runaway_memory_at(size_t position) { return {position, Kind::Crash, "the process takes ever more memory"}; }
+
+double seconds_for_plain_programs(const Setup& setup, double count) {
+  // A target that is slow for any program is hardly slower for a large one.
+  constexpr double kMostPrograms = 4;
+  if (count == 0 || setup.target->name == "eager") return 0;
+  static std::map<const Target*, double> measured;
+  if (!measured.contains(setup.target)) {
+    // No cache of a compiler has this number.
+    const Program plain = parse_case(fmt::format("stridefuzz 1\ns = storage(float32, 2)\nx = input(s, [2], [1])\n"
+                                                 "add.Scalar(x, {})\n",
+                                                 std::random_device()() >> 12))
+                              .program;
+    Setup unwatched = setup;
+    unwatched.lines = nullptr;
+    Sandbox sandbox(unwatched, Budget::small());
+    sandbox.start();
+    const Clock::time_point start = Clock::now();
+    const bool is_lost = sandbox.check_all({&plain, 1}, kStartPatience).front().is_unsafe();
+    measured[setup.target] = is_lost ? 0 : seconds_since(start);
+  }
+  const double one = measured[setup.target];
+  return std::min(count * one, kStartPatience.seconds + (kMostPrograms * one));
+}
 
 void Sandbox::serve(const Setup& setup, Budget budget, Progress& progress, const Channel& channel) try {
   if (!setup.plugin.empty()) load_plugin(setup.plugin);
@@ -126,7 +152,8 @@ std::optional<std::string> Sandbox::await(Patience patience, Divergence& death) 
     if (interrupted()) break;
     if (!watchdog) watchdog.emplace(child.pid());
     if (const int64_t now = progress_->steps; std::exchange(steps, now) != now) watchdog->reset();
-    const bool hangs = watchdog->sample() > patience.seconds;
+    const double overdue = watchdog->sample() - patience.seconds;
+    const bool hangs = overdue > 0 && overdue > seconds_for_plain_programs(setup_, patience.plain_programs);
     if (!hangs && watchdog->grown_bytes() <= patience.bytes) continue;
     death = hangs ? hang_at(progress_->position) : runaway_memory_at(progress_->position);
     return std::nullopt;

@@ -15,7 +15,11 @@ inline constexpr int64_t kMostGrowthBytes = int64_t{1} << 30;
 struct Patience {
   double seconds = 2;
   int64_t bytes = kMostGrowthBytes;
+  double plain_programs = 0;  // beyond the seconds, it waits as long as the target takes for this many
 };
+
+// The seconds that the target takes for this many programs of one call. It is measured once, and only if asked for.
+double seconds_for_plain_programs(const Setup& setup, double count);
 
 Divergence death_by(const Ending& ending, size_t position);
 Divergence hang_at(size_t position);

@@ -46,10 +46,14 @@ Patience Sandboxes::patience_for(const Target& target, std::span<const Program> 
   // A device compiles a kernel at its first call with each dtype or size, and nothing tells that from a hang.
   constexpr double kSecondsToCompile = 120;
   work += subject_.device.empty() ? 0 : kSecondsToCompile;
-  const Pace& pace = subject_.pace(target);
-  return {
-      (timeout_seconds_ * (brief ? pace.brief_patience : pace.patience)) + work + (1e-6 * static_cast<double>(bytes)),
-      (brief ? int64_t{32} << 20 : Patience{}.bytes) + (16 * bytes)};
+  // The fuzzer's own process runs a program in microseconds. Python may stop to import, or to collect its garbage.
+  const bool is_linked = subject_.pace(target).is_linked();
+  const double timeouts = brief ? (is_linked ? 0.005 : 0.5) : (is_linked ? 1 : 5);
+  return {(timeout_seconds_ * timeouts) + work + (1e-6 * static_cast<double>(bytes)),
+          (brief ? int64_t{32} << 20 : Patience{}.bytes) + (16 * bytes),
+          is_linked ? 0
+          : brief   ? kPlainProgramsInABriefWait
+                    : kPlainProgramsInAWait};
 }
 
 std::vector<Verdict> Sandboxes::run(Side side, const Target& target, std::span<const Program> programs,

@@ -11,6 +11,10 @@ namespace stridefuzz {
 // The subject is the PyTorch that is judged.
 enum class Side : uint8_t { Subject, Baseline };
 
+// A program hangs if it takes this many times as long as a plain one, beside the timeout.
+inline constexpr double kPlainProgramsInAWait = 200;
+inline constexpr double kPlainProgramsInABriefWait = 15;
+
 struct Conditions {
   bool fresh = false;  // in a process that has run nothing else
   uint8_t fill = 0;    // if not 0, in a fresh process whose unused memory holds this byte
