@@ -48,6 +48,7 @@ def main() -> int:
     bugs = benchmarks.add_parser("hunts", help="finding real bugs; it installs PyTorch 2.1 and 2.8")
     bugs.add_argument("only", nargs="*", metavar="BUG", choices=hunts.HUNTS, help="all by default")
     bugs.add_argument("--seed", type=int, default=1)
+    bugs.add_argument("--jobs", type=int, default=2)
     between = benchmarks.add_parser("chains", help="faults in a back end that need a chain of three kinds of op")
     between.add_argument("only", nargs="*", metavar="FAULT", help="all by default")
     between.add_argument("--seconds", type=float, default=180, help="for each")
@@ -71,7 +72,7 @@ def main() -> int:
     if options.benchmark == "chains":
         return 0 if chains.main(options) else 1
     if options.benchmark == "hunts":
-        return 0 if hunts.main(options.only, options.seed) else 1
+        return 0 if hunts.main(options.only, options.seed, options.jobs) else 1
     if options.benchmark == "corpus":
         growth.corpus_scaling()
     elif options.benchmark == "batching":

@@ -102,6 +102,19 @@ class ReproTest(VerdictCase):
         self.assertIn("element 1 of the result is 0; expected 7", self.repro(OWN_BACKEND.replace("VALUE", "7.0"), 1))
         self.repro(OWN_BACKEND.replace("VALUE", "6.0"), 0)
 
+    def test_a_compiler_that_the_report_shows_to_be_right_is_not_blamed(self):
+        right = """def f(to, source):
+    to[0:] = source[0:]
+    return source.add_(1)
+torch.compile(f, backend="aot_eager")(torch.zeros(3), torch.ones(3))
+"""
+        wrong = "torch.func.functionalize(lambda x: x.unfold(0, 1, 2).add_(1))(torch.ones(3))\n"
+        self.assertIn("reproduces: functionalize on PyTorch", self.repro(right + wrong, 1))
+
+    def test_random_inputs_leave_no_doubt_about_a_compiled_function(self):
+        drawn = "x = torch.empty_strided((2, 16, 9), (288, 9, 1)).normal_()\n"
+        self.repro(drawn + 'torch.compile(lambda x: x + 1, backend="eager")(x)\n', 0)
+
     def test_the_minimized_case_has_the_reports_own_ops(self):
         self.repro("x = torch.ones(5)\nx.unfold(0, 1, 2).mul_(3)\n", 1, "--target", "functionalize")
         self.assertRegex(self.summary()["minimized"], r"= unfold\(.*\n.*mul_")

@@ -130,7 +130,7 @@ def compare_runs(
             place = f"{ours['title']} (line {ours['line']})"
             if "shown" in event:
                 subject = f"{place} differs from the same calls {against}"
-                yield {**event, "subject": subject, "of_derivative": not ours["target"]}
+                yield {**event, "subject": subject, "target": ours["target"], "of_derivative": not ours["target"]}
                 return
             yield {key: f"{place}: {text}" for key, text in event.items()}
     else:

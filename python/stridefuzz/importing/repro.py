@@ -215,10 +215,14 @@ def answer(request: Json, wire: Wire) -> Json:
     unchecked = [
         f"{e['unruled']} (line {e['line']}): {e['unchecked']}" for e in events if "unchecked" in e and not e["program"]
     ]
+    symptom = next(iter([*crashes, *(event for event in events if "shown" in event)]), None)
+    # A report often runs a sound compiler beside the faulty one. A variant of its case may meet another bug there.
+    if symptom and symptom.get("target"):
+        programs = [each for each in programs if not each["is_compiled"] or each["target"] == symptom["target"]]
     return {
         "programs": programs,
         "definitions": definitions_of(script, recorded),
-        "symptom": next(iter([*crashes, *(event for event in events if "shown" in event)]), None),
+        "symptom": symptom,
         "unreadable": next((event for event in events if "unreadable" in event), None),
         "notices": list(dict.fromkeys(event["notice"] for event in events if "notice" in event)),
         "differences": list(dict.fromkeys(event["difference"] for event in events if "difference" in event)),
