@@ -52,7 +52,9 @@ HUNTS = {
     "view-of-aliased-input": Hunt("aot-eager", r" values in aot-eager.*inputs: views", ops="mul_,select,slice"),
     "saved-view-loses-version": Hunt("inductor", r"signature: \S+ values .*between: write", ops="mm,sum"),
     "export-on-other-strides": Hunt("export", r" refuses in export for example.*view", ops="contiguous,view"),
-    "clone-between-two-writes": Hunt("inductor", r" values in inductor.*clone.*_[.(]", ops="select,fill_,clone,add_"),
+    "clone-between-two-writes": Hunt(
+        "inductor", r" values in inductor.*\w_[.(].*clone.*\w_[.(]", ops="select,fill_,clone,add_"
+    ),
     "roll-after-index-copy": Hunt(
         "inductor",
         r" values in inductor.*(roll|flip)[.(].*_[.(]",
