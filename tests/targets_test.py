@@ -103,10 +103,12 @@ class TargetsTest(CommandCase):
         self.assertEqual(self.findings("fixed"), [])
 
     def test_no_finding_rests_on_a_write_to_overlapping_windows(self):
-        case = self.case("windows", VECTOR + "w = unfold(x, 0, 2, 1); add_(w, 1)", "functionalize")
-        self.stridefuzz("replay", case, "--known", "none", code=3)
-        self.assertEqual(self.summary()["findings"], [])
-        self.assertIn("overlaps itself", " ".join(self.summary()["targets"][0]["skips"]))
+        scatter = "t = storage(float32, 4); y = input(t, [2, 2], [2, 1]); as_strided_scatter(y, y, [2, 2], [{}, 1])"
+        for body in (VECTOR + "w = unfold(x, 0, 2, 1); add_(w, 1)", scatter.format(1)):
+            self.stridefuzz("replay", self.case("windows", body, "functionalize"), "--known", "none", code=3)
+            self.assertEqual(self.summary()["findings"], [])
+            self.assertIn("overlaps itself", " ".join(self.summary()["targets"][0]["skips"]))
+        self.stridefuzz("replay", self.case("apart", scatter.format(2), "functionalize"), "--known", "none")
 
     def test_what_depends_on_a_tolerated_storage_size_is_not_judged(self):
         body = "s = storage(float32, 5); x = input(s, [4], [1]); y = slice_scatter(x, x); as_strided(y, [5], [1])"

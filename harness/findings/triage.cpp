@@ -123,11 +123,12 @@ std::optional<Triage::Outcome> Triage::recognize(Hit& hit, Effort effort) {
     hit = reducer_.minimize(hit, std::array{Tier::Calls}).hit;
     fitting = entry_that_fits(hit);
   }
-  if (!fitting || !findings_.all()[findings_.entries()[*fitting].finding].accepted) {
-    if (settings_.baseline == Baseline::None && is_eagers(hit)) return Outcome{Result::EagerShowsTheSame};
+  const bool is_accepted = fitting && findings_.all()[findings_.entries()[*fitting].finding].accepted;
+  if (!is_accepted && settings_.baseline == Baseline::None) {
+    if (is_eagers(hit)) return Outcome{Result::EagerShowsTheSame};
     fitting = entry_that_fits(hit);
-    if (!fitting) return std::nullopt;
   }
+  if (!fitting) return std::nullopt;
   const Entry entry = findings_.entries()[*fitting];
   const Finding& finding = findings_.all()[entry.finding];
   if (entry.witness && finding.witnesses[*entry.witness].saved.program == hit.program) return count(entry.finding);

@@ -38,6 +38,21 @@ bool must_copy(const Call& call, const Tensor& self, const Tensor& result) {
   return self.conj || self.neg || result.dtype != self.dtype || (copy && std::get<bool>(call.args[*copy]));
 }
 
+constexpr std::string_view kUndefinedWrite = "writes to a tensor that overlaps itself, which is undefined";
+
+// A stride of 0 is another matter: eager sees it, and either refuses the write or means to allow it.
+bool is_undefined_to_write(const Tensor& tensor) { return overlaps_itself(tensor) && !has_broadcast_dim(tensor); }
+
+// A scatter that is given strides writes through such a view of its result.
+bool scatters_through_overlap(const Call& call, const Tensor* result) {
+  const std::optional<size_t> sizes = call.op->find(Role::Sizes);
+  const std::optional<size_t> strides = call.op->find(Role::Strides);
+  if (call.op->family != Family::Scatter || !sizes || !strides || result == nullptr) return false;
+  Tensor view = *result;
+  view.set_layout({std::get<Ints>(call.args[*sizes]), std::get<Ints>(call.args[*strides])});
+  return is_undefined_to_write(view);
+}
+
 class Stager {
  public:
   Stager(const Program& program, const Target& target, Budget budget)
@@ -62,6 +77,7 @@ class Stager {
     if (outcome.status == Status::Done && call.op->family == Family::View) note_copy(position);
     if (outcome.status == Status::Skipped) return outcome.reason;
     if (outcome.overflowed || outcome.dangling) return "the result does not fit in 64 bits or in its storage";
+    if (scatters_through_overlap(call, reference_.find({position, 0}))) return kUndefinedWrite;
     if (outcome.resized && !call.op->has_rule())
       return "an op without a rule resizes its operand, which only a target that runs one call at a time shows";
     if (outcome.status == Status::Refused && (!is_last || call.op->is_declaration()))
@@ -103,9 +119,7 @@ class Stager {
     if (!written || call.op->family == Family::InPlaceLayout) return {};
     const Tensor* tensor = reference_.find(std::get<Ref>(call.args[*written]));
     if (tensor == nullptr) return {};
-    // A stride of 0 is another matter: eager sees it, and either refuses the write or means to allow it.
-    if (overlaps_itself(*tensor) && !has_broadcast_dim(*tensor))
-      return "writes to a tensor that overlaps itself, which is undefined";
+    if (is_undefined_to_write(*tensor)) return kUndefinedWrite;
     return storages_[tensor->storage->index].may_be_shared ? "writes to what a reshape may or may not have copied" : "";
   }
 
