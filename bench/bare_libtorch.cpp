@@ -141,11 +141,12 @@ void time_fuzz(int64_t programs) {
   std::vector<Program> population;
   population.reserve(kPopulation);
   for (int64_t i = 0; i < kPopulation; ++i) population.push_back(mutator.generate(random.next(), kMaxGeneratedCalls));
-  // A program that diverges may spoil this process's heap.
+  // A program that diverges, or that was not run to its end, may spoil this process's heap.
   Sandboxes sandboxes({&target_named("eager")}, {}, Budget::small(), 1);
   for (int64_t i = 0; i < programs; ++i) {
     const Program& program = mutator.mutate(population[random.pick(kPopulation)], random.next());
-    if (!sandboxes.run_one(Side::Subject, target_named("eager"), program).diverges()) bare.add(program);
+    const Verdict verdict = sandboxes.run_one(Side::Subject, target_named("eager"), program);
+    if (verdict.compared_last_call && !verdict.diverges()) bare.add(program);
   }
   bare.report();
 }
