@@ -16,6 +16,18 @@ FOLDER = Path(os.environ["STRIDEFUZZ_CACHE"]) / "runtimes-1.5.1-2026.5.1"
 
 MATRIX = "s = storage(float32, 8); x = input(s, [2, 4], [4, 1]); "
 CHANNELS_LAST = "s = storage(float32, 24); x = input(s, [2, 3, 2, 2], [12, 1, 6, 3]); "
+REPORT = """import torch
+from executorch.exir import to_edge
+from executorch.runtime import Runtime
+
+class AddDim(torch.nn.Module):
+    def forward(self, x):
+        return x.unsqueeze(2)
+
+x = torch.arange(24.0).view(2, 3, 2, 2).contiguous(memory_format=torch.channels_last)
+program = Runtime.get().load_program(to_edge(torch.export.export(AddDim(), (x,))).to_executorch().buffer)
+assert torch.equal(program.load_method("forward").execute([x])[0], AddDim()(x))
+"""
 
 
 def setUpModule():
@@ -46,6 +58,10 @@ class RuntimesTest(CommandCase):
         self.assert_agrees(MATRIX + "add(x, x)", "xnnpack")
         writes = "t = mul(x, 1); v = narrow(t, 1, 2, 1); m = amax(v, [2], True); sub_(v, m); return t, v"
         self.assert_wrong(CHANNELS_LAST + writes, "xnnpack")
+
+    def test_a_report_that_lowers_to_executorch_gets_a_case_there(self):
+        self.stridefuzz("repro", self.write("report.py", REPORT), code=1)
+        self.assertIn("target: executorch", self.summary()["minimized"])
 
     def test_a_delegate_that_takes_no_call_has_compared_nothing(self):
         self.stridefuzz("replay", self.case("none", MATRIX + "flip(x, [0])", "xnnpack"), code=3)

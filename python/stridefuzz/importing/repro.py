@@ -196,6 +196,10 @@ def answer(request: Json, wire: Wire) -> Json:
         importlib.import_module("torch._dynamo")  # once, and not in every run
     recorded = events_of("recorded", functools.partial(record, script, request), request["seconds"])
     programs, left_out = programs_of(recorded)
+    # What such a report exports, it then lowers and runs.
+    if script.mentions(r"\bexecutorch\.exir\b"):
+        runtime = "xnnpack" if script.mentions("XnnpackPartitioner") else "executorch"
+        programs = [{**each, "target": runtime} if each["target"] == "export" else each for each in programs]
     events = [*request["events"], *recorded]
     if request["runs_as_written"]:
         # Only the crash of the report as it is written counts.
