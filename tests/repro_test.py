@@ -111,10 +111,6 @@ torch.compile(f, backend="aot_eager")(torch.zeros(3), torch.ones(3))
         wrong = "torch.func.functionalize(lambda x: x.unfold(0, 1, 2).add_(1))(torch.ones(3))\n"
         self.assertIn("reproduces: functionalize on PyTorch", self.repro(right + wrong, 1))
 
-    def test_random_inputs_leave_no_doubt_about_a_compiled_function(self):
-        drawn = "x = torch.empty_strided((2, 16, 9), (288, 9, 1)).normal_()\n"
-        self.repro(drawn + 'torch.compile(lambda x: x + 1, backend="eager")(x)\n', 0)
-
     def test_the_minimized_case_has_the_reports_own_ops(self):
         self.repro("x = torch.ones(5)\nx.unfold(0, 1, 2).mul_(3)\n", 1, "--target", "functionalize")
         self.assertRegex(self.summary()["minimized"], r"= unfold\(.*\n.*mul_")

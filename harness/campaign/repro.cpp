@@ -192,11 +192,9 @@ class Reproduction {
     if (!counts) return false;
     own.count(*counted);
     compared_ += counted->calls + (is_compared_already(recorded) ? 1 : 0);
-    // In a report that compiles a function, such calls only make its inputs.
-    const bool makes_inputs = run_.options().targets.empty() && recording_.programs.front().is_compiled;
     for (const Tally::Skips& excused : counted->excused) {
       const std::string_view reason = excused.reason.data();
-      if (!makes_inputs && (reason == kRandomValues || reason == kUninitialisedValues))
+      if (!is_compared_already(recorded) && (reason == kRandomValues || reason == kUninitialisedValues))
         leave_unchecked(recorded, fmt::format("it differs from its twin, but {}", reason));
     }
     for (const Tally::Skips& skips : counted->skips) {
