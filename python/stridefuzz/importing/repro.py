@@ -196,10 +196,6 @@ def answer(request: Json, wire: Wire) -> Json:
         importlib.import_module("torch._dynamo")  # once, and not in every run
     recorded = events_of("recorded", functools.partial(record, script, request), request["seconds"])
     programs, left_out = programs_of(recorded)
-    # What such a report exports, it then lowers and runs.
-    if script.mentions(r"\bexecutorch\.exir\b"):
-        runtime = "xnnpack" if script.mentions("XnnpackPartitioner") else "executorch"
-        programs = [{**each, "target": runtime} if each["target"] == "export" else each for each in programs]
     events = [*request["events"], *recorded]
     if request["runs_as_written"]:
         # Only the crash of the report as it is written counts.
@@ -223,6 +219,10 @@ def answer(request: Json, wire: Wire) -> Json:
     # A report often runs a sound compiler beside the faulty one. A variant of its case may meet another bug there.
     if symptom and symptom.get("target"):
         programs = [each for each in programs if not each["is_compiled"] or each["target"] == symptom["target"]]
+    # What such a report exports, it then lowers and runs.
+    if script.mentions(r"\bexecutorch\.exir\b"):
+        runtime = "xnnpack" if script.mentions("XnnpackPartitioner") else "executorch"
+        programs = [{**each, "target": runtime} if each["target"] == "export" else each for each in programs]
     return {
         "programs": programs,
         "definitions": definitions_of(script, recorded),
