@@ -33,6 +33,7 @@ def outcome_of(snapshot: Json) -> object:
 
 def time_batches(recipe: Json) -> None:
     wire = Wire(socket.socketpair()[0])
+    vars(wire)["interject"] = lambda _message: None
     calls = 0
     outcomes = []
     before = sum(os.times()[:4])  # the C++ compiler's time too

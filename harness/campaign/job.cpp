@@ -222,6 +222,9 @@ class Job {
     }
     if (!has_run && has_unruled_op(programs.front())) {
       SampledCalls::Batch batch = sampled_.value().run(std::move(programs), tally());
+      // Elsewhere the target costs more than the fuzzer does. A run that counts its programs makes only those.
+      if (pace().is_linked() && target_.setup().target->style == Style::Stepwise && seconds_left() != INFINITY)
+        sampled_->relay(batch, target_.findings().hazards(), usage_random_.next(), tally());
       reply_.lessons = std::move(batch.lessons);
       for (Lesson& lesson : reply_.lessons) lesson.reached_new_code = lesson.reached_new_code && !work_.is_blind();
       triage(batch.programs, batch.verdicts, pace().baseline_share);
@@ -233,7 +236,7 @@ class Job {
       reply_.lessons.push_back({.has_run = !counts_against_the_target(verdicts[i].excuse)});
     }
     triage(programs, verdicts, has_run ? 1 : pace().baseline_share);
-    return !has_run || !verdicts.front().spoils_its_process(target_.setup().target->contract);
+    return !has_run || !verdicts.front().spoils_its_process(*target_.setup().target);
   }
 
   // How the maker fails, if it does.

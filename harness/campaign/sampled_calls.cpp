@@ -11,6 +11,7 @@ Lesson SampledCalls::lesson_of(const Program& program, const Verdict& verdict) {
       verdict.compared_last_call && !verdict.of_eager.empty() && !verdict.of_eager.back().outputs.empty();
   const bool is_first = verdict.compared_last_call && !is_valid_[op] && !program.calls.back().op->has_rule();
   for (const EagersResults& each : verdict.of_eager) is_valid_[program.calls[each.position].op->index] = true;
+  if (verdict.is_unsafe() || verdict.excuse == kTwinIsUnsafe) is_unsafe_[op] = true;
   if (is_first) is_valid_[op] = true;
   if (!is_valid_[op] && count_op_calls(program) == 1) excuses_[op] = verdict.excuse.substr(0, 160);
   if (!is_valid) return {verdict.excuse == kTwinIsUnsafe ? Fatal : Invalid};
@@ -34,6 +35,33 @@ SampledCalls::Batch SampledCalls::run(std::vector<Program> programs, Tally& tall
                                    std::ranges::count(verdict.divergences, Kind::Refuses, &Divergence::kind) == 0;
   }
   return batch;
+}
+
+void SampledCalls::relay(Batch& batch, std::span<const Hazard> hazards, uint64_t seed, Tally& tally) {
+  std::vector<size_t> positions;
+  std::vector<Program> chosen;
+  for (size_t i = 0; i < batch.programs.size(); ++i) {
+    const size_t op = batch.programs[i].calls.back().op->index;
+    const auto is_about_op = [&](const Hazard& hazard) { return std::cmp_equal(hazard.calls[0].op, op); };
+    if (batch.lessons[i].result != Lesson::Result::Valid || batch.verdicts[i].diverges() || is_unsafe_[op] ||
+        !Relayouts::suits(batch.programs[i]) || std::ranges::any_of(hazards, is_about_op))
+      continue;
+    positions.push_back(i);
+    chosen.push_back(batch.programs[i]);
+  }
+  if (chosen.empty()) return;
+  Relayouts relayouts(chosen, seed);
+  for (auto& [number, verdict] : sandboxes_.run_relaid(chosen, seed, tally)) {
+    Program program = relayouts.at(number);
+    Lesson lesson = lesson_of(program, verdict);
+    Lesson& first = batch.lessons[positions[number / kFurtherLayouts]];
+    lesson.layout_seed = relayouts.seed_of(number);
+    lesson.has_run = true;
+    if (lesson.reached_new_code && !first.reached_new_code) first = std::move(lesson);
+    if (!verdict.diverges()) continue;
+    batch.programs.push_back(std::move(program));
+    batch.verdicts.push_back(std::move(verdict));
+  }
 }
 
 SampledCalls::Batch SampledCalls::try_out(std::vector<Draw> draws, SamplePool& samples, Tally& tally) {

@@ -2,6 +2,7 @@
 // start again, and never in libFuzzer's process.
 #pragma once
 
+#include "harness/findings/hazard.h"
 #include "harness/generate/sample_pool.h"
 #include "harness/worker/testbed.h"
 
@@ -18,7 +19,7 @@ struct LastExcuse {
 class SampledCalls {
  public:
   explicit SampledCalls(Sandboxes sandboxes)
-      : sandboxes_(std::move(sandboxes)), excuses_(op_count()), is_valid_(op_count()) {}
+      : sandboxes_(std::move(sandboxes)), excuses_(op_count()), is_valid_(op_count()), is_unsafe_(op_count()) {}
 
   struct Batch {
     std::vector<Program> programs;
@@ -27,6 +28,9 @@ class SampledCalls {
   };
 
   Batch run(std::vector<Program> programs, Tally& tally);
+  // Checks the batch's valid calls in further layouts, and adds those that diverge to its programs and verdicts. A
+  // hazard's op gets none, since only the fuzzer steers around it.
+  void relay(Batch& batch, std::span<const Hazard> hazards, uint64_t seed, Tally& tally);
   // Runs the draws, and teaches their pool.
   Batch try_out(std::vector<Draw> draws, SamplePool& samples, Tally& tally);
 
@@ -40,6 +44,7 @@ class SampledCalls {
   // By op.
   std::vector<std::string> excuses_;
   std::vector<bool> is_valid_;
+  std::vector<bool> is_unsafe_;  // a call has cost a process
 };
 
 }  // namespace stridefuzz

@@ -307,7 +307,7 @@ void SamplePool::learn(Draw draw, const Lesson& lesson) {
   if (lesson.reached_new_code && elements <= 8 * kUsualElements && !entry.is_trusting) {
     // The oldest lead makes room, since its code was the easiest to reach.
     const bool is_full = entry.valid.size() == kMostWithLeads;
-    const Lead lead{is_full ? entry.leads.front().index : entry.valid.size(), layout_seed};
+    const Lead lead{is_full ? entry.leads.front().index : entry.valid.size(), lesson.layout_seed.value_or(layout_seed)};
     if (is_full) entry.leads.erase(entry.leads.begin());
     entry.leads.push_back(lead);
     fresh_leads_.insert(fresh_leads_.end(), kTurnsOfALead, {entry.op, lead});

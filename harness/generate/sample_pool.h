@@ -24,8 +24,9 @@ struct Lesson {
   bool has_run = false;  // the target has neither refused the program nor died of it
   // Encoded, with eager's results. Only if it has reached new code, or is the first valid call of its op.
   std::string worth_keeping;
+  std::optional<uint64_t> layout_seed;  // of a further layout, if it was that which reached new code
 
-  auto fields() { return std::tie(result, outputs, reached_new_code, has_run, worth_keeping); }
+  auto fields() { return std::tie(result, outputs, reached_new_code, has_run, worth_keeping, layout_seed); }
 };
 
 // A call that is yet to be tried.

@@ -5,6 +5,7 @@
 #include <functional>
 
 #include "harness/generate/sample.h"
+#include "harness/oracle/targets.h"
 #include "harness/os/breakpoints.h"
 #include "harness/os/message.h"
 #include "harness/program/encoding.h"
@@ -57,10 +58,11 @@ struct Verdict {
   bool diverges() const { return !divergences.empty(); }
   bool is_unsafe() const { return std::ranges::any_of(divergences, &Divergence::is_unsafe); }
   // A kernel that runs on invalid arguments may also overrun its own vectors, and the heap then fails at some later
-  // time.
-  bool spoils_its_process(const Contract& contract) const {
-    return is_unsafe() ||
-           (contract.has_memory() && std::ranges::count(divergences, Kind::Accepts, &Divergence::kind) > 0);
+  // time. A target that only calls eager's ops from Python has those check what they are given.
+  bool spoils_its_process(const Target& target) const {
+    const bool has_kernels = target.in_libtorch || target.compiles || target.is_named_by_user();
+    return is_unsafe() || (has_kernels && target.contract.has_memory() &&
+                           std::ranges::count(divergences, Kind::Accepts, &Divergence::kind) > 0);
   }
   Divergences at(size_t position) const {
     Divergences there = divergences;
@@ -100,9 +102,9 @@ class Monitor {
   virtual void excused(std::string_view /*reason*/) {}
   // What happens meanwhile is not the target's doing.
   virtual void enters_twin(bool /*enters*/) {}
-  // Of a batch; kWholeBatch when its programs run together.
-  static constexpr size_t kWholeBatch = SIZE_MAX;
-  virtual void begins_program(size_t /*position*/) {}
+  // A death from now on is that of one of these programs of the batch; with none, of any.
+  virtual void begins_programs(std::span<const size_t> /*positions*/) {}
+  void begins_program(size_t position) { begins_programs({&position, 1}); }
   virtual bool is_in_batch() const { return false; }
   virtual void observed(Ref /*ref*/, const TensorState& /*tensor*/) {}
 
@@ -119,6 +121,8 @@ class Executor {
   virtual ~Executor() = default;
   // The program must be well formed.
   virtual Verdict check(const Program& program, Monitor& monitor) = 0;
+  // The last program once more, with other layouts of its operands.
+  virtual Verdict check_relaid(const Program& program, Monitor& monitor) { return check(program, monitor); }
   virtual std::vector<Verdict> check_all(std::span<const Program> programs, Monitor& monitor) {
     std::vector<Verdict> verdicts;
     for (const Program& program : programs) {

@@ -34,7 +34,9 @@ class Runner {
 
   // For each task a snapshot of each turn, up to one that is refused. It holds the declarations and then the results,
   // with the runner's own names for their storages.
-  virtual std::vector<std::vector<Snapshot>> run(std::span<const Task> tasks) = 0;
+  // `begins` is told the positions of the tasks that are about to run together; none if that may be any.
+  using Begins = std::function<void(std::span<const size_t>)>;
+  virtual std::vector<std::vector<Snapshot>> run(std::span<const Task> tasks, const Begins& begins = nullptr) = 0;
 };
 
 // Starts a runner of eager, in the target's own PyTorch.

@@ -261,6 +261,13 @@ Verdict StepwiseExecutor::run(const Program& program, Monitor& monitor, bool com
   return placed.diverges() ? placed : verdict;
 }
 
+Verdict StepwiseExecutor::check_relaid(const Program& program, Monitor& monitor) {
+  is_relaid_ = true;
+  Verdict verdict = check(program, monitor);
+  is_relaid_ = false;
+  return verdict;
+}
+
 void StepwiseExecutor::trace(const Program& program, const std::function<void(const Program&)>& report) {
   Program before = program;
   before.calls.pop_back();

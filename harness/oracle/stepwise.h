@@ -14,6 +14,7 @@ class StepwiseExecutor final : public Executor {
 
   // It goes on after a note, and stops at an error.
   Verdict check(const Program& program, Monitor& monitor) override { return run(program, monitor, false); }
+  Verdict check_relaid(const Program& program, Monitor& monitor) override;
   void trace(const Program& program, const std::function<void(const Program&)>& report) override;
 
   void hold_to(const Contract& contract) { contract_ = contract; }
@@ -57,6 +58,8 @@ class StepwiseExecutor final : public Executor {
   // The declarations at the start of the last program, if nothing has changed them. A sweep repeats them often.
   std::vector<Call> reusable_;
   size_t reusable_count_ = 0;
+  LastTwin last_twin_;
+  bool is_relaid_ = false;  // the running program is the last one with other layouts
 };
 
 }  // namespace stridefuzz

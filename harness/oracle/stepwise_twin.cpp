@@ -71,7 +71,8 @@ StepwiseExecutor::Next StepwiseExecutor::step_by_twin(const Program& program, Mo
       return call_on(session, call, operands, conditions, budget);
     };
   };
-  TwinCheck check(call, std::move(*before), on(*eager_), contract_, program.threads, monitor);
+  if (!is_relaid_) last_twin_ = {};
+  TwinCheck check(call, std::move(*before), on(*eager_), contract_, program.threads, monitor, &last_twin_);
   verdict.excuse = check.explanation();
   if (!check.excuse().empty()) return skip(check.excuse());
   session_->set_conditions(check.conditions());

@@ -47,12 +47,17 @@ DType computed_in(const Values& of_out, const Snapshot& before) {
   return of_out.dtype;
 }
 
+bool hold_the_same(const TensorState& a, const TensorState& b) {
+  return a.sizes == b.sizes && a.dtype == b.dtype && a.conj == b.conj && a.neg == b.neg &&
+         std::ranges::equal(a.storage.bytes, b.storage.bytes);
+}
+
 OutputValues values_of_outputs(const Op& op, const Snapshot& after) { return values_at(after, outputs_of(op, after)); }
 
 }  // namespace
 
 TwinCheck::TwinCheck(const Call& call, Snapshot before, Perform eager, const Contract& contract, int threads,
-                     Monitor& monitor, bool has_plain_values)
+                     Monitor& monitor, LastTwin* last, bool has_plain_values)
     : call_(call),
       op_(*call.op),
       before_(std::move(before)),
@@ -63,7 +68,7 @@ TwinCheck::TwinCheck(const Call& call, Snapshot before, Perform eager, const Con
       has_plain_values_(has_plain_values) {
   excuse_ = why_invalid(call, before_);
   if (excuse_.empty() && !contract.is_exact()) excuse_ = why_only_on_eager(op_);
-  if (excuse_.empty()) excuse_ = find_right();
+  if (excuse_.empty()) excuse_ = find_right(last);
 }
 
 Snapshot TwinCheck::on_eager(const Snapshot& operands, CallConditions conditions) const {
@@ -90,13 +95,16 @@ bool TwinCheck::refuses_only_emptiness() const {
   });
 }
 
-std::string_view TwinCheck::find_right() {
+std::string_view TwinCheck::find_right(LastTwin* last) {
   for (const TensorState& operand : before_.tensors) {
     if (operand.param != nullptr && operand.param->written && overlaps_any(operand, before_)) return kWritesOverlap;
   }
   if (breaks_declared_needs(op_, before_)) return "the op is tagged as needing contiguous operands";
   plain_ = plain_twin(before_);
-  right_ = twin_ = on_eager(plain_, twins_conditions());
+  const bool is_known = last != nullptr && last->threads == conditions_.threads &&
+                        std::ranges::equal(last->operands.tensors, plain_.tensors, hold_the_same);
+  right_ = twin_ = is_known ? last->after : on_eager(plain_, twins_conditions());
+  if (last != nullptr && !is_known) *last = {plain_, conditions_.threads, twin_};
   if (twin_.refusal && refuses_only_emptiness()) {
     // If this answers, the op's refusal is a divergence.
     twins_role_ = CallRole::StandIn;
@@ -157,7 +165,7 @@ std::vector<ElementAt> TwinCheck::unwritten_in_twin() const {
 OnPlainValues TwinCheck::check_on_plain_values(const Contract& contract, const Perform& again) const {
   if (!reads_floats(before_)) return OnPlainValues::IsInvalid;
   UncountedMonitor uncounted(monitor_);
-  TwinCheck plain(call_, with_plain_values(before_), eager_, contract, conditions_.threads, uncounted,
+  TwinCheck plain(call_, with_plain_values(before_), eager_, contract, conditions_.threads, uncounted, nullptr,
                   /*has_plain_values=*/true);
   if (!plain.excuse().empty()) return OnPlainValues::IsInvalid;
   const Divergences found = plain.judge(again(plain.before(), conditions_), again);

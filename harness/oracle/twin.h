@@ -9,11 +9,19 @@ namespace stridefuzz {
 
 inline constexpr std::string_view kRefusesTwin = "the target refuses the plain twin too";
 
+// The plain twin of the last call, which serves again for other layouts of the same elements.
+struct LastTwin {
+  Snapshot operands;
+  int threads = 0;  // none has run
+  Snapshot after;
+};
+
 class TwinCheck {
  public:
   // `eager` makes the twin's calls. It runs the twin now, and for a contract other than eager's the real call too.
+  // `last` is of a call with the same arguments, and is brought up to date.
   TwinCheck(const Call& call, Snapshot before, Perform eager, const Contract& contract, int threads, Monitor& monitor,
-            bool has_plain_values = false);
+            LastTwin* last = nullptr, bool has_plain_values = false);
 
   // Why the call is skipped, if it is.
   std::string_view excuse() const { return excuse_; }
@@ -34,7 +42,7 @@ class TwinCheck {
 
  private:
   Snapshot on_eager(const Snapshot& operands, CallConditions conditions) const;
-  std::string_view find_right();
+  std::string_view find_right(LastTwin* last);
   Divergences compare_with(const Snapshot& right, const Snapshot& seen, const Contract& contract, const Perform& again);
   Divergences compare_outputs(const Snapshot& expected, const Snapshot& right, const Snapshot& seen,
                               const Contract& contract, const Perform& again) const;

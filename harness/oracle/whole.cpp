@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
+#include <set>
 #include <utility>
 
 #include "harness/generate/editing.h"
@@ -259,14 +260,20 @@ std::vector<Verdict> WholeExecutor::check_programs(std::span<const Program> prog
                                                    bool has_plain_values) {
   std::vector<Trial> trials;
   std::vector<Task> tasks;
+  std::vector<size_t> owners;  // the program of each task
   for (const Program& program : programs) {
     monitor.begins_program(trials.size());
     Trial& trial = trials.emplace_back(prepare(program, monitor));
     trial.has_plain_values = has_plain_values;
     for (const Task& task : trial.tasks) tasks.emplace_back(task).alone = programs.size() == 1;
+    owners.resize(tasks.size(), trials.size() - 1);
   }
-  monitor.begins_program(Monitor::kWholeBatch);
-  std::vector<std::vector<Snapshot>> snapshots = runner_->run(tasks);
+  monitor.begins_programs({});
+  std::vector<std::vector<Snapshot>> snapshots = runner_->run(tasks, [&](std::span<const size_t> begun) {
+    std::set<size_t> running;
+    for (const size_t task : begun) running.insert(owners.at(task));
+    monitor.begins_programs(std::vector(running.begin(), running.end()));
+  });
   std::vector<Verdict> verdicts;
   std::span<std::vector<Snapshot>> rest = snapshots;
   for (Trial& trial : trials) {

@@ -27,7 +27,8 @@ struct Watching {
   // The signal comes only from the watched code, so never from a thread that holds this, or is inside malloc.
   std::mutex mutex;
   std::atomic<int64_t> new_blocks = 0;
-  size_t caught_up = 0;
+  size_t planted = 0;    // of the listed blocks
+  size_t taken_out = 0;  // of the reached ones
 } watching;
 
 bool is_reached(uint32_t place) { return (watching.reached->bits[place / 8] >> (place % 8) & 1) != 0; }
@@ -42,13 +43,28 @@ bool note_as_reached(ReachedBlocks& reached, uint32_t place) {
 }
 
 // One byte is written at once, so other threads may run meanwhile.
-void take_out(const MachineCode& code, uint32_t place) {
+void update(uint32_t place) {
+  const std::optional<MachineCode>& code = watching.libraries[place >> ReachedBlocks::kOffsetBits];
   const uint32_t offset = place & kOffsetMask;
-  if (code.live()[offset] == code.original()[offset]) return;
-  for (const uint32_t block : code.blocks_after(offset)) {
-    if (!is_reached(place - offset + block)) code.live()[block] = kBreakpoint;
+  if (!code || place == 0) return;
+  const uint8_t wanted = is_reached(place) ? code->original()[offset] : kBreakpoint;
+  if (code->live()[offset] != wanted) code->live()[offset] = wanted;
+}
+
+void catch_up() {
+  const auto follow = [](std::span<const std::atomic<uint32_t>> places, size_t count, size_t& done) {
+    for (; done < std::min(count, places.size()); ++done) update(places[done]);
+  };
+  follow(watching.reached->listed, watching.reached->listed_count, watching.planted);
+  follow(watching.reached->in_order, watching.reached->count, watching.taken_out);
+}
+
+void list_blocks_after(const MachineCode& code, uint32_t place) {
+  ReachedBlocks& reached = *watching.reached;
+  for (const uint32_t block : code.blocks_after(place & kOffsetMask)) {
+    if (const size_t position = reached.listed_count++; position < reached.listed.size())
+      reached.listed[position] = (place & ~kOffsetMask) + block;
   }
-  code.live()[offset] = code.original()[offset];
 }
 
 greg_t& program_counter([[maybe_unused]] void* context) {
@@ -68,8 +84,9 @@ void on_breakpoint(int signal, siginfo_t* info, void* context) {
     if (!code || offset >= code->live().size() || code->original()[offset] == kBreakpoint) continue;
     const auto place = static_cast<uint32_t>((number << ReachedBlocks::kOffsetBits) | offset);
     const std::scoped_lock lock(watching.mutex);
-    note_as_reached(*watching.reached, place);
-    take_out(*code, place);
+    if (note_as_reached(*watching.reached, place)) list_blocks_after(*code, place);
+    catch_up();
+    code->live()[offset] = code->original()[offset];
     --next;
     errno = kept_errno;
     return;
@@ -135,8 +152,11 @@ void watch_blocks(ReachedBlocks& reached, size_t number, const std::string& libr
   action.sa_flags = SA_SIGINFO;
   sigaction(SIGTRAP, &action, nullptr);
   for (size_t function = 0; function < code.function_count(); ++function) {
-    if (code.entry(function) < code.live().size()) code.live()[code.entry(function)] = kBreakpoint;
+    if (code.entry(function) < code.live().size())
+      update(static_cast<uint32_t>(number << ReachedBlocks::kOffsetBits) | code.entry(function));
   }
+  watching.planted = 0;
+  catch_up();
 }
 
 ReachedBlocks* watched_blocks() { return watching.reached; }
@@ -152,12 +172,7 @@ int64_t note_lines(ReachedBlocks& reached, std::span<const uint32_t> lines) {
 void catch_up_on_blocks() {
   if (watching.reached == nullptr) return;
   const std::scoped_lock lock(watching.mutex);
-  const size_t count = std::min<size_t>(watching.reached->count, watching.reached->in_order.size());
-  for (; watching.caught_up < count; ++watching.caught_up) {
-    const uint32_t place = watching.reached->in_order[watching.caught_up];
-    const std::optional<MachineCode>& code = watching.libraries[place >> ReachedBlocks::kOffsetBits];
-    if (code) take_out(*code, place);
-  }
+  catch_up();
   watching.new_blocks = 0;
 }
 

@@ -19,6 +19,10 @@ struct ReachedBlocks {
 
   std::atomic<size_t> count;
   std::array<std::atomic<uint32_t>, size_t{1} << 22> in_order;
+  // The blocks of the functions that have been entered, so that no process disassembles one again. A place that is not
+  // written yet is 0.
+  std::atomic<size_t> listed_count;
+  std::array<std::atomic<uint32_t>, size_t{1} << 23> listed;
   std::array<std::atomic<uint8_t>, size_t{1} << 29> bits;  // by place
 };
 

@@ -12,9 +12,10 @@ class LibtorchRunner final : public Runner {
 
   bool has(const Op& op) override { return calls_.has(op); }
 
-  std::vector<std::vector<Snapshot>> run(std::span<const Task> tasks) override {
+  std::vector<std::vector<Snapshot>> run(std::span<const Task> tasks, const Begins& begins) override {
     std::vector<std::vector<Snapshot>> all;
     for (const Task& task : tasks) {
+      if (begins) begins(std::array{all.size()});
       Snapshot& snapshot = all.emplace_back(1).front();
       shown_.clear();
       calls_->set_conditions(task.seed, 0, task.turns.front().program.threads);

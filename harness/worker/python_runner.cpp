@@ -70,7 +70,7 @@ class PythonRunner final : public Runner {
 
   bool has(const Op& op) override { return connection_.has(op); }
 
-  std::vector<std::vector<Snapshot>> run(std::span<const Task> tasks) override {
+  std::vector<std::vector<Snapshot>> run(std::span<const Task> tasks, const Begins& begins) override {
     if (served_ >= kTasksPerServer) {
       connection_ = Connection(setup_, budget_);
       served_ = 0;
@@ -100,7 +100,10 @@ class PythonRunner final : public Runner {
       for (const Turn& turn : task.turns) job["turns"].push_back(turn_json(turn, request));
       request.json["jobs"].push_back(std::move(job));
     }
-    const auto reply = std::make_shared<const Message>(connection_.ask(request));
+    auto reply = std::make_shared<const Message>(connection_.ask(request));
+    for (; reply->json.contains("begins"); reply = std::make_shared<const Message>(connection_.next())) {
+      if (begins) begins(reply->json["begins"].get<std::vector<size_t>>());
+    }
     std::vector<std::vector<Snapshot>> all;
     for (const Json& job : reply->json.at("jobs")) {
       all.emplace_back();

@@ -49,6 +49,14 @@ class CopySender final : public Monitor {
   const Channel& channel_;
 };
 
+// A batch may simply have been too slow for the patience of one program, but it must not crash.
+void insist_on(Divergence death, std::span<const Program> programs, size_t blamed, std::vector<Verdict>& verdicts) {
+  death.position = programs[blamed].calls.size() - 1;
+  if (death.kind == Kind::Crash && verdicts[blamed].excuse != kTwinIsUnsafe &&
+      std::ranges::none_of(verdicts, &Verdict::is_unsafe))
+    verdicts[blamed] = {{death}, true};
+}
+
 }  // namespace
 
 Divergence death_by(const Ending& ending, size_t position) {
@@ -91,11 +99,14 @@ void Sandbox::serve(const Setup& setup, Budget budget, Progress& progress, const
   while (const std::optional<std::string> message = channel.receive()) {
     Request request{};
     std::vector<Program> programs;
-    unpack(*message, request, programs);
+    uint64_t seed = 0;
+    unpack(*message, request, programs, seed);
     if (request == Request::Trace)
       executor->trace(programs.front(), [&](const Program& nested) { channel.send(pack(kAnswer, nested)); });
     if (request == Request::Observe) executor->check(programs.front(), sender);
-    channel.send(request == Request::Check ? pack(kAnswer, executor->check_all(programs, counter)) : pack(kAnswer));
+    channel.send(request == Request::Check   ? pack(kAnswer, executor->check_all(programs, counter))
+                 : request == Request::Relay ? pack(kAnswer, Relayouts(programs, seed).check(*executor, counter))
+                                             : pack(kAnswer));
   }
 } catch (const InputError& error) {
   channel.send(kBadInput + std::string(error.what()));
@@ -207,6 +218,23 @@ std::vector<Verdict> Sandbox::check_halves(std::span<const Program> programs, Pa
   return verdicts;
 }
 
+// The suspects shared a graph, so only they are halved.
+std::vector<Verdict> Sandbox::check_apart(std::span<const Program> programs, std::span<const size_t> suspects,
+                                          Patience patience) {
+  if (suspects.empty() || suspects.size() == programs.size()) return check_halves(programs, patience);
+  std::vector<size_t> order(suspects.begin(), suspects.end());
+  for (size_t i = 0; i < programs.size(); ++i) {
+    if (std::ranges::count(suspects, i) == 0) order.push_back(i);
+  }
+  std::vector<Program> sorted;
+  for (const size_t i : order) sorted.push_back(programs[i]);
+  std::vector<Verdict> found = check_halves(std::span(sorted).first(suspects.size()), patience);
+  check_part(std::span(sorted).subspan(suspects.size()), patience, found);
+  std::vector<Verdict> verdicts(programs.size());
+  for (size_t i = 0; i < order.size(); ++i) verdicts[order[i]] = std::move(found[i]);
+  return verdicts;
+}
+
 Verdict Sandbox::after_death(const Program& program, Divergence death, bool in_twin) {
   ++tally().programs;
   death.position = std::min(death.position, program.calls.size() - 1);
@@ -228,7 +256,7 @@ std::vector<Verdict> Sandbox::check_all(std::span<const Program> programs, Patie
   if (setup_.target->leaks) reset();
   start();
   progress_->position = programs.back().calls.size() - 1;
-  progress_->program = Monitor::kWholeBatch;
+  progress_->running_count = 0;
   progress_->in_twin = false;
   progress_->is_batch = programs.size() > 1;
   const std::unique_ptr<Tally> before = programs.size() > 1 ? std::make_unique<Tally>(tally()) : nullptr;
@@ -254,10 +282,10 @@ std::vector<Verdict> Sandbox::check_all(std::span<const Program> programs, Patie
   const bool in_twin = progress_->in_twin;
   if (programs.size() == 1) return {after_death(programs[0], death, in_twin)};
   tally() = *before;
-  size_t blamed = progress_->program;
-  if (blamed == Monitor::kWholeBatch) {
-    verdicts = check_halves(programs, patience);
-    blamed = programs.size() - 1;
+  const std::vector<size_t> running(progress_->running.begin(), progress_->running.begin() + progress_->running_count);
+  const size_t blamed = running.empty() ? programs.size() - 1 : running.back();
+  if (running.size() != 1) {
+    verdicts = check_apart(programs, running, patience);
   } else {
     check_part(programs.first(blamed), patience, verdicts);
     // A hang has had the whole patience to itself already.
@@ -271,12 +299,39 @@ std::vector<Verdict> Sandbox::check_all(std::span<const Program> programs, Patie
       check_part(programs.subspan(blamed + 1), patience, verdicts);
     }
   }
-  // A batch may simply have been too slow for the patience of one program, but it must not crash.
-  death.position = programs[blamed].calls.size() - 1;
-  if (death.kind == Kind::Crash && verdicts[blamed].excuse != kTwinIsUnsafe &&
-      std::ranges::none_of(verdicts, &Verdict::is_unsafe))
-    verdicts[blamed] = {{death}, true};
+  insist_on(death, programs, blamed, verdicts);
   return verdicts;
+}
+
+std::vector<Relayouts::Noted> Sandbox::check_relaid(std::span<const Program> programs, uint64_t seed,
+                                                    Patience patience) {
+  start();
+  progress_->running = {};
+  progress_->in_twin = false;
+  progress_->is_batch = true;
+  child_->channel().send(pack(Request::Relay, std::vector(programs.begin(), programs.end()), seed));
+  std::vector<Relayouts::Noted> noted;
+  Divergence death;
+  if (const std::optional<std::string> reply = await(patience, death)) {
+    unpack(*reply, noted);
+    return noted;
+  }
+  reset();
+  // All that has run is lost with the process, so it runs again as any batch does, which also finds the program to
+  // blame.
+  const size_t last = progress_->running[0];
+  const bool in_twin = progress_->in_twin;
+  Relayouts relayouts(programs, seed);
+  std::vector<Program> begun;
+  for (size_t number = 0; number <= last; ++number) begun.push_back(relayouts.at(number));
+  tally() = {};
+  std::vector<Verdict> verdicts = check_all(begun, patience);
+  if (!in_twin) insist_on(death, begun, last, verdicts);
+  for (size_t number = 0; number <= last; ++number) {
+    if (verdicts[number].diverges() || verdicts[number].excuse == kTwinIsUnsafe)
+      noted.push_back({number, std::move(verdicts[number])});
+  }
+  return noted;
 }
 
 template <typename Item>

@@ -1,6 +1,7 @@
 // Runs programs on a target in a child process, so that a crash or a hang is only a verdict.
 #pragma once
 
+#include "harness/oracle/relayouts.h"
 #include "harness/os/child.h"
 #include "harness/os/shared_memory.h"
 #include "harness/worker/setup.h"
@@ -43,6 +44,8 @@ class Sandbox {
   // Throws a TargetError if the target breaks down for a reason that lies in no program. If the process dies, its
   // parts are run again, until one program is to blame. If none is, the one that was running gets the crash.
   std::vector<Verdict> check_all(std::span<const Program> programs, Patience patience);
+  // The same programs in further layouts. The tally must be clear.
+  std::vector<Relayouts::Noted> check_relaid(std::span<const Program> programs, uint64_t seed, Patience patience);
   // The calls that the kernel of the last call makes, up to a crash.
   std::vector<Program> nested_calls(const Program& program, Patience patience);
   // What the target shows of a program, up to a crash.
@@ -52,13 +55,15 @@ class Sandbox {
   Tally& tally() { return progress_->tally; }
 
  private:
-  enum class Request : uint8_t { Check, Trace, Observe };
+  enum class Request : uint8_t { Check, Relay, Trace, Observe };
 
   Verdict after_death(const Program& program, Divergence death, bool in_twin);
   void check_part(std::span<const Program> programs, Patience patience, std::vector<Verdict>& verdicts);
   void check_after_hang(std::span<const Program> programs, const Op& op, Patience patience,
                         std::vector<Verdict>& verdicts);
   std::vector<Verdict> check_halves(std::span<const Program> programs, Patience patience);
+  std::vector<Verdict> check_apart(std::span<const Program> programs, std::span<const size_t> suspects,
+                                   Patience patience);
   // Gets one item after another, until an empty message.
   template <typename Item>
   std::vector<Item> stream(Request request, const Program& program, Patience patience);

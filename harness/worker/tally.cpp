@@ -93,8 +93,9 @@ void Counter::enters_twin(bool enters) {
   ++progress_.steps;
 }
 
-void Counter::begins_program(size_t position) {
-  progress_.program = position;
+void Counter::begins_programs(std::span<const size_t> positions) {
+  progress_.running_count = positions.size() <= progress_.running.size() ? positions.size() : 0;
+  std::copy_n(positions.begin(), progress_.running_count, progress_.running.begin());
   ++progress_.steps;
 }
 

@@ -51,10 +51,12 @@ struct Tally {
 struct Progress {
   Tally tally;
   size_t position;  // of the call that the target was given last
-  size_t program;   // in its batch, if the programs run one by one
+  // The programs of its batch that are running. None stands for any.
+  std::array<size_t, 32> running;
+  size_t running_count;
   bool in_twin;
   bool is_batch;
-  int64_t steps;  // how often `program` or `in_twin` has changed
+  int64_t steps;  // how often `running` or `in_twin` has changed
 };
 
 class Counter : public Monitor {
@@ -67,7 +69,7 @@ class Counter : public Monitor {
   void skipped(const Op& op, std::string_view reason) override { progress_.tally.count_skip(op, reason); }
   void excused(std::string_view reason) override { progress_.tally.count_excused(reason, 1); }
   void enters_twin(bool enters) override;
-  void begins_program(size_t position) override;
+  void begins_programs(std::span<const size_t> positions) override;
   bool is_in_batch() const override { return progress_.is_batch; }
 
  protected:

@@ -89,9 +89,20 @@ std::vector<Verdict> Sandboxes::run_and_count(std::span<const Program> programs,
   sandbox.tally() = {};
   std::vector<Verdict> verdicts = run(Side::Subject, *subject_.target, programs, {.runs = runs});
   tally.add(sandbox.tally());
-  const auto spoils = [&](const Verdict& verdict) { return verdict.spoils_its_process(subject_.target->contract); };
+  const auto spoils = [&](const Verdict& verdict) { return verdict.spoils_its_process(*subject_.target); };
   if (std::ranges::any_of(verdicts, spoils)) sandbox.reset();
   return verdicts;
+}
+
+std::vector<Relayouts::Noted> Sandboxes::run_relaid(std::span<const Program> programs, uint64_t seed, Tally& tally) {
+  Sandbox& sandbox = sandbox_for(Side::Subject, *subject_.target, programs);
+  sandbox.tally() = {};
+  std::vector<Relayouts::Noted> noted =
+      sandbox.check_relaid(programs, seed, patience_for(*subject_.target, programs.first(1), false));
+  tally.add(sandbox.tally());
+  if (std::ranges::any_of(noted, [](const Relayouts::Noted& each) { return each.verdict.is_unsafe(); }))
+    sandbox.reset();
+  return noted;
 }
 
 std::vector<SeenTensor> Sandboxes::observe(const Program& program) {

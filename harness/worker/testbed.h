@@ -53,8 +53,9 @@ class Sandboxes final : public Testbed {
                            Conditions conditions) override;
   std::vector<Program> nested_calls(const Target& target, const Program& program, Conditions conditions) override;
 
-  // Both are on the subject's own target.
+  // These are on the subject's own target.
   std::vector<Verdict> run_and_count(std::span<const Program> programs, Tally& tally, int64_t runs = 1);
+  std::vector<Relayouts::Noted> run_relaid(std::span<const Program> programs, uint64_t seed, Tally& tally);
   std::vector<SeenTensor> observe(const Program& program);
 
   // The same subject, in processes of their own.

@@ -128,6 +128,10 @@ int64_t Connection::note(const Json& lines) const {
 
 Message Connection::ask(const Message& request) const {
   channel_.send(request.pack());
+  return next();
+}
+
+Message Connection::next() const {
   const std::optional<std::string> packed = channel_.receive();
   if (!packed) throw TargetError("the Python worker has gone");
   Message reply = Message::unpack(*packed);

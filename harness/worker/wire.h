@@ -52,6 +52,8 @@ class Connection {
 
   // If the server dies, this process ends in the same way, which its sandbox then sees as the target's crash.
   Message ask(const Message& request) const;
+  // A further message in answer to the last request.
+  Message next() const;
 
   bool has(const Op& op);
   // For one of the sessions that share it.

@@ -43,6 +43,10 @@ class Wire:
         return [len(self.attached) - len(data), len(data)]
 
     def send(self, message: Json) -> None:
-        data = json.dumps(message).encode() + b"\0" + self.attached
-        self.attached = bytearray()
+        attached, self.attached = self.attached, bytearray()
+        self.interject(message, attached)
+
+    def interject(self, message: Json, attached: bytes | bytearray = b"") -> None:
+        """What has been attached stays for the next message."""
+        data = json.dumps(message).encode() + b"\0" + attached
         self.peer.sendall(struct.pack("I", len(data)) + data)

@@ -42,8 +42,10 @@ Tensor storage(Memory& memory, DType dtype, int64_t cells, const std::optional<S
   const bool repeats = values && !values->empty() && std::ssize(*values) < cells && cells > kMostListedCells;
   require(!values || repeats || std::ssize(*values) == cells, "wrong-number-of-values");
   for (size_t i = 0; values && i < values->size(); ++i) {
+    const Number value = (*values)[i].number();
     std::array<uint8_t, sizeof(Number)> unused{};
-    require(encode_given((*values)[i].number(), dtype, unused.data(), unused.data()), "value-does-not-fit-dtype");
+    require(cast(value, dtype).defined || encode_given(value, dtype, unused.data(), unused.data()),
+            "value-does-not-fit-dtype");
   }
   const int64_t size = itemsize(dtype);
   require(exact_mul(cells, size) != kOverflow, "storage-size-overflows");

@@ -122,6 +122,7 @@ class Group:
             job.snapshots = []
             job.graph = self.jobs[0].number
         first = self.jobs[0]
+        first.wire.interject({"begins": [job.number for job in self.jobs]})  # a death from now on is theirs
         torch.set_num_threads(first.spec["threads"])
         keep_cached_graphs_apart(self.tag)
         try:

@@ -23,6 +23,8 @@ from stridefuzz.wire import Json, Wire
 # As in harness/worker/wire.h.
 HUB, SERVER_OF_LARGE_PROGRAMS = 1, 2
 PR_SET_PDEATHSIG = 1
+# Tracing makes objects by the million, and few of them are garbage.
+OBJECTS_BETWEEN_COLLECTIONS = 50_000
 SERVE_AFRESH = (
     "import sys; sys.path[0] = sys.argv[1]; from stridefuzz.worker import hub; hub.serve_afresh(*sys.argv[2:])"
 )
@@ -161,6 +163,7 @@ def answer(wire: Wire) -> None:
     for descriptor in (1, 2):
         os.dup2(os.open(os.devnull, os.O_WRONLY), descriptor)
     gc.freeze()  # a collection in a fork would otherwise copy every page
+    gc.set_threshold(OBJECTS_BETWEEN_COLLECTIONS)
 
 
 def run_hub(control: socket.socket) -> NoReturn:
