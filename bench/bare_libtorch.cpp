@@ -161,6 +161,12 @@ void list_ops_without_rule() {
   for (const Op* op : ops_without_rule()) fmt::print("{}{}\n", op->name, op->name == op->base_name() ? ".default" : "");
 }
 
+void add_with_further_layouts(const Program& program, std::vector<Program>& programs) {
+  Relayouts relayouts({&program, 1}, programs.size());
+  programs.push_back(program);
+  for (size_t i = 0; i < relayouts.size() && Relayouts::suits(program); ++i) programs.push_back(relayouts.at(i));
+}
+
 // A sandbox tells which of the campaign's generated calls are valid and safe.
 std::vector<Program> valid_sampled_calls(int64_t programs) {
   constexpr size_t kBatch = 128;
@@ -171,13 +177,13 @@ std::vector<Program> valid_sampled_calls(int64_t programs) {
   SampledCalls sampled(Sandboxes({&target_named("eager")}, {}, Budget::small(), 1));
   const auto tally = std::make_unique<Tally>();
   std::vector<Program> valid;
-  while (tally->programs < programs) {
+  while (std::ssize(valid) < programs) {
     std::vector<Draw> draws(kBatch);
     std::ranges::generate(draws, [&] { return samples.next(); });
     SampledCalls::Batch batch = sampled.try_out(std::move(draws), samples, *tally);
     for (size_t i = 0; i < batch.programs.size(); ++i) {
       if (batch.verdicts[i].compared_last_call && !batch.verdicts[i].diverges())
-        valid.push_back(std::move(batch.programs[i]));
+        add_with_further_layouts(batch.programs[i], valid);
     }
   }
   return valid;
@@ -198,7 +204,7 @@ double seconds_of(const Program& program, Session& session) {
 
 // A call and its twin count as one. A call that was safe in the sandbox may still crash here, which loses its chunk.
 void time_twins(int64_t programs) {
-  constexpr size_t kCallsInAProcess = 8192;
+  constexpr size_t kCallsInAProcess = 2048;
   const std::vector<Program> valid = valid_sampled_calls(programs);
   const Shared<std::pair<int64_t, double>> total;
   for (size_t first = 0; first < valid.size(); first += kCallsInAProcess) {

@@ -35,6 +35,11 @@ def ruled(seed: int) -> Iterator[Row]:
     yield "  seconds, against --seconds", run["seconds"], SECONDS
 
 
+def jobs(seed: int) -> Iterator[Row]:
+    one, two = (stridefuzz("fuzz", "--jobs", count, "--seconds", SECONDS, "--seed", seed) for count in (1, 2))
+    yield "calls a second: two jobs, against one", calls(two) / two["seconds"], calls(one) / one["seconds"]
+
+
 def sweep(_seed: int) -> Iterator[Row]:
     run = stridefuzz("sweep", "--jobs", 1, "--shard", f"1/{SWEEP_SHARDS}")
     bare = baseline(BIN / "bare_libtorch", "sweep", SWEEP_SHARDS)
@@ -44,7 +49,7 @@ def sweep(_seed: int) -> Iterator[Row]:
 def twins(seed: int) -> Iterator[Row]:
     reach.record_opinfo()
     run = campaign(seed, "--ops", ",".join(output_of(BIN / "bare_libtorch", "ops")))
-    bare = baseline(BIN / "bare_libtorch", "twins", 100_000)
+    bare = baseline(BIN / "bare_libtorch", "twins", 300_000)
     yield "calls a CPU second: ops without a rule, against bare call and twin", rate(run), bare
     yield "  seconds, against --seconds", run["seconds"], SECONDS
 
@@ -63,14 +68,15 @@ def python(seed: int) -> Iterator[Row]:
 
 
 def inductor(seed: int) -> Iterator[Row]:
-    run = campaign(seed, "--target", "inductor", seconds=INDUCTOR_SECONDS)
+    run = campaign(seed, "--target", "inductor", "--against", sys.executable, seconds=INDUCTOR_SECONDS)
     (alone,) = batching.timed(("alone",), 96, seed)
-    yield "calls a CPU second: inductor, against a compile for each program", rate(run), batching.rate(alone)
+    yield "calls a CPU second: a gate on inductor, against a compile for each program", rate(run), batching.rate(alone)
     yield "  seconds, against --seconds", run["seconds"], INDUCTOR_SECONDS
 
 
 PARTS = {
-    part.__name__: part for part in (ruled, sweep, twins, python, inductor, reach.blocks, reach.functions, reach.nested)
+    part.__name__: part
+    for part in (ruled, jobs, sweep, twins, python, inductor, reach.blocks, reach.functions, reach.nested)
 }
 
 

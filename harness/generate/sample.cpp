@@ -16,6 +16,8 @@
 namespace stridefuzz {
 namespace {
 
+constexpr int64_t kFloatsInGaps = 9;  // distinct ones
+
 // The nearest value that the dtype holds exactly. Eight bits serve every dtype but float8, and keep cases short.
 Number held_by(DType dtype, Number value) {
   if (const Number exact = cast(value, dtype); exact.defined) return exact;
@@ -34,9 +36,10 @@ Number held_by(DType dtype, Number value) {
 
 Number element_of(const SampleTensor& tensor, int64_t index) {
   const int64_t count = std::ssize(tensor.values);
+  if (index < count) return held_by(tensor.dtype, tensor.values[index]);
   Number value = tensor.values[index % count];
   // Exact repeats would make ties and singular matrices. A little less stays in most domains.
-  if (index >= count && category(tensor.dtype) >= Category::Floating)
+  if (category(tensor.dtype) >= Category::Floating)
     value.re *= 1 - (static_cast<double>((((index / count) * 7) + index) % 13) / 32);
   return held_by(tensor.dtype, value);
 }
@@ -44,7 +47,7 @@ Number element_of(const SampleTensor& tensor, int64_t index) {
 // An integer may be an index, so a gap holds another of the tensor's own.
 Number gap_value(const SampleTensor& tensor, int64_t cell) {
   if (category(tensor.dtype) >= Category::Floating)
-    return held_by(tensor.dtype, {static_cast<double>(70 + (cell % 9))});
+    return held_by(tensor.dtype, {static_cast<double>(70 + (cell % kFloatsInGaps))});
   if (tensor.dtype == DType::Bool) return {static_cast<double>(cell / 2 % 2)};
   return cell % 3 == 1 ? Number{0} : element_of(tensor, ((cell * 5) + 1) % std::ssize(tensor.values));
 }
@@ -90,8 +93,11 @@ Call storage_for(const SampleTensor& tensor, bool may_repeat) {
   }
   Scalars values(cells);
   const bool has_gaps = cells != tensor.numel() || may_overlap_itself(tensor);
-  for (int64_t cell = 0; cell < cells && has_gaps; ++cell)
-    values[cell] = as_scalar(gap_value(tensor, cell), tensor.dtype);
+  for (int64_t cell = 0; cell < cells && has_gaps; ++cell) {
+    values[cell] = category(tensor.dtype) >= Category::Floating && cell >= kFloatsInGaps
+                       ? values[cell - kFloatsInGaps]
+                       : as_scalar(gap_value(tensor, cell), tensor.dtype);
+  }
   Cursor cursor(tensor);
   for (int64_t i = 0, count = tensor.numel(); i < count; ++i, cursor.next())
     values[cursor.cell()] = as_scalar(element_of(tensor, i), tensor.dtype);

@@ -150,7 +150,7 @@ Scalar as_scalar(Number number, DType dtype) {
   if (!number.defined) return Scalar::of_float(NAN);
   if (dtype == DType::Bool) return Scalar::of_bool(number.re != 0);
   if (is_complex(dtype)) return Scalar::of_complex(number.re + 0.0, number.im + 0.0);
-  const bool whole = number.re == std::trunc(number.re) && std::abs(number.re) < 0x1p53;
+  const bool whole = std::abs(number.re) < 0x1p53 && number.re == static_cast<double>(static_cast<int64_t>(number.re));
   return whole ? Scalar::of_int(static_cast<int64_t>(number.re)) : Scalar::of_float(number.re);
 }
 

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <utility>
 
 namespace stridefuzz {
 namespace {
@@ -16,6 +17,10 @@ constexpr Real kReachOfAPole = 16;
 
 void Envelope::add(Element value) {
   if (!is_finite(value)) return add_apart(value);
+  if (!std::exchange(has_finite_values_, true)) {
+    low_ = high_ = {value.real(), value.imag()};
+    least_magnitude_ = magnitude_of(value);
+  }
   low_ = {std::min(low_[0], value.real()), std::min(low_[1], value.imag())};
   high_ = {std::max(high_[0], value.real()), std::max(high_[1], value.imag())};
   least_magnitude_ = std::min(least_magnitude_, magnitude_of(value));
@@ -36,10 +41,9 @@ bool Envelope::contains(Element value, Tolerance tolerance) const {
     return std::ranges::count(apart_, Element(infinity)) > 0 ||
            (has_its_sign && std::ranges::count(apart_, Element(-infinity)) > 0);
   };
-  const Real low = reaches(-INFINITY, low_[0] < 0) ? -INFINITY : low_[0] - margin;
-  const Real high = reaches(INFINITY, high_[0] > 0) ? INFINITY : high_[0] + margin;
-  return low <= value.real() && value.real() <= high && low_[1] - margin <= value.imag() &&
-         value.imag() <= high_[1] + margin;
+  return (low_[0] - margin <= value.real() || (!apart_.empty() && reaches(-INFINITY, low_[0] < 0))) &&
+         (value.real() <= high_[0] + margin || (!apart_.empty() && reaches(INFINITY, high_[0] > 0))) &&
+         low_[1] - margin <= value.imag() && value.imag() <= high_[1] + margin;
 }
 
 Real Envelope::width() const { return has_finite_values() ? std::max(high_[0] - low_[0], high_[1] - low_[1]) : 0; }

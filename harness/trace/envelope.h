@@ -16,7 +16,7 @@ class Envelope {
   // It stands for itself alone.
   void add_apart(Element value);
 
-  bool has_finite_values() const { return low_[0] <= high_[0]; }
+  bool has_finite_values() const { return has_finite_values_; }
   Real width() const;
   // A few runs do not meet the extremes, so the range is widened by a few times its width.
   bool contains(Element value, Tolerance tolerance) const;
@@ -26,9 +26,11 @@ class Envelope {
 
  private:
   DType dtype_;
-  std::array<Real, 2> low_{INFINITY, INFINITY};  // of the real and the imaginary part
-  std::array<Real, 2> high_{-INFINITY, -INFINITY};
-  Real least_magnitude_ = INFINITY;
+  // Until then the others are 0, since the processor is a hundred times slower with an infinite long double.
+  bool has_finite_values_ = false;
+  std::array<Real, 2> low_{};  // of the real and the imaginary part
+  std::array<Real, 2> high_{};
+  Real least_magnitude_ = 0;
   std::vector<Element> apart_;
 };
 
