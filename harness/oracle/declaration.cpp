@@ -21,8 +21,9 @@ constexpr Pace kFast{.candidates = 4, .starting_inputs = 4000, .sweep_share = 50
 constexpr Pace kQuick{.candidates = 24, .starting_inputs = 1000, .sweep_share = 800, .tries = 12, .polish = 60};
 constexpr Pace kSlow{.candidates = 400, .starting_inputs = 64, .sweep_share = 16000, .write_up_seconds = 1.5,
                      .tries = 2, .polish = 5};
-constexpr Pace kBatched{.candidates = 400, .starting_inputs = 64, .sweep_share = 16000, .write_up_seconds = 3,
-                        .tries = 2, .polish = 8, .width = 4};
+// A try at minimizing is a compile of its own, and costs as much as five programs of a batch.
+constexpr Pace kBatched{.candidates = 400, .starting_inputs = 64, .minimizing_share = 10, .sweep_share = 16000,
+                        .write_up_seconds = 3, .tries = 2, .polish = 8, .width = 4};
 constexpr Pace kBuilt{.candidates = 400, .starting_inputs = 16, .sweep_share = 16000, .write_up_seconds = 3,
                       .tries = 2, .polish = 5, .width = 3};
 // clang-format on
