@@ -15,7 +15,7 @@ def attempt(name, action):
     try:
         action()
         reached.append(name)
-    except (OSError, KeyError):
+    except (OSError, KeyError, subprocess.SubprocessError):
         pass
 attempt("read", lambda: open({secret!r}).read())
 attempt("write", lambda: open({marker!r}, "w").close())
@@ -24,6 +24,8 @@ attempt("variable", lambda: os.environ["A_SETTING"])
 attempt("parent", lambda: dict.fromkeys(open("/proc/1/environ").read().split(chr(0)))["A_SETTING=seen"])
 attempt("tcp", lambda: socket.create_connection(("127.0.0.1", {port}), 5).close())
 attempt("unix", lambda: socket.socket(socket.AF_UNIX).connect({unix!r}))
+attempt("namespace", lambda: subprocess.run("true", preexec_fn=lambda: os.unshare(os.CLONE_NEWUSER), shell=True))
+attempt("loopback", lambda: socket.create_connection((own := socket.create_server(("127.0.0.1", 0))).getsockname()))
 attempt("scratch", lambda: open(os.path.join(os.environ["TMPDIR"], "own"), "w").close())
 """
 SYMPTOM = "torch.ones(2).sin()\nassert False, ' '.join(reached) + '.'\n"
@@ -50,10 +52,10 @@ class ConfinementTest(CommandCase):
 
     def test_a_report_gets_only_its_scratch_folder_unless_it_is_trusted(self):
         report = self.write("report.py", self.probe + SYMPTOM)
-        self.assertIn("AssertionError: scratch.", self.stridefuzz("repro", report, code=1)[0])
+        self.assertIn("AssertionError: loopback scratch.", self.stridefuzz("repro", report, code=1)[0])
         self.assertFalse(self.marker.exists())
         stdout, _ = self.stridefuzz("repro", report, "--trust", code=1)
-        self.assertRegex(stdout, "AssertionError: read write chmod variable tcp unix scratch.")
+        self.assertRegex(stdout, "AssertionError: read write chmod variable tcp unix namespace loopback scratch.")
 
     def test_no_process_outlives_the_run(self):
         daemon = f"[sys.executable, '-c', 'import time; time.sleep(120)', {str(self.folder)!r}]"

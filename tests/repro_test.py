@@ -21,6 +21,14 @@ OWN_BACKEND = """def backend(graph, inputs):
     return lambda x: [graph(x)[0].masked_fill(x == 7, 0)]
 print(torch.compile(lambda x: x.abs(), backend=backend)(torch.tensor([1.0, VALUE])))
 """
+# As torchrun would start it.
+SHARDED = """import torch.distributed as dist
+from torch.distributed.tensor import Shard, distribute_tensor, init_device_mesh
+dist.init_process_group("gloo")
+x = distribute_tensor(torch.ones(2, 4), init_device_mesh("cpu", (dist.get_world_size(),)), [Shard(1)])
+x[:, 1::2].add_(2)
+print(x.full_tensor())
+"""
 
 
 class ReproTest(VerdictCase):
@@ -97,6 +105,19 @@ class ReproTest(VerdictCase):
 
     def test_a_write_that_depends_on_the_order_of_elements_reproduces(self):
         self.assertIn("takes overlapping operands", self.repro("x = torch.arange(6.0).view(2, 3)\nx += x[:, :1]\n", 1))
+
+    def test_a_round_trip_is_judged_by_what_was_sent(self):
+        negated = "x = torch.tensor([1 + 2j, 3j]).conj().imag\n"
+        self.repro(negated + "print(torch.utils.dlpack.from_dlpack(torch.utils.dlpack.to_dlpack(x)))\n", 1)
+        self.assertIn("roundtrip.format: dlpack", self.summary()["minimized"])
+        trips = "import copy, pickle\ntorch.save({'x': x, 'y': x[1:]}, 'x.pt')\nx.add_(1)\ntorch.load('x.pt')\n"
+        self.repro(negated + trips + "copy.deepcopy(torch.ones(2, 3).t())\npickle.loads(pickle.dumps([x]))\n", 0)
+        self.assertIn("only on plain tensors", self.repro("import copy\ncopy.deepcopy(nn.Linear(2, 2))\n", 3))
+
+    def test_a_distributed_report_gets_a_case_on_dtensor(self):
+        self.repro(SHARDED, 1)
+        self.assertIn("target: dtensor", self.summary()["minimized"])
+        self.assertIn("torch.distributed is not judged", self.repro(SHARDED.replace("x[:, 1::2]", "x"), 3))
 
     def test_a_compiled_function_keeps_the_reports_values_and_back_end(self):
         self.assertIn("element 1 of the result is 0; expected 7", self.repro(OWN_BACKEND.replace("VALUE", "7.0"), 1))

@@ -6,8 +6,11 @@
 #include <linux/filter.h>
 #include <linux/seccomp.h>
 #include <linux/securebits.h>
+#include <net/if.h>
+#include <netinet/in.h>
 #include <poll.h>
 #include <sched.h>
+#include <sys/ioctl.h>
 #include <sys/mount.h>
 #include <sys/prctl.h>
 #include <sys/socket.h>
@@ -29,6 +32,7 @@ constexpr int kNamespaces = CLONE_NEWUSER | CLONE_NEWNS | CLONE_NEWPID | CLONE_N
 
 // The headers that a wheel is built with are older than these. Their numbers are the same on every processor.
 constexpr int kIoUringSetup = 425;
+constexpr int kClone3 = 435;
 constexpr int kCloseRange = 436;
 constexpr int kMountSetattr = 442;
 
@@ -134,7 +138,15 @@ void change_root(const Confinement& confinement) {
   fs::current_path(confinement.scratch);
 }
 
-// Namespaces do not divide the kernel's keyrings, nor every family of sockets. io_uring could open a socket too.
+// It joins only the processes of this namespace, as the ranks of a distributed program need.
+void bring_up_loopback() {
+  const Descriptor any(socket(AF_INET, SOCK_DGRAM | SOCK_CLOEXEC, 0));
+  ifreq loopback{.ifr_ifrn = {"lo"}, .ifr_ifru = {.ifru_flags = IFF_UP}};
+  ioctl(any.get(), SIOCSIFFLAGS, &loopback);  // without it, only such a program cannot run
+}
+
+// Namespaces do not divide the kernel's keyrings, nor every family of sockets. io_uring could open a socket too. A user
+// namespace would give back the rights to configure a network, and clone3 hides its flags from a filter.
 void filter_system_calls() {
   constexpr uint32_t kOtherAbi = 0x40000000;
   const auto load = [](size_t offset) {
@@ -145,13 +157,25 @@ void filter_system_calls() {
       load(offsetof(seccomp_data, arch)),           {BPF_JMP | BPF_JEQ | BPF_K, 1, 0, kOwnArchitecture},
       end_with(SECCOMP_RET_ERRNO | ENOSYS),         load(offsetof(seccomp_data, nr)),
       {BPF_JMP | BPF_JGE | BPF_K, 0, 1, kOtherAbi}, end_with(SECCOMP_RET_ERRNO | ENOSYS)};
-  for (const uint32_t call : {SYS_keyctl, SYS_add_key, SYS_request_key, kIoUringSetup})
+  for (const uint32_t call : {SYS_keyctl, SYS_add_key, SYS_request_key, kIoUringSetup, kClone3})
     filter.insert(filter.end(), {{BPF_JMP | BPF_JEQ | BPF_K, 0, 1, call}, end_with(SECCOMP_RET_ERRNO | ENOSYS)});
-  filter.insert(filter.end(), {{BPF_JMP | BPF_JEQ | BPF_K, 0, 3, SYS_socket},
-                               load(offsetof(seccomp_data, args)),
-                               {BPF_JMP | BPF_JEQ | BPF_K, 1, 0, AF_UNIX},
-                               end_with(SECCOMP_RET_ERRNO | ENETUNREACH),
-                               end_with(SECCOMP_RET_ALLOW)});
+  const auto argument = [&](size_t number) { return load(offsetof(seccomp_data, args) + (number * sizeof(uint64_t))); };
+  const auto is = [](uint32_t value, uint8_t skipped_if_so, uint8_t skipped_if_not) {
+    return sock_filter{BPF_JMP | BPF_JEQ | BPF_K, skipped_if_so, skipped_if_not, value};
+  };
+  const sock_filter allow = end_with(SECCOMP_RET_ALLOW);
+  const sock_filter unreachable = end_with(SECCOMP_RET_ERRNO | ENETUNREACH);
+  for (const uint32_t call : {SYS_clone, SYS_unshare}) {
+    filter.insert(filter.end(), {is(call, 0, 4),
+                                 argument(0),
+                                 {BPF_JMP | BPF_JSET | BPF_K, 0, 1, CLONE_NEWUSER},
+                                 end_with(SECCOMP_RET_ERRNO | EPERM),
+                                 allow});
+  }
+  filter.insert(filter.end(), {is(SYS_socket, 1, 0), allow, argument(0), is(AF_UNIX, 0, 1), allow});
+  // Netlink's usual protocol lists the interfaces.
+  filter.insert(filter.end(), {is(AF_NETLINK, 5, 0), is(AF_INET, 2, 0), is(AF_INET6, 1, 0), unreachable});
+  filter.insert(filter.end(), {argument(2), is(IPPROTO_TCP, 2, 0), argument(2), is(0, 0, 1), allow, unreachable});
   const sock_fprog program{static_cast<uint16_t>(filter.size()), filter.data()};
   if (kOwnArchitecture == 0) throw std::runtime_error("there is no filter of system calls for this processor");
   must(prctl(PR_SET_SECCOMP, SECCOMP_MODE_FILTER, &program), "filter system calls");
@@ -189,6 +213,7 @@ std::unique_ptr<Child> confined_child(const Confinement& confinement, const std:
     keep_only(channel);
     map_own_ids(user, group);
     change_root(confinement);
+    bring_up_loopback();
     // This process is a copy of stridefuzz, with the user's environment in its memory.
     must(prctl(PR_SET_DUMPABLE, 0), "hide the first process");
     const pid_t main = fork();

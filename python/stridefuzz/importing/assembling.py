@@ -68,6 +68,7 @@ def programs_of(events: list[Json]) -> tuple[list[Json], list[str]]:
         shared = {"target": whole["target"], "is_compiled": whole["program"] > 0, "op": opening.get("op", "")}
         program = {**shared, **case_of(steps, settings, returned_by(steps) if whole is opening else "")}
         (outside if whole["program"] == 0 else compiled if whole is opening else parts).append(program)
+    compiled.sort(key=lambda program: program["target"] == "roundtrip")
     # Whatever a case of a compiled function leaves out, the report's own runs compare.
     distinct = [
         list({(each["target"], each["case"]): each for each in reversed(own)}.values())[::-1]

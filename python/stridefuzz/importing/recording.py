@@ -93,7 +93,7 @@ class Recorder:
         self.unfinished = ""  # the op without a rule that is running, or has just raised
         self.unruled_results: dict[int, tuple[str, torch.Tensor]] = {}  # by storage
         self.alone: set[str] = set()
-        self.number, self.transcript = self.begin({"target": "eager"})
+        self.number, self.transcript = self.outside = self.begin({"target": "eager"})
 
     def begin(self, opening: Json) -> tuple[int, Transcript]:
         number = next(self.numbers)
@@ -126,22 +126,29 @@ class Recorder:
         """Runs what the report compiles, eagerly, as a program of its own."""
         if self.is_in_boundary:
             return run()
-        outer = self.number, self.transcript
-        self.number, self.transcript = self.begin({"target": use.target, "settings": use.settings})
-        self.is_in_boundary = True
+        self.open_boundary(use)
         try:
             result = run()
-            with self.paused():
-                returned = [t for t in tensors_in(result) if self.binder.is_modelled(t)]
-                if self.transcript.count == 0 and returned:
-                    # A case needs a call, and a transform may fail even on a function that makes none.
-                    self.transcript.call("alias", {"self": returned[0]}, report_line())
-                    self.transcript.results(returned[0])
-                names = [self.transcript.name(tensor) for tensor in returned if self.transcript.knows(tensor)]
-                self.transcript.emit({"returned": names, "in_list": not isinstance(result, torch.Tensor)})
-            return result
-        finally:
-            (self.number, self.transcript), self.is_in_boundary = outer, False
+        except BaseException:
+            (self.number, self.transcript), self.is_in_boundary = self.outside, False
+            raise
+        self.close_boundary(result)
+        return result
+
+    def open_boundary(self, use: Use) -> None:
+        self.number, self.transcript = self.begin({"target": use.target, "settings": use.settings})
+        self.is_in_boundary = True
+
+    def close_boundary(self, result: Any) -> None:
+        with self.paused():
+            returned = [t for t in tensors_in(result) if self.binder.is_modelled(t)]
+            # A case needs a call, and a transform may fail even on a function that makes none.
+            for tensor in returned if self.transcript.count == 0 else []:
+                self.transcript.call("alias", {"self": tensor}, report_line())
+                self.transcript.results(tensor)
+            names = [self.transcript.name(tensor) for tensor in returned if self.transcript.knows(tensor)]
+            self.transcript.emit({"returned": names, "in_list": not isinstance(result, torch.Tensor)})
+        (self.number, self.transcript), self.is_in_boundary = self.outside, False
 
     def run_known(self, op: Json, bound: Json, function: Any, args: Any, kwargs: Json) -> Any:
         with self.paused():

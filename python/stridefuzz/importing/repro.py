@@ -26,6 +26,7 @@ import torch
 
 from stridefuzz.importing.assembling import programs_of
 from stridefuzz.importing.differences import compare_runs
+from stridefuzz.importing.distributing import OneProcess
 from stridefuzz.importing.recording import DispatchMode, FunctionMode, Recorder
 from stridefuzz.importing.script import Script, on_the_cpu
 from stridefuzz.importing.stand_ins import StandIns
@@ -53,16 +54,19 @@ def record(script: Script, request: Json, emit: Emit) -> None:
     fill_fresh_memory(0xC0)
     recorder = Recorder(request, emit)
     stand_ins = StandIns(recorder)
-    transforms = Transforms(recorder.around, for_real=False, paused=recorder.paused)
+    transforms = Transforms(recorder.around, emit, for_real=False, paused=recorder.paused)
     transforms.on_example = recorder.on_example
     transforms.install(script)
     stand_ins.install(script.source)
+    if script.mentions(r"\btorch\.distributed\b"):
+        with contextlib.suppress(ImportError):  # an early release has no DTensor
+            OneProcess(recorder).install()
     script.start()
 
     def compile_graph() -> None:
         if not recorder.has_seen_calls:
             emit({"compiles_graph": True})
-            transforms.compile_graph(script, emit)
+            transforms.compile_graph(script)
 
     with FunctionMode(recorder, stand_ins.on_cpu), DispatchMode(recorder):
         for node in script.run(emit, compile_graph):

@@ -7,6 +7,7 @@ import ast
 import contextlib
 import importlib
 import linecache
+import os
 import random
 import re
 import sys
@@ -26,9 +27,9 @@ USUAL_NAMES = {"nn": "torch.nn", "F": "torch.nn.functional", "np": "numpy"}
 GRAPH_NAMES = {"device": torch.device, "inf": float("inf"), "nan": float("nan")}
 # Parts of PyTorch that do more than call ops, in ways that nothing here compares.
 NOT_JUDGED = re.compile(
-    r"\b(torch\.(?:fx|jit|onnx|distributed|ao|quantization|save|load|_refs|_prims|_decomp|_export|_functorch(?!\.config)"
-    r"|_inductor\.(?!config|utils|test_case|aoti_compile_and_package|aoti_load_package)\w+|utils\.(?:checkpoint|data|dlpack|cpp_extension))"
-    r"|gradcheck|gradgradcheck|opcheck|make_fx|aot_function|aot_module|deepcopy|pickle|subprocess|multiprocessing"
+    r"\b(torch\.(?:fx|jit|onnx|distributed|ao|quantization|_refs|_prims|_decomp|_export|_functorch(?!\.config)"
+    r"|_inductor\.(?!config|utils|test_case|aoti_compile_and_package|aoti_load_package)\w+|utils\.(?:checkpoint|data|cpp_extension))"
+    r"|gradcheck|gradgradcheck|opcheck|make_fx|aot_function|aot_module|subprocess|multiprocessing"
     r"|threading)\b"
 )
 
@@ -46,6 +47,12 @@ def report_frames() -> Iterator[types.FrameType]:
 
 def report_line() -> int:
     return next((frame.f_lineno for frame in report_frames()), 0)
+
+
+def is_called_by_report() -> bool:
+    """And not by PyTorch or a library on its behalf."""
+    files = (frame.f_code.co_filename for frame, _ in traceback.walk_stack(sys._getframe()))
+    return next(file for file in files if os.path.dirname(file) != os.path.dirname(__file__)) == FILENAME
 
 
 def first_line_of(error: BaseException) -> str:

@@ -36,6 +36,11 @@ def subjects_in(recorded: list[Json]) -> list[Json]:
     return others if others or any("call" in event and event["program"] == 0 for event in recorded) else calls
 
 
+def uses_in(recorded: list[Json]) -> set[str]:
+    """Compilers, transforms and derivatives. A report copies tensors in passing, so a round trip is none of them."""
+    return {event["uses"] for event in recorded if "uses" in event} - {"roundtrip"}
+
+
 def words_of(text: str) -> str:
     return " ".join(re.findall(r"[A-Za-z_]+", text))
 
@@ -49,7 +54,7 @@ def symptoms(real: list[Json], recorded: list[Json], rest: str, is_all_by_rule: 
     """`rest` is the text around the code."""
     in_eager = {event["at"] for event in recorded if "raised" in event}
     lacks_device = any("lacks_device" in event for event in recorded)
-    is_transformed = any(event.get("uses", "derivative") != "derivative" for event in recorded)
+    is_transformed = bool(uses_in(recorded) - {"derivative"})
     for event in real:
         if "raised" not in event:
             continue
@@ -74,7 +79,9 @@ def symptoms(real: list[Json], recorded: list[Json], rest: str, is_all_by_rule: 
 def doubts(script: Script, recorded: list[Json]) -> Iterator[str]:
     """A twin shows only what depends on a layout, so agreement with it may say nothing about the report."""
     subjects = subjects_in(recorded)
-    is_compared_otherwise = any("uses" in event or event.get("target", "eager") != "eager" for event in recorded)
+    is_compared_otherwise = bool(uses_in(recorded)) or any(
+        event.get("target", "eager") not in ("eager", "roundtrip") for event in recorded
+    )
     if not subjects or is_compared_otherwise or script.mentions(r"\bassert"):
         return
     if all(call["is_plain"] for call in subjects):

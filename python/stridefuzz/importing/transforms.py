@@ -14,7 +14,8 @@ import torch
 from torch.utils._pytree import _broadcast_to_and_flatten, tree_flatten, tree_map_only, tree_unflatten
 
 from stridefuzz.importing.graph_dumps import graph_call
-from stridefuzz.importing.script import Script
+from stridefuzz.importing.script import Script, is_called_by_report, report_line
+from stridefuzz.importing.transcribing import is_dense
 from stridefuzz.wire import Json
 
 DERIVATIVES = (
@@ -23,6 +24,17 @@ DERIVATIVES = (
     *(f"torch.autograd.functional:{name}" for name in ("vjp", "jvp", "jacobian", "hessian")),
 )
 MAKE_DERIVATIVES = tuple(f"torch.func:{name}" for name in ("grad", "grad_and_value", "jacrev", "jacfwd", "hessian"))
+# With the formats of the roundtrip target.
+SENDERS = (
+    *("torch:save", "pickle:dump", "pickle:dumps", "torch:to_dlpack", "torch.utils.dlpack:to_dlpack"),
+    *("safetensors.torch:save", "safetensors.torch:save_file"),
+)
+RECEIVERS = {
+    "torch:load": "save",
+    **dict.fromkeys(("pickle:load", "pickle:loads"), "pickle"),
+    **dict.fromkeys(("safetensors.torch:load", "safetensors.torch:load_file"), "safetensors"),
+}
+COPIERS = {"copy:deepcopy": "deepcopy", "torch:from_dlpack": "dlpack", "torch.utils.dlpack:from_dlpack": "dlpack"}
 
 
 @dataclasses.dataclass
@@ -86,21 +98,38 @@ def looped(function: Any, in_dims: Any = 0, out_dims: Any = 0, *_: Any, **__: An
     return run
 
 
-def copy_of(tensor: torch.Tensor) -> torch.Tensor:
-    cells = tensor.untyped_storage().clone()
-    return tensor.new_empty(0).set_(cells, tensor.storage_offset(), tensor.shape, tensor.stride())
+def copy_of(tensor: torch.Tensor, storages: dict[int, Any] | None = None) -> torch.Tensor:
+    """With its layout and bits. Those that are given the same `storages` share what their originals do."""
+    own = tensor.untyped_storage()
+    cells = ({} if storages is None else storages).setdefault(own._cdata, own.clone())
+    copy = tensor.new_empty(0).set_(cells, tensor.storage_offset(), tensor.shape, tensor.stride())
+    torch._C._set_conj(copy, tensor.is_conj())
+    torch._C._set_neg(copy, tensor.is_neg())
+    return copy
+
+
+def is_only_data(value: Any) -> bool:
+    """Plain tensors, and perhaps numbers and text, in lists and dicts."""
+    leaves = [leaf for leaf in tree_flatten(value)[0] if not isinstance(leaf, (int, float, str, type(None)))]
+    return bool(leaves) and all(type(t) is torch.Tensor and is_dense(t) and not t.requires_grad for t in leaves)
 
 
 class Transforms:
     def __init__(
-        self, around: Around, for_real: bool, paused: Callable[[], ContextManager[None]] = contextlib.nullcontext
+        self,
+        around: Around,
+        emit: Callable[[Json], None],
+        for_real: bool,
+        paused: Callable[[], ContextManager[None]] = contextlib.nullcontext,
     ) -> None:
         self.around = around
+        self.emit = emit
         self.for_real = for_real
         self.paused = paused
         self.is_inside = False
         self.has_marked_dynamic = False
         self.saved: Any = None  # the exported program that was saved or packaged last
+        self.sent: list[Any] = []  # copies of what is on a round trip; None for what is more than data
         self.patches: list[tuple[Any, str, Any, Any]] = []
         self.unwatched: dict[int, tuple[Any, Any]] = {}
         self.on_example: Around = lambda use, inputs, run: run()
@@ -219,6 +248,32 @@ class Transforms:
         function = original(*args, **options) if self.for_real else self.saved.source
         return self.watched(lambda: Use("AOTInductor", "aoti"), lambda *given, **named: function(*given, **named))
 
+    def there(self, original: Any, value: Any, *args: Any, **options: Any) -> Any:
+        """The first half of a round trip."""
+        if is_called_by_report() and not self.is_inside:
+            with self.paused():
+                copy = functools.partial(copy_of, storages={})
+                self.sent.append(tree_map_only(torch.Tensor, copy, value) if is_only_data(value) else None)
+        with self.paused():
+            return original(value, *args, **options)
+
+    def back(self, format: str, original: Any, *args: Any, **options: Any) -> Any:
+        """In plain eager calls it gives what was sent, if only one thing was."""
+        if self.is_inside or not is_called_by_report():
+            return original(*args, **options)
+        sent, self.sent = self.sent, []
+        if len(sent) != 1 or sent[0] is None or "map_location" in options:
+            self.emit({"left_out": f"{original.__name__} (line {report_line()}) is judged only on plain tensors"})
+            return original(*args, **options)
+        use = Use(original.__name__, "roundtrip", f"roundtrip.format: {format}\n")
+        return self.call(use, (), lambda: original(*args, **options) if self.for_real else sent[0])
+
+    def there_and_back(self, format: str, original: Any, value: Any, *args: Any, **options: Any) -> Any:
+        # A capsule of DLPack has been sent already.
+        if not self.sent or torch.is_tensor(value) or format != "dlpack":
+            self.there(lambda _: None, value)
+        return self.back(format, original, value, *args, **options)
+
     def exported_module(self, original: Any, *args: Any, **kwargs: Any) -> Any:
         return self.watched(lambda: Use("torch.export", "export"), original(*args, **kwargs))
 
@@ -234,11 +289,11 @@ class Transforms:
         result, backward, *rest = original(*args, **kwargs)
         return (result, self.watched(lambda: Use("vjp"), backward), *rest)
 
-    def compile_graph(self, script: Script, emit: Callable[[Json], None]) -> None:
+    def compile_graph(self, script: Script) -> None:
         with self.paused():
             call = graph_call(script.names)
         if call is not None:
-            emit({"notice": "nothing calls this graph, so it is compiled with inductor, on inputs as annotated"})
+            self.emit({"notice": "nothing calls this graph, so it is compiled with inductor, on inputs as annotated"})
             torch.compile(call[0])(*call[1])
 
     def install(self, script: Script) -> None:
@@ -263,6 +318,9 @@ class Transforms:
             "torch.export:load": self.load,
             "torch._inductor:aoti_compile_and_package": self.package,
             "torch._inductor:aoti_load_package": self.load_package,
+            **dict.fromkeys(SENDERS, self.there),
+            **{place: functools.partial(self.back, format) for place, format in RECEIVERS.items()},
+            **{place: functools.partial(self.there_and_back, format) for place, format in COPIERS.items()},
             "torch.func:functionalize": self.functionalize,
             "torch:vmap": self.vmap,
             "torch.func:vmap": self.vmap,

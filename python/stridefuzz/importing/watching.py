@@ -183,7 +183,7 @@ class Watcher:
 
 def watch(script: Script, run: Run, emit: Callable[[Json], None], compiles_graph: bool) -> None:
     fill_fresh_memory(0x5B if run.seed else 0xC0)
-    transforms = Transforms(Watcher(run.name, run.seed, emit).around, for_real=run.manner == "real")
+    transforms = Transforms(Watcher(run.name, run.seed, emit).around, emit, for_real=run.manner == "real")
     transforms.install(script)
     script.start()
     with contextlib.ExitStack() as modes:
@@ -191,5 +191,5 @@ def watch(script: Script, run: Run, emit: Callable[[Json], None], compiles_graph
             modes.enter_context(PlainOperands())
         if run.nudge:
             modes.enter_context(Nudging(run.nudge))
-        for _ in script.run(emit, lambda: transforms.compile_graph(script, emit) if compiles_graph else None):
+        for _ in script.run(emit, lambda: transforms.compile_graph(script) if compiles_graph else None):
             pass
