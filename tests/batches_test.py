@@ -13,6 +13,15 @@ from torch._inductor import lowering
 lowering.lowerings[torch.ops.aten.neg.default] = lowering.lowerings[torch.ops.aten.clone.default]
 """
 
+FLIP_THAT_ABORTS = """
+import os
+import torch
+from torch._inductor import lowering
+
+flip = lowering.lowerings[torch.ops.prims.rev.default]
+lowering.lowerings[torch.ops.prims.rev.default] = lambda x, dims: os.abort() if len(dims) > 1 else flip(x, dims)
+"""
+
 # Each graph has a file name of its own, and raises in that file.
 ROLL_THAT_RAISES = """
 import operator
@@ -52,6 +61,13 @@ class BatchesTest(CommandCase):
         self.stridefuzz(*CAMPAIGN, "--fail-fast", code=1)
         errors = {(f["op"], f["kind"], f["layer"]) for f in self.findings("new") if f["level"] == "error"}
         self.assertIn(("neg", "values", "inductor"), errors)
+
+    @slow
+    def test_a_crash_in_a_shared_graph_is_laid_on_its_own_program(self):
+        self.loads = ["--load", self.write("fault.py", FLIP_THAT_ABORTS)]
+        self.stridefuzz(*CAMPAIGN, "--fail-fast", code=1)
+        errors = {(f["op"], f["kind"], f["calls"]) for f in self.findings("new") if f["level"] == "error"}
+        self.assertEqual((errors, self.findings("flaky")), ({("flip", "crash", 1)}, []))
 
     def test_a_refusal_in_generated_code_is_minimized(self):
         self.loads = ["--load", self.write("fault.py", ROLL_THAT_RAISES)]

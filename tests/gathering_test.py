@@ -5,7 +5,7 @@ import os
 import shutil
 from xml.etree import ElementTree
 
-from command_case import GAPS, SHIPPED, SLICE_CASE, CommandCase
+from command_case import BIN, GAPS, SHIPPED, SLICE_CASE, CommandCase
 
 HOSTILE = "</pre><script>alert(1)</script> & `|` ]]> \x01"
 
@@ -74,6 +74,13 @@ class GatheringTest(CommandCase):
         self.assertEqual(self.ids_in("a"), self.ids_in("1"))
         shutil.rmtree(self.folder / "3/findings")
         self.assertIn("is missing or empty", self.stridefuzz("report", 3, "--out", "r", code=2)[1])
+
+    def test_merge_keeps_the_inputs_of_ops_that_it_has_not_loaded(self):
+        self.stridefuzz("fuzz", "--load", BIN / "libcustom_ops.so", "--ops", "cppops::right_double", "--runs", 50)
+        self.stridefuzz("merge", self.corpus, "--out", "a")
+        kept = [sorted(os.listdir(self.folder / top / "corpus/evolving/inputs")) for top in (".", "a")]
+        self.assertTrue(kept[0])
+        self.assertEqual(*kept)
 
     def test_a_value_of_the_wrong_type_damages_only_its_own_run(self):
         self.stridefuzz("replay", self.write("slice.case", SLICE_CASE))

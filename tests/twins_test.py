@@ -36,6 +36,22 @@ def dies_when_invalid(x: torch.Tensor) -> torch.Tensor:
 
 
 class CustomOpsTest(CommandCase):
+    def test_a_gap_in_atens_dtypes_is_not_the_fault_of_an_op_in_libtorch(self):
+        strided = "s = storage(float8_e5m2, 6); x = input(s, [3], [0]); cppedges::"
+        self.stridefuzz("replay", self.case("gap", strided + "square(x)"), "--load", CPP_OPS, code=3)
+        self.assertRegex(" ".join(self.summary()["targets"][0]["skips"]), "it calls aten::mul, which PyTorch")
+        self.stridefuzz("replay", self.case("own", strided + "only_contiguous(x)"), "--load", CPP_OPS, code=1)
+
+    def test_a_campaign_checks_valid_calls_in_further_layouts(self):
+        campaign = ("fuzz", "--load", CPP_OPS, "--jobs", 1, "--fail-fast", "--ops")
+        self.stridefuzz(*campaign, "cppops::right_double", "--seconds", 5)
+        (target,) = self.summary()["targets"]
+        self.assertGreater(target["calls"], 2 * target["programs"])
+        self.stridefuzz(*campaign, "cppedges::dies_at_an_offset", "--seconds", 300, code=1)
+        self.assertEqual(
+            [(f["kind"], f["status"]) for f in self.summary()["findings"] if "::" in f["op"]], [("crash", "new")]
+        )
+
     def test_each_planted_bug_is_found_and_no_correct_twin_is_blamed(self):
         on_eager = {
             "assumes_contiguous": "values",

@@ -86,10 +86,25 @@ at::Tensor reads_one_more(const at::Tensor& x) {
 
 at::Tensor by_rows(const at::Tensor& x) { return right_double(x.reshape({-1, x.size(-1)})).view(x.sizes()); }
 
+at::Tensor square_of(const at::Tensor& x) { return x.mul(x); }
+
+at::Tensor only_contiguous(const at::Tensor& x) {
+  TORCH_CHECK_NOT_IMPLEMENTED(x.is_contiguous(), "no kernel for this layout");
+  return square_of(x);
+}
+
+at::Tensor dies_at_an_offset(const at::Tensor& x) {
+  if (x.storage_offset() == 3 && x.dim() == 2 && x.stride(1) > 1) std::abort();
+  return x.clone();
+}
+
 }  // namespace
 
 // Their plain twins share their bugs.
 TORCH_LIBRARY(cppedges, library) {
+  library.def("square(Tensor x) -> Tensor", torch::dispatch(c10::DispatchKey::CPU, square_of));
+  library.def("only_contiguous(Tensor x) -> Tensor", torch::dispatch(c10::DispatchKey::CPU, only_contiguous));
+  library.def("dies_at_an_offset(Tensor x) -> Tensor", torch::dispatch(c10::DispatchKey::CPU, dies_at_an_offset));
   library.def("reads_one_more(Tensor x) -> Tensor", torch::dispatch(c10::DispatchKey::CPU, reads_one_more));
   library.def("by_rows_without_meta(Tensor x) -> Tensor", torch::dispatch(c10::DispatchKey::CPU, by_rows));
   library.def("by_rows(Tensor x) -> Tensor", torch::dispatch(c10::DispatchKey::CPU, by_rows));

@@ -52,12 +52,14 @@ void merge_corpus(const fs::path& from, const fs::path& to, std::vector<std::str
   copy_cases(accepted_folder(from), accepted_folder(to), troubles);
   copy_cases(new_folder(from), new_folder(to), troubles);
   if (!fs::is_directory(from / "evolving")) return;
-  // libFuzzer names an input by its contents. Those that a killed campaign left half written do not decode.
+  // libFuzzer names an input by its contents. Those that a killed campaign left half written do not decode. Nor does
+  // one with an op of --load, but a campaign has read what lies among the inputs.
   Program program;
   for (const fs::directory_entry& entry : fs::recursive_directory_iterator(from / "evolving")) {
     const fs::path destination = Evolving::inputs_of(to) / entry.path().filename();
     if (!entry.is_regular_file() || fs::exists(destination)) continue;
-    if (const std::string bytes = read_file(entry.path()); decode_program(bytes, program))
+    const std::string bytes = read_file(entry.path());
+    if (entry.path().parent_path() == Evolving::inputs_of(from) ? is_encoded(bytes) : decode_program(bytes, program))
       write_file_atomically(destination, bytes, Durability::Disposable);
   }
 }

@@ -110,7 +110,8 @@ class TensorStepper final : public Stepper {
 
   void set_tracer(Tracer* tracer) override {
     if (tracer == nullptr) return at::removeCallback(tracing.handle);
-    tracing = {this, tracer, false, at::addThreadLocalCallback(at::RecordFunctionCallback(on_call).needsInputs(true))};
+    tracing = {this, tracer, false,
+               at::addThreadLocalCallback(at::RecordFunctionCallback(on_call, on_end).needsInputs(true))};
   }
 
   void set_conditions(uint64_t seed, uint8_t fill, int threads) override {
@@ -236,6 +237,10 @@ class TensorStepper final : public Stepper {
     tracing.tracer->on_call(list_of(name->name), list_of(name->overload_name), list_of(formals), list_of(values));
     tensors.resize(kept);
     return nullptr;
+  }
+
+  static void on_end(const at::RecordFunction& call, at::ObserverContext* /*context*/) {
+    if (std::uncaught_exceptions() > 0) tracing.tracer->on_throw(list_of(std::string_view(call.name())));
   }
 
   template <typename Step>

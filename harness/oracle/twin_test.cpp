@@ -13,12 +13,12 @@ using Elements = std::vector<Element>;
 // A kernel of one operand and one result, which gets the operand and the byte that fresh memory holds.
 using MapKernel = std::function<Elements(const TensorState&, uint8_t)>;
 
-Divergences judge_kernel(const MapKernel& kernel) {
-  const Program program =
-      parse_case(
-          "stridefuzz 1\nschema: lib::map(Tensor x) -> Tensor\n"
-          "s = storage(float32, 4, values=[1.5, 2.5, 3.5, 4.5]); x = input(s, [2, 2], [1, 2]); lib::map(x)")
-          .program;
+Divergences judge_kernel(const MapKernel& kernel, const std::string& layout = "[1, 2]", LastTwin* last = nullptr) {
+  const Program program = parse_case(
+                              "stridefuzz 1\nschema: lib::map(Tensor x) -> Tensor\n"
+                              "s = storage(float32, 4, values=[1.5, 2.5, 3.5, 4.5]); x = input(s, [2, 2], " +
+                              layout + "); lib::map(x)")
+                              .program;
   Interpreter reference;
   reference.run(program, program.calls.size() - 1);
   const Perform perform = [&](const Snapshot& operands, CallConditions conditions) {
@@ -30,7 +30,8 @@ Divergences judge_kernel(const MapKernel& kernel) {
     return after;
   };
   Monitor monitor;
-  TwinCheck check(program.calls.back(), operands_of(program.calls.back(), reference).value(), perform, {}, 1, monitor);
+  TwinCheck check(program.calls.back(), operands_of(program.calls.back(), reference).value(), perform, {}, 1, monitor,
+                  last);
   EXPECT_EQ(check.excuse(), "");
   return check.judge(perform(check.before(), check.conditions()), perform);
 }
@@ -46,6 +47,20 @@ TEST(Twin, AKernelThatIgnoresStridesDiverges) {
   });
   ASSERT_EQ(found.size(), 1);
   EXPECT_EQ(found[0].detail, "element 1 of the result is 2.5; expected 3.5");
+}
+
+TEST(Twin, ItServesAgainOnlyForTheSameElements) {
+  int on_plain_operands = 0;
+  const auto kernel = [&](const TensorState& x, uint8_t fill) {
+    on_plain_operands += fill != 0 && x.storage.nbytes == 16 ? 1 : 0;
+    return values_of(x).elements;
+  };
+  LastTwin last;
+  EXPECT_TRUE(judge_kernel(kernel, "[1, 2]", &last).empty());
+  EXPECT_TRUE(judge_kernel(kernel, "[1, 2]", &last).empty());
+  EXPECT_EQ(on_plain_operands, 1);
+  EXPECT_TRUE(judge_kernel(kernel, "[1, 1]", &last).empty());
+  EXPECT_EQ(on_plain_operands, 2);
 }
 
 TEST(Twin, RoundingInAnotherOrderAgrees) {

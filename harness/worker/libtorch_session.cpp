@@ -34,7 +34,9 @@ class LibtorchSession final : public Session {
     skip();
     int64_t answer = 0;
     const bool succeeded = std::exchange(is_stand_in_, false) ? calls_.predict(call) : calls_.call(call, answer);
-    return reply(succeeded, answer);
+    const Reply given = reply(succeeded, answer);
+    if (given.refused && raised_.error == ErrorClass::NotImplemented && is_custom(*call.op)) excuse_gap_in_aten(call);
+    return given;
   }
 
   void skip() override { calls_.begin_step(); }
@@ -82,6 +84,13 @@ class LibtorchSession final : public Session {
   Reply reply(bool succeeded, int64_t answer = 0) {
     if (succeeded) return {.result_count = calls_.result_count(), .answer = answer};
     return {.refused = true, .out_of_memory = calls_.read_error(raised_)};
+  }
+
+  // A user's op is not to blame where it calls an op of ATen that takes a dtype only in some layouts.
+  void excuse_gap_in_aten(const Call& call) {
+    int64_t answer = 0;
+    const std::string op = calls_.atens_op_that_throws([&] { calls_.call(call, answer); });
+    if (!op.empty()) raised_.declared = "it calls " + op + ", which PyTorch does not implement for these operands";
   }
 
   // An error here is no refusal of a call, so it ends the process as a crash would.

@@ -72,6 +72,8 @@ enum class Direct : uint8_t { Numel, IsNonOverlappingAndDense, SuggestMemoryForm
 class Tracer {
  public:
   virtual void on_call(Text name, Text overload, List<Text> formals, List<Value> values) = 0;
+  // An exception leaves that call.
+  virtual void on_throw(Text /*name*/) {}
 
  protected:
   ~Tracer() = default;

@@ -238,9 +238,25 @@ bool PluginCalls::read_error(Raised& raised) {
   constexpr std::string_view kInner = "RuntimeError: ";
   if (message.starts_with("The following operation failed") && message.find(kInner) != std::string_view::npos)
     message.remove_prefix(message.rfind(kInner) + kInner.size());
+  raised.declared.clear();
   raised.error = static_cast<ErrorClass>(error.error_class);
   raised.message = message.substr(0, message.find('\n'));
   return error.out_of_memory;
+}
+
+std::string PluginCalls::atens_op_that_throws(const std::function<void()>& body) {
+  struct Listener final : plugin::Tracer {
+    void on_call(plugin::Text /*name*/, plugin::Text /*overload*/, plugin::List<plugin::Text> /*formals*/,
+                 plugin::List<plugin::Value> /*values*/) override {}
+    void on_throw(plugin::Text name) override {
+      if (view_of(name).starts_with("aten::")) outermost = view_of(name);
+    }
+    std::string outermost;
+  } listener;
+  stepper_->set_tracer(&listener);
+  body();
+  stepper_->set_tracer(nullptr);
+  return listener.outermost;
 }
 
 void PluginCalls::trace(const std::function<void()>& body, const std::function<void(const Program&)>& report) {

@@ -39,6 +39,8 @@ class PluginCalls {
 
   // Reports each call that a kernel makes meanwhile as a program of its own, if its op has a rule.
   void trace(const std::function<void()>& body, const std::function<void(const Program&)>& report);
+  // Of those that the body calls; empty if none does.
+  std::string atens_op_that_throws(const std::function<void()>& body);
 
  private:
   int number_of(const Op& op);
