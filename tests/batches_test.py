@@ -22,6 +22,19 @@ flip = lowering.lowerings[torch.ops.prims.rev.default]
 lowering.lowerings[torch.ops.prims.rev.default] = lambda x, dims: os.abort() if len(dims) > 1 else flip(x, dims)
 """
 
+OP_THAT_TRUSTS_ITS_OPERAND = """
+import os
+import torch
+
+
+@torch.library.custom_op("own::three", mutates_args=())
+def three(x: torch.Tensor) -> torch.Tensor:
+    return x.clone() if x.tolist() == [3, 3] else os.abort()
+
+
+three.register_fake(torch.empty_like)
+"""
+
 # Each graph has a file name of its own, and raises in that file.
 ROLL_THAT_RAISES = """
 import operator
@@ -46,6 +59,14 @@ class BatchesTest(CommandCase):
         self.assertGreater(target["calls"], 48)
         self.assertEqual(self.findings("flaky"), [])
         self.assertNotIn("in a batch", " ".join(finding["observed"] for finding in self.summary()["findings"]))
+
+    def test_no_op_gets_the_output_of_a_kernel_that_has_not_run(self):
+        source = self.write("ops.py", OP_THAT_TRUSTS_ITS_OPERAND)
+        calls = "s = storage(float32, 2, values=[-3, -3]); x = input(s, [2], [1]); y = neg(x); z = own::three(y)"
+        other = "s2 = storage(float32, 5); x2 = input(s2, [5], [1]); y2 = flip(x2, [0])"
+        self.stridefuzz(
+            "replay", self.case("two", f"batch: 4; {calls}; {other}; return z, y2", "inductor"), "--load", source
+        )
 
     def test_programs_share_a_graph_only_with_those_of_their_spelling(self):
         sys.path.insert(0, str(SHIPPED.parent / "python"))

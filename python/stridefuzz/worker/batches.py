@@ -15,7 +15,7 @@ from stridefuzz.recipes.results import tensors_in
 from stridefuzz.recipes.training import gradients, with_loss
 from stridefuzz.wire import Json, Wire
 from stridefuzz.worker.device import device
-from stridefuzz.worker.kernels import Kernel, build, rehearsing
+from stridefuzz.worker.kernels import Kernel, NotBuilt, build, rehearsing
 from stridefuzz.worker.lines import take_lines
 from stridefuzz.worker.refusals import describe_error
 from stridefuzz.worker.sources import run_source
@@ -137,7 +137,8 @@ class Group:
             if len(self.jobs) > 1:
                 return self.split(programs_named_by(error))
             self.jobs[0].snapshots.append({"refusal": describe_error(error, self.jobs[0].source)})
-        first.lines += take_lines()
+        finally:
+            first.lines += take_lines()
         return []
 
     def split(self, named: set[str]) -> list[Group]:
@@ -165,24 +166,27 @@ def plan(recipe: Json, jobs: list[Job]) -> Iterator[Group]:
         yield Group(recipe, waiting)
 
 
-def rehearse(group: Group, skipped: list[Kernel]) -> list[Group]:
+def rehearse(group: Group, wanted: list[Kernel]) -> list[Group]:
     """Gives the groups that have to run again, since they called a kernel that is not built yet."""
     with rehearsing() as own:
-        parts = group.run()
+        try:
+            parts = group.run()
+        except NotBuilt:
+            wanted += own
+            return [group]
     if parts:
-        return [unfinished for part in parts for unfinished in rehearse(part, skipped)]
+        return [unfinished for part in parts for unfinished in rehearse(part, wanted)]
     for job in group.jobs:
         record(job.spec["traits"], "refusal" in job.snapshots[-1])
-    skipped += own
-    return [group] if own else []
+    return []
 
 
 def run_groups(groups: Iterable[Group]) -> None:
-    skipped: list[Kernel] = []
-    unfinished = [again for group in groups for again in rehearse(group, skipped)]
-    build(skipped)
-    if parts := [part for group in unfinished for part in group.run()]:
-        run_groups(parts)
+    """A backward pass is compiled only when its forward pass has run, and so waits for the next round."""
+    while groups:
+        wanted: list[Kernel] = []
+        groups = [again for group in groups for again in rehearse(group, wanted)]
+        build(wanted)
 
 
 def run_jobs(recipe: Json, request: Json, wire: Wire) -> Json:

@@ -1,6 +1,7 @@
 """Builds the C++ kernels of many graphs with one run of the compiler, which takes a second however little it is given.
 
-Programs are first rehearsed, with kernels that do nothing but note that they are wanted.
+Programs are first rehearsed: they are compiled, and stop at the first kernel that is not built yet. Going on would hand
+garbage to the next op, which may take it for an index.
 """
 
 from __future__ import annotations
@@ -19,12 +20,17 @@ INCLUDE = re.compile(r"^\s*#include.*$", re.MULTILINE)
 NUMBERS: dict[str, Any] = {"int64_t": ctypes.c_int64, "long": ctypes.c_long, "float": ctypes.c_float}
 
 
+class NotBuilt(BaseException):
+    """No handler of a compiler's must take it for an error of the program."""
+
+
 class Kernel:
     def __init__(self, source: str, argument_types: list[str] | None, build_alone: Callable[[], Any]) -> None:
         self.source = source
         self.argument_types = argument_types  # None on releases that call through ctypes themselves
         self.build_alone = build_alone
         self.built: Any = None
+        self.has_had_its_build = False
 
     def bind(self, symbol: Any) -> None:
         symbol.restype = None
@@ -41,9 +47,9 @@ class Kernel:
         return len(ENTRY.findall(self.source)) == 1 and all(kind in NUMBERS or kind.endswith("*") for kind in kinds)
 
     def __call__(self, *given: Any) -> Any:
-        # After a kernel that has not run, a later one would read garbage, and may take it for an index.
-        if wanted is not None and (self.built is None or wanted):
-            return wanted.append(self)
+        if wanted is not None and not self.has_had_its_build:
+            wanted.append(self)
+            raise NotBuilt
         if self.built is None:
             self.built = self.build_alone()
         return self.built(*given)
@@ -62,7 +68,7 @@ def inductors_compiler() -> Any:
 
 @contextlib.contextmanager
 def rehearsing() -> Iterator[list[Kernel]]:
-    """Gives the list of the kernels that are called meanwhile, and so not run."""
+    """Gives the list of the kernels that are compiled or called meanwhile."""
     global wanted  # compiled modules outlive any one rehearsal
     compiler = inductors_compiler()
     if compiler is None:
@@ -74,12 +80,14 @@ def rehearsing() -> Iterator[list[Kernel]]:
 
     def put_off(self: Any, *given: Any) -> Kernel:
         kernel = Kernel(given[-1], given[0] if has_bindings else None, lambda: original(self, *given))
-        return by_source.setdefault(kernel.source, kernel)
+        made.append(by_source.setdefault(kernel.source, kernel))
+        return made[-1]
 
-    wanted = []
+    made: list[Kernel] = []
+    wanted = made
     try:
         with mock.patch.object(compiler, method, put_off):
-            yield wanted
+            yield made
     finally:
         wanted = None
 
@@ -98,6 +106,8 @@ def library_of(kernels: list[Kernel]) -> Any:
 def build(called: list[Kernel]) -> None:
     """A kernel that spoils the build is left over, and raises what Inductor does when it is called."""
     kernels = [kernel for kernel in dict.fromkeys(called) if kernel.built is None and kernel.can_join()]
+    for kernel in called:
+        kernel.has_had_its_build = True
     if len(kernels) < 2:
         return
     try:
