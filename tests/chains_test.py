@@ -41,6 +41,12 @@ class ChainsTest(CommandCase):
             with self.subTest(target["name"]):
                 self.assertEqual((target["calls"], target["skipped"]), (9, 0))
 
+    def test_a_shape_that_depends_on_fresh_memory_is_not_compared(self):
+        fresh = "s = storage(float32, 4); x = input(s, [4], [1]); y = empty_like(x); "
+        self.stridefuzz("replay", self.case("fresh", fresh + "argwhere(y)", "functionalize"), code=3)
+        self.assertIn("values that nobody wrote", " ".join(self.summary()["targets"][0]["skips"]))
+        self.stridefuzz("replay", self.case("written", fresh + "copy_(y, x); argwhere(y)", "functionalize"))
+
     def test_gradients_are_judged_after_a_call_without_a_rule(self):
         case = self.write("chain.case", CHAIN[: CHAIN.index("mul_")] + "c = gelu(b)\n")
         self.stridefuzz("replay", case, "--target", "autograd")

@@ -58,6 +58,7 @@ class LoadedLibtorch final : public Libtorch {
       for (const auto& [tag, word] : {
                std::pair{at::Tag::view_copy, "\tview_copy"},
                {at::Tag::inplace_view, "\tinplace_view"},
+               {at::Tag::dynamic_output_shape, "\tdynamic_output_shape"},
                {at::Tag::nondeterministic_seeded, "\tnondeterministic_seeded"},
 #if TORCH_VERSION_MAJOR > 2 || TORCH_VERSION_MINOR >= 8
                {at::Tag::maybe_aliasing_or_mutating, "\tmaybe_aliasing_or_mutating"},

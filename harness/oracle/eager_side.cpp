@@ -1,8 +1,10 @@
 #include "harness/oracle/eager_side.h"
 
 #include "harness/generate/editing.h"
+#include "harness/program/op_table.h"
 #include "harness/program/python_spelling.h"
 #include "harness/trace/exceptions.h"
+#include "reference/model/access.h"
 
 namespace stridefuzz {
 namespace {
@@ -37,15 +39,38 @@ Program with_needs_met(Program program, const Contract& contract, std::vector<si
   return program;
 }
 
+// The target's fresh memory holds other bytes than eager's.
+bool is_shaped_by_garbage(const Call& call, const Program& program, const Interpreter& reference) {
+  if (call.op->has_rule() || !schema_of(*call.op).has_tag("dynamic_output_shape")) return false;
+  bool found = false;
+  for (int32_t i = 0; std::cmp_less(i + 1, reference.step_count()); ++i) {
+    const Tensor* made = reference.find({i, 0});
+    if (made == nullptr || program.calls[i].op->name.find("empty") == std::string::npos) continue;
+    for_each_operand(call, [&](Ref ref) {
+      const Tensor* operand = reference.find(ref);
+      if (operand == nullptr || operand->storage != made->storage || !operand->fits_storage() ||
+          operand->numel() > reference.memory().budget().elements)
+        return;
+      found = found || !std::ranges::all_of(read_all(reference.memory(), *operand), &Number::defined);
+    });
+  }
+  return found;
+}
+
 // Notes the first call that is skipped, and counts nothing.
 class FirstSkip final : public Monitor {
  public:
-  FirstSkip(Monitor& outer, std::function<size_t(size_t)> original) : outer_(outer), original_(std::move(original)) {}
+  FirstSkip(const Program& program, Monitor& outer, std::function<size_t(size_t)> original)
+      : program_(program), outer_(outer), original_(std::move(original)) {}
 
   void before(const Call& /*call*/, const Interpreter& reference) override {
     if (!excuse.empty()) return;
     position = reference.step_count();
     outer_.reaches(original_(position));
+  }
+  std::string_view veto(const Call& call, const Interpreter& reference) override {
+    return is_shaped_by_garbage(call, program_, reference) ? "the result's shape depends on values that nobody wrote"
+                                                           : "";
   }
   void skipped(const Op& /*op*/, std::string_view reason) override {
     if (excuse.empty()) excuse = reason;
@@ -58,6 +83,7 @@ class FirstSkip final : public Monitor {
   std::string excuse;
 
  private:
+  const Program& program_;
   Monitor& outer_;
   std::function<size_t(size_t)> original_;
 };
@@ -72,7 +98,7 @@ void EagerSide::check(Staged& staged, const Contract& contract, Monitor& monitor
   while (has_unruled_op(staged.program)) {
     std::vector<size_t> origins;
     const Program program = with_needs_met(staged.program, contract, origins);
-    FirstSkip first(monitor, [&](size_t position) { return staged.positions[origins[position]]; });
+    FirstSkip first(program, monitor, [&](size_t position) { return staged.positions[origins[position]]; });
     monitor.enters_twin(true);
     Verdict own = stepwise_->check(program, first);
     monitor.enters_twin(false);
