@@ -4,9 +4,6 @@ target_link_libraries(bare_libtorch PRIVATE stridefuzz_campaign)
 add_executable(spoilt_results spoilt_results.cpp)
 target_link_libraries(spoilt_results PRIVATE stridefuzz_campaign)
 
-add_executable(write_inputs write_inputs.cpp)
-target_link_libraries(write_inputs PRIVATE stridefuzz_generate)
-
 add_library(planted_faults MODULE faults/misdeeds.cpp faults/planting.cpp faults/table.cpp)
 target_include_directories(planted_faults PRIVATE ${PROJECT_SOURCE_DIR})
 target_link_libraries(planted_faults PRIVATE stridefuzz_torch)
@@ -27,9 +24,5 @@ add_library(nested_faults MODULE custom_ops/nested.cpp)
 target_link_libraries(nested_faults PRIVATE stridefuzz_torch)
 target_compile_options(nested_faults PRIVATE -O0)
 
-add_library(watch_blocks MODULE watch_blocks.cpp)
-target_link_libraries(watch_blocks PRIVATE stridefuzz_os)
-set_target_properties(stridefuzz_os PROPERTIES POSITION_INDEPENDENT_CODE ON)
-
-set_target_properties(planted_faults toy_device toy_accelerator custom_ops nested_faults watch_blocks
+set_target_properties(planted_faults toy_device toy_accelerator custom_ops nested_faults
                       PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${CMAKE_RUNTIME_OUTPUT_DIRECTORY})

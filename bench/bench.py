@@ -1,15 +1,14 @@
-"""The benchmarks: ./run bench speed|verdicts|twins|oracle|strength|hunts|chains|batching|corpus|memory."""
+"""The benchmarks: ./run bench speed|verdicts|check|oracle|strength|hunts|chains|memory."""
 
 import argparse
 
-import batching
 import chains
-import growth
+import checking
 import hunts
+import memory
 import oracle
 import speed
 import strength
-import twins
 import verdicts
 
 
@@ -17,10 +16,10 @@ def main() -> int:
     parser = argparse.ArgumentParser(prog="./run bench", description="With no benchmark named, runs `speed`.")
     benchmarks = parser.add_subparsers(dest="benchmark")
     parser.set_defaults(parts=[], seed=1)
-    ratios = benchmarks.add_parser("speed", help="speed and reach, against bare PyTorch, blind fuzzing and OpInfo")
+    ratios = benchmarks.add_parser("speed", help="speed and reach, against bare PyTorch and blind fuzzing")
     ratios.add_argument("parts", nargs="*", metavar="PART", choices=speed.PARTS, help="all by default")
     ratios.add_argument("--seed", type=int, default=1)
-    red = benchmarks.add_parser("verdicts", help="planted regressions, no change, and two releases; it installs 2.8")
+    red = benchmarks.add_parser("verdicts", help="planted regressions, and no change")
     red.add_argument("parts", nargs="*", metavar="PART", choices=verdicts.PARTS, help="all by default")
     red.add_argument("--only", nargs="+", default=[], help="names of regressions or of targets")
     red.add_argument("--folder", default="held_out", help="of bench/regressions")
@@ -29,11 +28,8 @@ def main() -> int:
     red.add_argument("--minutes", type=float, default=10, help="for each unchanged target")
     red.add_argument("--parallel", type=int, default=2, help="campaigns at a time")
     red.add_argument("--seed", type=int, default=1)
-    unruled = benchmarks.add_parser(
-        "twins", help="bugs in custom ops, beside opcheck, and in ATen's ops without a rule"
-    )
-    unruled.add_argument("parts", nargs="*", metavar="PART", choices=twins.PARTS, help="all by default")
-    unruled.add_argument("--seed", type=int, default=1)
+    kernels = benchmarks.add_parser("check", help="stridefuzz.check, beside opcheck and gradcheck")
+    kernels.add_argument("--seed", type=int, default=1)
     values = benchmarks.add_parser("oracle", help="faults planted in results, and false alarms on correct kernels")
     values.add_argument("parts", nargs="*", metavar="PART", choices=oracle.PARTS, help="all by default")
     values.add_argument("--only", nargs="+", default=[], help="names of correct kernels")
@@ -54,17 +50,13 @@ def main() -> int:
     between.add_argument("--seconds", type=float, default=180, help="for each")
     between.add_argument("--parallel", type=int, default=2, help="campaigns at a time")
     between.add_argument("--seed", type=int, default=1)
-    batches = benchmarks.add_parser("batching", help="Inductor with many programs in a compile, against one in each")
-    batches.add_argument("--programs", type=int, default=480)
-    batches.add_argument("--seed", type=int, default=1)
-    benchmarks.add_parser("corpus", help="start-up and prune at 10,000 and 100,000 inputs")
     benchmarks.add_parser("memory", help="a job's memory over time").add_argument("--minutes", type=float, default=30)
     options = parser.parse_args()
 
     if options.benchmark == "verdicts":
         return 0 if verdicts.main(options) else 1
-    if options.benchmark == "twins":
-        return 0 if twins.main(options) else 1
+    if options.benchmark == "check":
+        return 0 if checking.main(options.seed) else 1
     if options.benchmark == "oracle":
         return 0 if oracle.main(options) else 1
     if options.benchmark == "strength":
@@ -73,12 +65,8 @@ def main() -> int:
         return 0 if chains.main(options) else 1
     if options.benchmark == "hunts":
         return 0 if hunts.main(options.only, options.seed, options.jobs) else 1
-    if options.benchmark == "corpus":
-        growth.corpus_scaling()
-    elif options.benchmark == "batching":
-        batching.main(options.programs, options.seed)
-    elif options.benchmark == "memory":
-        growth.memory_over_time(options.minutes)
+    if options.benchmark == "memory":
+        memory.main(options.minutes)
     else:
         speed.main(options.parts, options.seed)
     return 0

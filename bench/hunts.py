@@ -27,7 +27,7 @@ HUNTS = {
     "slice-huge-step": Hunt("eager", r"signature: slice shape"),
     "as-strided-beyond-input": Hunt("lazy", r"signature: \S+ refuses in lazy.*as_strided\("),
     "unfold-empty-dim": Hunt("inductor", r"signature: \S+ refuses.*ZeroDivisionError.*unfold\(", "2.1"),
-    "clone-size-one": Hunt("inductor", r"signature: clone cosmetic", "2.8"),
+    "clone-size-one": Hunt("inductor", r"signature: \S*clone cosmetic", "2.8"),
     "threshold-size-one": Hunt("fake", r"signature: \S*threshold cosmetic"),
     "write-through-gaps": Hunt("aot-eager", r"signature: unfold values"),
     "past-storage": Hunt("inductor", r"signature: as_strided out-of-bounds"),

@@ -1,18 +1,13 @@
 """What guidance by blocks gains: more of libtorch, and faults that lie deep in a kernel."""
 
-import re
 import statistics
-import sys
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
-from pathlib import Path
 
-from runs import BIN, Row, Summary, output_of, stridefuzz
+from runs import BIN, Row, Summary, stridefuzz
 
 NESTED_FAULTS = ("channels", "tile", "axis", "bias", "volume")
 MOST_SECONDS = 60
-# Exported or not, with their lambdas, but without the rarely run parts that the compiler has split off.
-NATIVE_FUNCTION = re.compile(r"_ZZ?NK?2at6native(?!.*\.cold)")
 
 
 def record_opinfo() -> None:
@@ -31,18 +26,6 @@ def blocks(seed: int) -> Iterator[Row]:
     with ThreadPoolExecutor(2) as pool:
         guided, blind = pool.submit(reached), pool.submit(reached, "--blind")
     yield "blocks in five minutes, guided against blind", guided.result(), blind.result()
-
-
-def functions(seed: int) -> Iterator[Row]:
-    record_opinfo()
-    words = output_of("nm", "--defined-only", Path(sys.prefix, "lib/libtorch_cpu.so"))
-    symbols = zip(words[::3], words[1::3], words[2::3], strict=True)
-    native = {int(address, 16) for address, kind, name in symbols if kind in "TtWw" and NATIVE_FUNCTION.match(name)}
-    theirs = native.intersection(map(int, output_of(sys.executable, Path(__file__).with_name("opinfo_reach.py"))))
-    run = stridefuzz("fuzz", "--ops", "all", "--jobs", 2, "--seed", seed, "--seconds", 600, "--verbose")
-    ours = native.intersection(run["addresses"])
-    yield f"of {len(native):,} at::native functions in ten minutes, against OpInfo", len(ours), len(theirs)
-    yield "  those that only one of the two enters", len(ours - theirs), len(theirs - ours)
 
 
 def nested(seed: int) -> Iterator[Row]:

@@ -33,12 +33,7 @@ def stridefuzz(*args: object, corpus: Path | None = None, environment: dict[str,
         if not summary["targets"]:
             raise SystemExit(f"stridefuzz {args} could not run:\n{done.stderr}")
         for finding in summary["findings"]:
-            finding["case_text"], finding["script"] = (
-                Path(folder, finding[key]).read_text() for key in ("case", "python")
-            )
-        summary["addresses"] = [
-            int(word, 16) for path in Path(folder).glob("*-blocks.txt") for word in path.read_text().split()
-        ]
+            finding["case_text"] = Path(folder, finding["case"]).read_text()
         return {**summary, "printed": done.stdout, "exit": done.returncode}
 
 

@@ -4,7 +4,6 @@ import sys
 from collections.abc import Iterator
 from pathlib import Path
 
-import batching
 import reach
 from runs import BIN, Row, Summary, calls, output_of, scratch, stridefuzz
 
@@ -12,6 +11,7 @@ HERE = Path(__file__).parent
 SWEEP_SHARDS = 7
 SECONDS = 120
 INDUCTOR_SECONDS = 240
+INDUCTOR_PROGRAMS = 96
 
 
 def baseline(*command: object, environment: dict[str, str] | None = None) -> float:
@@ -29,9 +29,8 @@ def campaign(seed: int, *options: object, seconds: int = SECONDS) -> Summary:
 
 def ruled(seed: int) -> Iterator[Row]:
     run = campaign(seed)
-    python = baseline(sys.executable, HERE / "python_loop.py", 5)
-    yield "calls a CPU second: ops with a rule, against a Python loop", rate(run), python
-    yield "  against bare libtorch", rate(run), baseline(BIN / "bare_libtorch", "fuzz", 100_000)
+    bare = baseline(BIN / "bare_libtorch", "fuzz", 100_000)
+    yield "calls a CPU second: ops with a rule, against bare libtorch", rate(run), bare
     yield "  seconds, against --seconds", run["seconds"], SECONDS
 
 
@@ -69,15 +68,16 @@ def python(seed: int) -> Iterator[Row]:
 
 def inductor(seed: int) -> Iterator[Row]:
     run = campaign(seed, "--target", "inductor", "--against", sys.executable, seconds=INDUCTOR_SECONDS)
-    (alone,) = batching.timed(("alone",), 96, seed)
-    yield "calls a CPU second: a gate on inductor, against a compile for each program", rate(run), batching.rate(alone)
+    with scratch() as folder:
+        options = ("--target", "inductor", "--seed", seed, "--jobs", 1, "--load", HERE / "unbatched.py")
+        for runs in (INDUCTOR_PROGRAMS, 0):  # the first records, and the second times, each with a cold cache
+            stridefuzz("fuzz", *options, "--runs", runs, environment={"UNBATCHED_FOLDER": folder})
+        alone = float(Path(folder, "rate").read_text())
+    yield "calls a CPU second: a gate on inductor, against a compile for each program", rate(run), alone
     yield "  seconds, against --seconds", run["seconds"], INDUCTOR_SECONDS
 
 
-PARTS = {
-    part.__name__: part
-    for part in (ruled, jobs, sweep, twins, python, inductor, reach.blocks, reach.functions, reach.nested)
-}
+PARTS = {part.__name__: part for part in (ruled, jobs, sweep, twins, python, inductor, reach.blocks, reach.nested)}
 
 
 def main(parts: list[str], seed: int) -> None:

@@ -1,41 +1,24 @@
-"""Whether a run is red just when something is wrong: on planted regressions, on no change, and between two releases."""
+"""Whether a run is red just when something is wrong: on planted regressions, and on no change."""
 
 import argparse
-import os
-import re
-import subprocess
 import sys
 from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
-from hunts import python_of
 from planted import REGRESSIONS, Regression, patched_python, regressions
 from runs import Summary, calls, scratch, stridefuzz
 
-PARTS = ("loaded", "patched", "unchanged", "releases")
+PARTS = ("loaded", "patched", "unchanged")
 UNCHANGED = (
     *("eager", "autograd", "meta", "fake", "decomp", "functionalize", "symbolic"),
     *("export", "aot-eager", "inductor", "inductor-dynamic", "lazy", "storage-hash"),
     *("vmap", "jvp", "subclass", "dtensor", "roundtrip", "aoti", "executorch", "xnnpack"),
 )
-OLD_RELEASE = "2.8"
 
 
 def new_errors(summary: Summary) -> list[Summary]:
     return [found for found in summary["findings"] if found["status"] == "new" and found["level"] == "error"]
-
-
-def last_words(script: str, python: object) -> str | None:
-    """How a reproducer fails. None if it passes."""
-    with scratch() as folder:
-        path = Path(folder, "reproducer.py")
-        path.write_text(script)
-        settings = os.environ | {"TORCHINDUCTOR_CACHE_DIR": folder, "TORCHINDUCTOR_COMPILE_THREADS": "1"}
-        done = subprocess.run([str(python), path], capture_output=True, text=True, env=settings, check=False)
-    # A compiler adds the user's code and advice below its exception.
-    lines = re.findall(r"(?m)^[\w.]*[A-Z]\w+: .*", done.stderr) or done.stderr.splitlines()
-    return f"status {done.returncode}: {''.join(lines[-1:])[:160]}" if done.returncode else None
 
 
 def is_its_doing(finding: Summary, regression: Regression) -> bool:
@@ -108,40 +91,10 @@ def unchanged(options: argparse.Namespace) -> bool:
     return green
 
 
-def releases(options: argparse.Namespace) -> bool:
-    """A new finding's script must fail on the pinned release, and on the old one pass or fail in another way."""
-    old = python_of(OLD_RELEASE) / "bin/python"
-
-    def compare(target: str) -> tuple[Counter[str], list[str]]:
-        budget = ("--seconds", 2 * options.seconds, "--jobs", 1, "--seed", options.seed)
-        summary = stridefuzz("fuzz", "--target", target, "--against", old, *budget)
-        counts = Counter(finding["status"] for finding in summary["findings"])
-        lines = []
-        for finding in (each for each in summary["findings"] if each["status"] == "new"):
-            now, before = (last_words(finding["script"], python) for python in (sys.executable, old))
-            outcome = "UNCONFIRMED" if now is None or now == before else "passes" if before is None else "differs"
-            counts[outcome] += 1
-            lines.append(f"  {outcome:<12}{finding['level']:<6}{finding['id']}: {now} | {before}")
-        return counts, lines
-
-    targets = [target for target in ("inductor", "fake", "eager") if not options.only or target in options.only]
-    columns = ("known", "fixed", "new", "passes", "differs", "UNCONFIRMED")
-    print(f"\n{'against ' + OLD_RELEASE:<14}" + "".join(f"{column.lower():>12}" for column in columns))
-    confirmed = True
-    with ThreadPoolExecutor(options.parallel) as pool:
-        for target, (counts, lines) in zip(targets, pool.map(compare, targets), strict=True):
-            confirmed &= counts["UNCONFIRMED"] == 0
-            print(
-                f"{target:<14}" + "".join(f"{counts[column]:>12}" for column in columns), *lines, sep="\n", flush=True
-            )
-    return confirmed
-
-
 def main(options: argparse.Namespace) -> bool:
     runs = {
         "loaded": lambda: planted(False, options),
         "patched": lambda: planted(True, options),
         "unchanged": lambda: unchanged(options),
-        "releases": lambda: releases(options),
     }
     return all([runs[part]() for part in options.parts or PARTS])

@@ -132,7 +132,7 @@ class CallableTest(unittest.TestCase):
 
     def test_only_layouts_keeps_the_sizes_and_dtypes(self):
         def unchecked(x):
-            return x + 1 if (x.shape, x.dtype) == (X.shape, X.dtype) else first_cells(x)
+            return x + 1 if (x.shape, x.dtype) == (X.shape, X.dtype) else x + x.is_contiguous()
 
         self.assertRaises(Divergence, check, unchecked, (X,))
         check(unchecked, (X,), only_layouts=True)

@@ -57,6 +57,8 @@ class LoadedLibtorch final : public Libtorch {
       listing_ += c10::toString(handle->schema());
       for (const auto& [tag, word] : {
                std::pair{at::Tag::view_copy, "\tview_copy"},
+               {at::Tag::core, "\tcore"},
+               {at::Tag::pointwise, "\tpointwise"},
                {at::Tag::inplace_view, "\tinplace_view"},
                {at::Tag::dynamic_output_shape, "\tdynamic_output_shape"},
                {at::Tag::nondeterministic_seeded, "\tnondeterministic_seeded"},
@@ -64,6 +66,9 @@ class LoadedLibtorch final : public Libtorch {
                {at::Tag::maybe_aliasing_or_mutating, "\tmaybe_aliasing_or_mutating"},
                {at::Tag::needs_contiguous_strides, "\tneeds_contiguous_strides"},
                {at::Tag::needs_exact_strides, "\tneeds_exact_strides"},
+#endif
+#if TORCH_VERSION_MAJOR > 2 || TORCH_VERSION_MINOR >= 14
+               {at::Tag::reduction, "\treduction"},
 #endif
            }) {
         if (handle->hasTag(tag)) listing_ += word;

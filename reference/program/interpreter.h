@@ -45,7 +45,6 @@ class Interpreter {
   void drop_results() { steps_.back().outcome.result_count = 0; }
 
   size_t step_count() const { return steps_.size(); }
-  size_t tensor_count() const { return tensors_.size(); }
   const Outcome& outcome(size_t call) const { return steps_[call].outcome; }
 
   // Null if the call gave no such result. Valid until the next step. A storage is an empty tensor over it.

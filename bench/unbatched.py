@@ -1,7 +1,6 @@
-"""Loaded into the Python worker by the batching benchmark: records a campaign's batches, or times them again."""
+"""Loaded into the Python worker by a benchmark: records a campaign's programs, or times one compile for each."""
 
 import gc
-import json
 import os
 import pickle
 import re
@@ -14,8 +13,7 @@ from stridefuzz.wire import Json, Wire
 from stridefuzz.worker import server
 from stridefuzz.worker.batches import run_jobs
 
-STEP = os.environ["BATCHING_STEP"]
-FOLDER = Path(os.environ["BATCHING_FOLDER"])
+FOLDER = Path(os.environ["UNBATCHED_FOLDER"])
 CALL = re.compile(r"^    (?!return |\w+ = \w+$)", re.MULTILINE)  # a line of a body that does more than name a tensor
 MOST_VARIANTS = 12  # that minimizing tries at once
 
@@ -26,34 +24,27 @@ def recording(recipe: Json, request: Json, wire: Wire) -> Json:
     return run_jobs(recipe, request, wire)
 
 
-def outcome_of(snapshot: Json) -> object:
-    tensors = snapshot.get("tensors", ())
-    return ["refusal" in snapshot, *([tensor[key] for key in ("sizes", "strides", "offset")] for tensor in tensors)]
-
-
-def time_batches(recipe: Json) -> None:
+def time_programs(recipe: Json) -> None:
     wire = Wire(socket.socketpair()[0])
     vars(wire)["interject"] = lambda _message: None
     calls = 0
-    outcomes = []
     before = sum(os.times()[:4])  # the C++ compiler's time too
     for path in sorted(FOLDER.glob("*.batch")):
         jobs, received = pickle.loads(path.read_bytes())
         wire.received = memoryview(received)
         calls += sum(len(CALL.findall(job["source"])) for job in jobs)
-        for together in [jobs] if STEP == "batched" else ([{**job, "alone": True}] for job in jobs):
-            outcomes += [outcome_of(turns[-1]) for turns in run_jobs(recipe, {"jobs": together}, wire)["jobs"]]
-    figures = {"calls": calls, "cpu_seconds": sum(os.times()[:4]) - before, "outcomes": outcomes}
-    (FOLDER / STEP).write_text(json.dumps(figures))
+        for job in jobs:
+            run_jobs(recipe, {"jobs": [{**job, "alone": True}]}, wire)
+    (FOLDER / "rate").write_text(str(calls / (sum(os.times()[:4]) - before)))
 
 
 def warm_up_and_time(recipe: Json, warm_up: Callable[[Json], None] = server.warm_up) -> None:
     warm_up(recipe)
     gc.freeze()  # as the hub does
-    time_batches(recipe)
+    time_programs(recipe)
 
 
-if STEP == "record":
-    vars(server)["run_jobs"] = recording
-else:
+if any(FOLDER.glob("*.batch")):
     server.warm_up = warm_up_and_time
+else:
+    vars(server)["run_jobs"] = recording
