@@ -15,7 +15,8 @@ Row = tuple[str, float, float]  # what is measured, the figure, and the one that
 
 
 def scratch() -> tempfile.TemporaryDirectory[str]:
-    return tempfile.TemporaryDirectory(prefix="stridefuzz-bench-")
+    # The jobs of a killed campaign outlive it by a moment, and may still write.
+    return tempfile.TemporaryDirectory(prefix="stridefuzz-bench-", ignore_cleanup_errors=True)
 
 
 def stridefuzz(*args: object, corpus: Path | None = None, environment: dict[str, str] | None = None) -> Summary:

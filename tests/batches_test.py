@@ -51,6 +51,22 @@ def divides(graph, _inputs):
     return graph.forward
 """
 
+ROLL_THAT_SPOILS_ITS_GRAPH = """
+import torch
+
+STRIDEFUZZ_TARGET = {"traits": ["compiles", "shares graphs"]}
+
+
+def spoils(graph, _inputs):
+    if "roll" not in graph.code:
+        return graph.forward
+    return lambda *inputs: [result + 1 for result in graph.forward(*inputs)]
+
+
+def prepare(f):
+    return torch.compile(f, backend=spoils)
+"""
+
 
 class BatchesTest(CommandCase):
     def test_sound_programs_agree_in_a_batch(self):
@@ -95,3 +111,9 @@ class BatchesTest(CommandCase):
         calls = "s = storage(float32, 6); x = input(s, [2, 3], [3, 1]); y = neg(x); z = t(y); roll(z, [1], [0])"
         self.stridefuzz("minimize", self.case("long", calls, "compile:divides"), code=1)
         self.assertEqual([(f["op"], f["kind"], f["calls"]) for f in self.findings("new")], [("roll", "refuses", 1)])
+
+    def test_a_bug_that_spoils_other_programs_of_its_graph_is_minimized(self):
+        self.loads = ["--load", self.write("spoils.py", ROLL_THAT_SPOILS_ITS_GRAPH)]
+        calls = "s = storage(float32, 6); x = input(s, [2, 3], [3, 1]); y = neg(x); z = roll(y, [1], [0]); w = neg(z)"
+        self.stridefuzz("minimize", self.case("long", f"{calls}; flip(w, [0])", "spoils"), code=1)
+        self.assertEqual([(f["op"], f["kind"], f["calls"]) for f in self.findings("new")], [("roll", "values", 1)])

@@ -62,6 +62,12 @@ class ReleasesTest(CommandCase):
         self.assertEqual((target["host"], target["against"]), ("libtorch", "eager on PyTorch 2.8.0"))
         self.assertEqual([finding["status"] for finding in self.summary()["findings"]], ["fixed"])
 
+    def test_the_oldest_release_gets_a_finding_on_inductor(self):
+        self.stridefuzz("bisect", self.case("flip", FLIP), "--releases", "2.1")
+        case = self.case("empty", "s = storage(float32, 0); x = input(s, [0], [1]); unfold(x, 0, 0, 1)", "inductor")
+        self.stridefuzz("replay", case, "--python", CACHE / "torch-2.1.0", "--known", "none", code=1)
+        self.assertEqual((len(self.findings("new")), self.summary()["troubles"]), (1, []))
+
     def test_xla_has_as_strided_beyond_its_input_wrong_before_2_2(self):
         case = self.case(
             "beyond", "s = storage(float32, 4); x = input(s, [2], [1], 2); as_strided(x, [4], [1], 0)", "xla"

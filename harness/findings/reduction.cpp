@@ -135,6 +135,12 @@ Program Reducer::shrink(Observer own, const Hit& hit, std::span<const Rival> riv
         if (seconds_since(start) > seconds) return std::vector<bool>(programs.size());
         std::vector<bool> fails;
         for (const Hit& each : failing(own, programs, hit.worst(), rivals)) fails.push_back(!each.divergences.empty());
+        // A bug in one variant may spoil the results of the others in its graph, so the one to go on with runs alone.
+        for (size_t i = 0; i < fails.size() && own.target->batches && programs.size() > 1; ++i) {
+          if (!fails[i]) continue;
+          fails[i] = !failing(own, programs.subspan(i, 1), hit.worst(), rivals).front().divergences.empty();
+          if (fails[i]) break;
+        }
         return fails;
       },
       tiers);

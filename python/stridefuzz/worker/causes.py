@@ -28,11 +28,10 @@ WITHOUT: dict[str, Json] = {
 
 def turn_off(part: str) -> None:
     config: Any = importlib.import_module("torch._inductor.config")
-    config.fx_graph_cache = False
     if part == "decompositions":
         vars(importlib.import_module("torch._inductor.compile_fx"))["select_decomp_table"] = dict
         config.implicit_fallbacks = True
-    for name, value in WITHOUT.get(part, {}).items():
+    for name, value in {"fx_graph_cache": False, **WITHOUT.get(part, {})}.items():
         with contextlib.suppress(AttributeError):  # not every release has each
             setattr(config, name, value)
 
