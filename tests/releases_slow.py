@@ -1,6 +1,7 @@
 """Other releases, XLA, and all that is accepted. It installs several gigabytes into the cache."""
 
 import os
+import re
 import shutil
 import subprocess
 from pathlib import Path
@@ -67,6 +68,15 @@ class ReleasesTest(CommandCase):
         case = self.case("empty", "s = storage(float32, 0); x = input(s, [0], [1]); unfold(x, 0, 0, 1)", "inductor")
         self.stridefuzz("replay", case, "--python", CACHE / "torch-2.1.0", "--known", "none", code=1)
         self.assertEqual((len(self.findings("new")), self.summary()["troubles"]), (1, []))
+
+    def test_targets_says_which_run_and_why_the_others_do_not(self):
+        self.stridefuzz("bisect", self.case("flip", FLIP), "--releases", "2.1")
+        too_new = {"dtensor", "export", "aoti", "subclass", "symbolic"}
+        for options, expected in [((), set()), (("--python", CACHE / "torch-2.1.0"), too_new)]:
+            with self.subTest(options):
+                stdout, _ = self.stridefuzz("targets", *options)
+                reasons = dict(re.findall(r"(?m)^(\S+) .*\n +cannot run here: (.*)", stdout))
+                self.assertEqual({name for name, why in reasons.items() if "pip install" not in why}, expected)
 
     def test_xla_has_as_strided_beyond_its_input_wrong_before_2_2(self):
         case = self.case(

@@ -36,8 +36,10 @@ class Prober {
         setup = *in_worker_;
         setup.target = &target;
       }
+      // Of the ops with a rule, only views have their gradients compared.
+      const std::string call = target.style == Style::Gradients ? "alias(x)" : "neg(x)";
       const Program program =
-          parse_case("stridefuzz 1\ns = storage(float32, 2)\nx = input(s, [2], [1])\nneg(x)\n").program;
+          parse_case("stridefuzz 1\ns = storage(float32, 2)\nx = input(s, [2], [1])\n" + call).program;
       const Verdict verdict = Sandbox(setup, Budget::small()).check_all({&program, 1}, {kSecondsToStart}).front();
       if (verdict.diverges()) return "cannot run here: " + verdict.divergences.front().detail;
       if (!verdict.compared_last_call) return "cannot run here: " + verdict.excuse;

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from torch._C import DispatchKey, _dispatch_tls_set_dispatch_key_excluded
+from torch._C import _dispatch_key_parse, _dispatch_tls_set_dispatch_key_excluded
 from torch._decomp import decomposition_table
 from torch.utils._python_dispatch import TorchDispatchMode
 
@@ -26,8 +26,8 @@ class Decomposing(TorchDispatchMode):
         self.used |= op in decomposition_table
         if op not in decomposition_table:
             return op(*args, **(kwargs or {}))
-        for key in (DispatchKey.Conjugate, DispatchKey.Negative):  # or the ops that it calls would ignore these bits
-            _dispatch_tls_set_dispatch_key_excluded(key, False)
+        for key in ("Conjugate", "Negative"):  # or the ops that it calls would ignore these bits
+            _dispatch_tls_set_dispatch_key_excluded(_dispatch_key_parse(key), False)
         return decomposition_table[op](*args, **(kwargs or {}))
 
 
