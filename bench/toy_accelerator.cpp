@@ -90,7 +90,14 @@ at::Tensor& set_tensor(at::Tensor& self, const at::Tensor& source) {
 
 void on_the_cpu(const c10::OperatorHandle& op, torch::jit::Stack* stack) { at::native::cpu_fallback(op, stack); }
 
-C10_REGISTER_GUARD_IMPL(PrivateUse1, c10::impl::NoOpDeviceGuardImpl<kAccelerator>);
+// Autograd indexes an array by a stream's device, and the streams of the base class are on device -1.
+struct Guard final : c10::impl::NoOpDeviceGuardImpl<kAccelerator> {
+  c10::Stream getStream(c10::Device /*device*/) const noexcept override {
+    return c10::Stream(c10::Stream::DEFAULT, {kAccelerator, 0});
+  }
+};
+
+C10_REGISTER_GUARD_IMPL(PrivateUse1, Guard);
 
 }  // namespace
 

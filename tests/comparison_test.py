@@ -190,12 +190,11 @@ class TrainingTest(CommandCase):
     def replay(self, change, code):
         body = "backward: contiguous; " + TRANSPOSED.format("float32", [2, 1, 2, 3, 1, 4]) + "max.dim(x, 1)"
         library = self.write("backend.py", f"{BACKEND}change = lambda g: {change}\n")
-        self.stridefuzz("replay", self.case("trained", body, "compile:changed"), "--load", library, code=code)
-        return self.summary()["targets"][0]
+        return self.stridefuzz("replay", self.case("trained", body, "compile:changed"), "--load", library, code=code)[0]
 
     @slow
     def test_a_tie_excuses_only_its_own_gradients_and_only_if_plain_values_agree(self):
-        self.assertEqual(self.replay("g", 0)["calls"], 1)
+        self.replay("g", 0)
+        self.assertEqual(self.summary()["targets"][0]["calls"], 1)
         self.replay("g * torch.tensor([[1], [2]])", 1)
-        self.replay("g[:, [1, 0, 2]]", 1)
-        self.assertIn("plain values differ too", (self.out / self.findings("new")[0]["case"]).read_text())
+        self.assertIn("plain values differ too", self.replay("g[:, [1, 0, 2]]", 1))
