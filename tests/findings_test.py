@@ -8,10 +8,13 @@ from command_case import BIN, SHIPPED, SLICE_CASE, CommandCase, slow
 class FindingsTest(CommandCase):
     @slow
     def test_a_campaign_finds_the_eager_bugs_from_nothing(self):
-        self.stridefuzz("fuzz", "--ops", "ruled", "--known", "none", "--runs", 20000, "--seed", 1, code=1)
+        campaign = ("fuzz", "--known", "none", "--runs", 20000, "--seed", 1)
+        self.stridefuzz(*campaign, "--ops", "ruled", "--corpus", "all", code=1)
         signatures = {finding["signatures"][0]["signature"] for finding in self.findings("new")}
-        for start in ("slice shape", "shared-code out-of-bounds", "narrow_copy ", "unfold_backward "):
+        for start in ("shared-code out-of-bounds", "narrow values", "unfold_backward "):
             self.assertTrue(any(signature.startswith(start) for signature in signatures), (start, signatures))
+        # So few programs draw a huge step on only some seeds, unless they all have this op.
+        self.stridefuzz(*campaign, "--ops", "slice", code=1)
         (lost,) = [finding for finding in self.findings("new") if finding["cause"] == "slice shape in eager"]
         self.assertEqual((lost["kind"], lost["calls"], lost["level"]), ("shape", 1, "error"))
         self.assertTrue((self.corpus / "regressions/new" / f"{lost['id']}.case").is_file())

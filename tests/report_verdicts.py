@@ -67,7 +67,7 @@ class VerdictCase(CommandCase):
         self.assertEqual(summary["verdict"], {0: "does not reproduce", 1: "reproduces", 3: "cannot tell"}[code])
         self.assertEqual(summary["targets"][0]["name"], target)
         if has_bug:
-            self.assertRegex(stdout, rf"\[{kind}, \w+\]\nin the report: .*{words}")
+            self.assertRegex(stdout, rf"\[{kind}, \w+\]\. Compared: .*\nin the report: .*{words}")
             if target == "inductor":  # a bug in a valid program is not minimized into a missing check
                 self.assertEqual("expect refused" in summary["minimized"], name == "as_strided_past_storage.py")
             calls = [line for line in summary["minimized"].splitlines() if line.endswith(")")]

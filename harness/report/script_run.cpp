@@ -41,6 +41,9 @@ ScriptRun::ScriptRun(const Program& program, const ScriptRequest& request, std::
   }
   if (has_setting(program_, setting::kRows)) line("{}\n", recipe_for_script("far_rows"));
   if (program_.threads > 1) line("torch.set_num_threads({})", program_.threads);
+  // The worker has these checks on, and a refusal may come from them.
+  if (std::ranges::any_of(program_.calls, [](const Call& call) { return call.op->name.starts_with("sparse_"); }))
+    line("torch.sparse.check_sparse_tensor_invariants.enable()");
 }
 
 std::string ScriptRun::plain_copy(const ProgramSource& source, Ref operand, bool is_written) const {
