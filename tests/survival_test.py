@@ -15,7 +15,7 @@ class SurvivalTest(CommandCase):
         return any(self.corpus.glob("evolving/incoming/*/job-*/*"))
 
     @slow
-    def test_a_lethal_fault_is_one_minimized_finding_and_is_then_steered_around(self):
+    def test_a_lethal_fault_is_minimized_and_is_then_steered_around(self):
         for fault, op, kind in [
             ("unfold-empty-crash", "unfold", "crash"),
             ("view-dtype-tiny-storage", "view.dtype", "crash"),
@@ -31,7 +31,10 @@ class SurvivalTest(CommandCase):
                 self.stridefuzz(
                     "fuzz", "--ops", op, "--runs", 1000, "--seed", 1, "--timeout", patience, "--corpus", fault, code=1
                 )
-                self.assertEqual([(f["op"], f["kind"], f["calls"]) for f in self.findings("new")], [(op, kind, 1)])
+                self.assertEqual({(f["op"], f["kind"], f["calls"]) for f in self.findings("new")}, {(op, kind, 1)})
+                # A crash on an invalid call may be a missing check, so each reason has a finding of its own.
+                reasons = [f["signatures"][0]["signature"].partition(" for ")[2] for f in self.findings("new")]
+                self.assertEqual(len(reasons), len(set(reasons)))
                 (target,) = self.summary()["targets"]
                 self.assertGreaterEqual(target["programs"], 1000)
                 self.assertTrue(any("steered" in reason for reason in target["skips"]))
