@@ -52,6 +52,11 @@ class SettingsTest(CommandCase):
         body = f"again: layouts; s = storage(float32, 1); x = input(s, sizes=[{2**63 - 1}], strides=[0]); y = slice(x)"
         self.assertIn("agrees", self.stridefuzz("replay", self.case("huge", body, "fake"))[0])
 
+    def test_an_option_that_the_release_does_not_take_is_no_finding(self):
+        case = self.case("unknown", f"options: no_such_option=1; {MATRIX}neg(x)", "inductor")
+        self.stridefuzz("replay", case, code=3)
+        self.assertEqual((self.summary()["findings"], self.summary()["targets"][0]["skipped"]), ([], 1))
+
     def test_a_batching_rule_and_a_tangents_layout(self):
         for regression, target, program, setting in [
             ("vmap_flip_assumes_batch_first", "vmap", MATRIX + "flip(x, [0])", "in_dims: last"),

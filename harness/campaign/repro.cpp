@@ -6,6 +6,7 @@
 #include <deque>
 
 #include "harness/campaign/target_run.h"
+#include "harness/generate/inline_operands.h"
 #include "harness/oracle/staging.h"
 #include "harness/os/files.h"
 #include "harness/os/interrupt.h"
@@ -71,6 +72,17 @@ std::vector<Program> ways_to_run(const Program& program, const Target& target, c
   for (const std::string_view key : {setting::kSizes, setting::kExample, setting::kInputs, setting::kAgain})
     add_each(program, key);
   return ways;
+}
+
+// No strides are promised after a call without a rule, so a later call's wrong ones show only when it is alone.
+std::optional<Program> last_call_alone(Program program, const Verdict& in_eager) {
+  if (!has_unruled_op(program) || !program.calls.back().op->has_rule()) return std::nullopt;
+  in_eager.give_results(program);
+  std::optional<Program> alone = inline_operands(program, Budget{}, /*keep_values=*/false);
+  if (!alone) return std::nullopt;
+  alone->usage = program.usage;
+  alone->returned = {{static_cast<int32_t>(alone->calls.size() - 1), 0}};
+  return alone;
 }
 
 class Reproduction {
@@ -153,7 +165,10 @@ class Reproduction {
     const bool is_about_gradients = recorded.op.empty() || (recording_.symptom && recording_.symptom->of_derivative);
     if (recording_.has_derivative && is_about_gradients && recorded.target == "eager")
       targets.push_back(&target_named("autograd"));
+    const bool is_about_layout = recording_.symptom && recording_.symptom->kind >= Kind::Strides;
+    const std::optional<Program> alone = is_about_layout ? last_call_alone(own.program, in_eager) : std::nullopt;
     return std::ranges::any_of(targets, [&](const Target* target) {
+      if (alone && shows_the_bug(recorded, *alone, *target, /*counts=*/false) && report(*alone, *target)) return true;
       for (const Program& way : ways_to_run(own.program, *target, recording_)) {
         if (is_too_slow_ || (target->compiles && recording_.symptom && ++compiles_ > kMostCompiles)) break;
         Program other = telling.program;
