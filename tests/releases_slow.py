@@ -4,7 +4,9 @@ import os
 import re
 import shutil
 import subprocess
+import sys
 from pathlib import Path
+from unittest import mock
 
 import torch._dynamo  # noqa: F401 (imported once here, so that each forked script starts at once)
 from command_case import GAPS, SHIPPED, CommandCase
@@ -101,7 +103,12 @@ class ReleasesTest(CommandCase):
     def test_every_accepted_finding_still_shows_and_its_scripts_fail(self):
         self.stridefuzz("replay", "--target", "all")
         self.assertEqual(self.findings("fixed"), [])
+        # As in the worker, so that the scripts get Inductor's vector kernels.
+        compiler = next(Path(sys.executable).parent.glob("*-linux-gnu-g++"))
+        self.enterContext(mock.patch.dict(os.environ, CXX=str(compiler)))
         for finding in self.findings("known"):
             for signature in finding["signatures"]:
                 with self.subTest(signature["signature"], target=finding["target"]):
-                    self.assertTrue(fails(self.out / signature["python"]))
+                    # No script can show such a bug.
+                    if "script: none" not in (self.out / signature["case"]).read_text():
+                        self.assertTrue(fails(self.out / signature["python"]))

@@ -2,6 +2,7 @@
 
 import os
 import runpy
+import traceback
 
 import torch._dynamo
 import torch.distributed.tensor  # noqa: F401 (imported once here, so that each forked script starts at once)
@@ -15,8 +16,10 @@ def fails(script):
         try:
             runpy.run_path(str(script))
             os._exit(0)
-        except (NameError, SyntaxError, AttributeError):
-            os._exit(2)
+        except (NameError, SyntaxError, AttributeError) as error:
+            # PyTorch's own use of a None is a bug of its own.
+            is_in_pytorch = "/torch/" in traceback.extract_tb(error.__traceback__)[-1].filename
+            os._exit(1 if is_in_pytorch and "NoneType" in str(error) else 2)
         finally:
             os._exit(1)
     code = os.waitstatus_to_exitcode(os.waitpid(child, 0)[1])

@@ -75,6 +75,12 @@ class TargetFilesTest(CommandCase):
         )
         self.assertIn("install that with: pip install it", self.stridefuzz("fuzz", "--load", needy, code=3)[1])
 
+    def test_a_shipped_finding_whose_format_is_not_installed_is_skipped(self):
+        self.write("hidden/safetensors.py", "raise ImportError")
+        self.environment["PYTHONPATH"] = str(self.folder / "hidden")
+        self.assertIn("pip install", self.stridefuzz("replay", "--target", "roundtrip")[0])
+        self.assertEqual((self.summary()["targets"][0]["skipped"], self.findings("fixed")), (1, []))
+
     def test_a_round_trip_is_held_to_what_its_format_promises(self):
         negative = "s = storage(float32, 2); x = input(s, [2], [1], neg=True); y = alias(x); return y"
         formats = ["save", "deepcopy", "pickle", "dlpack", "numpy"]

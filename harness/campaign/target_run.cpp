@@ -8,6 +8,7 @@
 
 #include "harness/campaign/write_up.h"
 #include "harness/minimize/plainer_ops.h"
+#include "harness/oracle/unsupported.h"
 #include "harness/os/files.h"
 #include "harness/os/interrupt.h"
 #include "harness/program/printer.h"
@@ -244,9 +245,9 @@ std::optional<TargetRun::Judgement> TargetRun::replay(const Case& replayed, cons
       is_expected && (is_told_by_baseline || could_show_here(replayed.labels, known != nullptr && known->shipped));
   if (const std::string why = why_not_judged(verdicts, counted); !why.empty()) {
     const std::string text = fmt::format("{}: {}", path.string(), why);
-    // Whether a twin accepts a shipped call depends on the release and the machine, and is not the user's to mend.
-    const bool is_shipped_twin = known != nullptr && known->shipped && has_unruled_op(replayed.program);
-    is_shipped_twin ? run_.console().line(text) : run_.could_not(text);
+    // Whether a twin or a target takes a shipped call depends on the release, the machine and its optional packages.
+    const bool may_not_run = has_unruled_op(replayed.program) || counts_against_the_target(verdicts.back().excuse);
+    known != nullptr && known->shipped&& may_not_run ? run_.console().line(text) : run_.could_not(text);
     return std::nullopt;
   }
   if (was_a_finding) {

@@ -69,7 +69,10 @@ void add_facts(Check check, const Named& subject, std::span<const Named> others,
     case Aspect::Offset: facts.emplace_back(property, std::to_string(tensor.storage_offset)); return;
     case Aspect::DType: facts.emplace_back(property, fmt::format("torch.{}", name_of(tensor.dtype))); return;
     case Aspect::StorageSize: facts.emplace_back(property, std::to_string(tensor.storage->nbytes)); return;
-    default: facts.emplace_back(property, python_tuple(property.ends_with(')') ? tensor.strides : tensor.sizes));
+    default:
+      facts.emplace_back(property, python_tuple(property.ends_with(')') ? tensor.strides : tensor.sizes));
+      // An input that is left with other strides has other values.
+      if (check.kind == Kind::Values) facts.emplace_back(name + ".stride()", python_tuple(tensor.strides));
   }
 }
 
