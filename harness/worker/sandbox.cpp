@@ -227,6 +227,7 @@ std::vector<Verdict> Sandbox::check_apart(std::span<const Program> programs, std
     if (std::ranges::count(suspects, i) == 0) order.push_back(i);
   }
   std::vector<Program> sorted;
+  sorted.reserve(order.size());
   for (const size_t i : order) sorted.push_back(programs[i]);
   std::vector<Verdict> found = check_halves(std::span(sorted).first(suspects.size()), patience);
   check_part(std::span(sorted).subspan(suspects.size()), patience, found);
