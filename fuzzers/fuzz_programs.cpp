@@ -1,25 +1,58 @@
-// Fuzzes a target against the reference. `stridefuzz fuzz` drives it; it also runs alone with libFuzzer's flags.
-#include "harness/campaign/fuzzer.h"
+// Fuzzes a target against the reference, with libFuzzer's own command line. So its settings are in the environment.
+#include <fmt/format.h>
 
+#include "harness/campaign/fuzzer.h"
+#include "harness/campaign/run.h"
+#include "harness/os/files.h"
+#include "harness/report/regressions.h"
+#include "harness/worker/libtorch.h"
+
+namespace stridefuzz {
 namespace {
 
-[[gnu::used, gnu::section("__libfuzzer_extra_counters")]] alignas(64) uint8_t counters[stridefuzz::kGuidanceCounters];
-stridefuzz::Fuzzer* fuzzer = nullptr;
+// A backslash keeps the character after it, so that a path may hold the separator.
+std::vector<std::string> items_of(const char* variable, char separator) {
+  const std::string text = environment_variable(variable);
+  std::vector<std::string> items(1);
+  for (size_t i = 0; i < text.size(); ++i) {
+    if (text[i] == separator) {
+      items.emplace_back();
+    } else {
+      items.back() += text[i] == '\\' && i + 1 < text.size() ? text[++i] : text[i];
+    }
+  }
+  std::erase(items, "");
+  return items;
+}
+
+FuzzerSettings settings_from_environment() {
+  static JobState state;
+  static TraitCounts tried;
+  const std::string name = environment_variable("STRIDEFUZZ_TARGET");
+  FuzzerSettings settings{.state = &state, .tried = &tried, .runs_target = name != "none"};
+  settings.setup = {&target_named(name.empty() || name == "none" ? "eager" : name), items_of("STRIDEFUZZ_LOAD", ':')};
+  if (!settings.setup.pace().is_linked()) throw InputError("only eager and autograd run without `stridefuzz fuzz`");
+  for (const std::string& folder : items_of("STRIDEFUZZ_KNOWN", ':')) settings.known.emplace_back(folder);
+  if (settings.known.empty()) settings.known.push_back(shipped_findings());
+  set_op_source([libraries = settings.setup.libraries] {
+    if (!libraries.empty()) load_into_libtorch(libraries);
+    return default_ops();
+  });
+  settings.ops = op_pool(*settings.setup.target, items_of("STRIDEFUZZ_OPS", ','));
+  SampleRecorder recorder(Python{default_python()});
+  if (std::ranges::any_of(settings.ops, [](const Op* op) { return !op->has_rule() && is_atens(*op); }))
+    recorder.add_opinfo(libtorch_version(), [](const std::string& text) { fmt::print(stderr, "{}\n", text); });
+  settings.samples = recorder.samples();
+  return settings;
+}
 
 }  // namespace
+}  // namespace stridefuzz
 
-extern "C" int LLVMFuzzerInitialize(int* /*argc*/, char*** /*argv*/) {
-  fuzzer = stridefuzz::Fuzzer::start(counters);
+extern "C" int LLVMFuzzerInitialize(int* /*argc*/, char*** /*argv*/) try {
+  stridefuzz::set_up_fuzzer(stridefuzz::settings_from_environment());
   return 0;
-}
-
-extern "C" int LLVMFuzzerTestOneInput(const uint8_t* data, size_t size) { return fuzzer->test({data, size}); }
-
-extern "C" size_t LLVMFuzzerCustomMutator(uint8_t* data, size_t size, size_t max_size, unsigned seed) {
-  return fuzzer->mutator().mutate({data, size}, {data, max_size}, seed);
-}
-
-extern "C" size_t LLVMFuzzerCustomCrossOver(const uint8_t* first, size_t first_size, const uint8_t* second,
-                                            size_t second_size, uint8_t* out, size_t max_size, unsigned seed) {
-  return fuzzer->mutator().cross({first, first_size}, {second, second_size}, {out, max_size}, seed);
+} catch (const std::exception& error) {
+  fmt::print(stderr, "stridefuzz: {}\n", error.what());
+  _exit(stridefuzz::kBadInput);
 }

@@ -87,7 +87,12 @@ endif()
 find_package(CLI11 REQUIRED)
 find_package(inja 3.5 REQUIRED)
 add_folder(report USES findings LIBRARIES pantor::inja)
-add_folder(campaign USES report)
+# A campaign runs libFuzzer in a fork of a job, so it takes the runtime that has no main.
+execute_process(COMMAND ${CMAKE_CXX_COMPILER} --rtlib=compiler-rt -print-libgcc-file-name OUTPUT_VARIABLE libfuzzer
+                OUTPUT_STRIP_TRAILING_WHITESPACE COMMAND_ERROR_IS_FATAL ANY)
+string(REPLACE libclang_rt.builtins libclang_rt.fuzzer_no_main libfuzzer "${libfuzzer}")
+find_package(Threads REQUIRED)
+add_folder(campaign USES report LIBRARIES ${libfuzzer} Threads::Threads)
 target_link_libraries(stridefuzz_report PUBLIC nlohmann_json::nlohmann_json)
 target_compile_definitions(stridefuzz_report PRIVATE STRIDEFUZZ_SOURCE_DIR="${checkout}"
                                              PUBLIC STRIDEFUZZ_VERSION="${PROJECT_VERSION}")
@@ -97,7 +102,9 @@ target_include_directories(guard_pages PRIVATE ${PROJECT_SOURCE_DIR})
 set_target_properties(guard_pages PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
 install(TARGETS guard_pages DESTINATION bin COMPONENT tool)
 
-add_executable(stridefuzz cli/main.cpp cli/listings.cpp cli/coverage_hooks.cpp)
+add_executable(stridefuzz cli/main.cpp cli/listings.cpp)
+set_target_properties(stridefuzz PROPERTIES GUIDED ON)
+# A libtorch or a library that is built with -fsanitize=fuzzer-no-link calls these.
 target_link_options(stridefuzz PRIVATE "LINKER:--export-dynamic-symbol=__san*")
 target_link_libraries(stridefuzz PRIVATE stridefuzz_campaign CLI11::CLI11)
 stridefuzz_unite(stridefuzz)

@@ -6,12 +6,12 @@ import shutil
 import subprocess
 import sys
 from pathlib import Path
-from unittest import mock
 
 import torch._dynamo  # noqa: F401 (imported once here, so that each forked script starts at once)
 from command_case import GAPS, SHIPPED, CommandCase
 from report_verdicts import ALL, CHAINS, VERDICTS, WHOLE_RUNS, VerdictCase
 from reproducers_test import fails
+from torch._inductor import config
 
 CACHE = Path(os.environ["STRIDEFUZZ_CACHE"])
 FLIP = "s = storage(float32, 1); x = input(s, [], []); flip(x, [0])"
@@ -105,7 +105,7 @@ class ReleasesTest(CommandCase):
         self.assertEqual(self.findings("fixed"), [])
         # As in the worker, so that the scripts get Inductor's vector kernels.
         compiler = next(Path(sys.executable).parent.glob("*-linux-gnu-g++"))
-        self.enterContext(mock.patch.dict(os.environ, CXX=str(compiler)))
+        self.enterContext(config.patch({"cpp.cxx": (str(compiler),)}))
         for finding in self.findings("known"):
             for signature in finding["signatures"]:
                 with self.subTest(signature["signature"], target=finding["target"]):

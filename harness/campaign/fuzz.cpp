@@ -8,7 +8,7 @@
 #include <utility>
 
 #include "harness/campaign/evolving.h"
-#include "harness/campaign/fuzzer_settings.h"
+#include "harness/campaign/fuzzer.h"
 #include "harness/campaign/supervisor.h"
 #include "harness/generate/fuzz_callbacks.h"
 #include "harness/os/files.h"
@@ -53,14 +53,6 @@ class FuzzWork final : public Work {
     return fuzzing_.seed.value_or(0) ^ stable_hash(fmt::format("{} {}", options_.shard, job));
   }
 
-  void brief(size_t job, const Channel& maker) override {
-    Briefing briefing{has_unruled_ops() ? copy_op_table() : OpTableCopy{}, {}, recorded_, added_targets()};
-    for (const OpPool& ops : {with_rule(pool_, true), part_of(with_rule(pool_, false), job, options_.jobs)}) {
-      for (const Op* op : ops) briefing.ops.push_back(op->index);
-    }
-    maker.send(pack(briefing));
-  }
-
   void prepare(size_t job, JobState& state) override {
     // A job that crashes again and again would spend its time reading the corpus, so it must earn each reading.
     constexpr int kFreeReadings = 4;
@@ -72,29 +64,33 @@ class FuzzWork final : public Work {
 
   void tidy(size_t job) override { evolving_.take_in(folder_of(job)); }
 
-  void perform(size_t job, const Shared<JobState>& state, Channel& channel) override {
+  void perform(size_t job, JobState& state, Channel& channel) override {
     const Setup& setup = target_.setup();
     Random seeds(fuzzing_.seed.value_or(0) ^ stable_hash(fmt::format("{} {} {}", options_.shard, job, starts_)));
     std::vector<std::string> command = fuzzer_command();
     command.push_back(fmt::format("-seed={}", 1 + seeds.pick(INT32_MAX - 1)));
-    const bool runs_rules = setup.pace().is_linked() && !with_rule(pool_, true).empty();
-    FuzzerSettings settings{setup.target->name, setup.libraries, {}, {}, fuzzing_.blind};
-    settings.job = {tried_.fd(),
-                    state.fd(),
-                    channel.fd(),
-                    fuzzing_.runs ? share_of(*fuzzing_.runs, job) : -1,
-                    setup.worker_fd,
-                    1 + (static_cast<int64_t>(corpus_size_) * options_.jobs / setup.pace().starting_inputs),
-                    seeds.next(),
-                    blocks_ && runs_rules ? blocks_->fd() : -1,
-                    runs_rules ? loaded_plugin() : ""};
+    OpPool ops = with_rule(pool_, true);
+    std::ranges::copy(part_of(with_rule(pool_, false), job, options_.jobs), std::back_inserter(ops));
+    set_op_source(nullptr);  // an op that the job does not know by now is none of this campaign's
+    set_up_fuzzer(
+        {.setup = {setup.target, setup.libraries, setup.worker_fd},
+         .ops = std::move(ops),
+         .samples = std::move(recorded_),
+         .state = &state,
+         .tried = &*tried_,
+         .job = &channel,
+         .blind = fuzzing_.blind,
+         .follows_blocks = blocks_ && !fuzzing_.blind,
+         .runs = fuzzing_.runs ? share_of(*fuzzing_.runs, job) : -1,
+         .starting_share = 1 + (static_cast<int64_t>(corpus_size_) * options_.jobs / setup.pace().starting_inputs),
+         .seed = seeds.next()});
     command.push_back(fs::absolute(folder_of(job)));
     if (reads_corpus_) command.insert(command.end(), {fs::absolute(evolving_.inputs()), fs::absolute(seeds_)});
     // A shard reads the corpus's inputs too, though it writes elsewhere.
     const fs::path shared = Evolving::inputs_of(target_.run().options().corpus);
     if (reads_corpus_ && shared != evolving_.inputs() && fs::is_directory(shared))
       command.push_back(fs::absolute(shared));
-    execute(command, settings.to_environment(), channel);
+    run_libfuzzer(std::move(command));
   }
 
   Program last_program(const JobState& state) override {

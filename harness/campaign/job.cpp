@@ -65,8 +65,7 @@ class Job {
     const bool in_python = target_.setup().in_python();
     if (work_.blocks() != nullptr && in_python) target_.sandboxes().watch_lines(*work_.blocks());
     if (work_.has_unruled_ops()) sampled_.emplace(target_.sandboxes().apart());
-    // A maker that runs its own programs watches for itself.
-    if (work_.blocks() != nullptr && !in_python && (sampled_ || !pace().is_linked())) watch_libtorch(*work_.blocks());
+    if (work_.blocks() != nullptr && !in_python) watch_libtorch(*work_.blocks());
     usage_random_ = Random(work_.seed(number_));
     while (!state_->must_stop && run_maker()) {
     }
@@ -279,10 +278,10 @@ class Job {
   bool run_maker() {
     state_->in_target = false;
     work_.prepare(number_, *state_);
-    Child maker([&](Channel& channel) { work_.perform(number_, state_, channel); });
+    catch_up_on_blocks();
+    Child maker([&](Channel& channel) { work_.perform(number_, *state_, channel); });
     hazards_told_ = 0;
     reply_ = {};
-    work_.brief(number_, maker.channel());
     maker.channel().send(answer());
     Watchdog watchdog(maker.pid());
     std::optional<int64_t> settled_bytes;

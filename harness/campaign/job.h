@@ -27,13 +27,11 @@ class Work {
 
   // In the job, before each start of the process that makes them.
   virtual void prepare(size_t /*job*/, JobState& /*state*/) {}
-  // Then, for a process that needs more than it has inherited.
-  virtual void brief(size_t /*job*/, const Channel& /*maker*/) {}
   // After each end of that process.
   virtual void tidy(size_t /*job*/) {}
 
-  // In that process, which must exit with status 0 when its work is done or the state says to stop.
-  virtual void perform(size_t job, const Shared<JobState>& state, Channel& channel) = 0;
+  // In that process, a fork of the job, which must exit with status 0 when its work is done or the state says to stop.
+  virtual void perform(size_t job, JobState& state, Channel& channel) = 0;
 
   // The program that it was running when it died.
   virtual Program last_program(const JobState& state) = 0;

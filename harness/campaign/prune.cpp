@@ -8,7 +8,7 @@
 #include <utility>
 
 #include "harness/campaign/evolving.h"
-#include "harness/campaign/fuzzer_settings.h"
+#include "harness/campaign/fuzzer.h"
 #include "harness/os/child.h"
 #include "harness/os/files.h"
 #include "harness/program/encoding.h"
@@ -30,7 +30,7 @@ ExitCode prune(const fs::path& corpus) {
     command.insert(command.end(), {"-merge=1", "-merge_control_file=merge", fs::relative(kept, control),
                                    fs::relative(evolving.inputs(), control)});
     fs::current_path(control);
-    execute(command, FuzzerSettings{.target = std::string(FuzzerSettings::kNoTarget)}.to_environment(), channel);
+    execute(command, {{"STRIDEFUZZ_TARGET", "none"}, {"STRIDEFUZZ_LOAD", ""}, {"STRIDEFUZZ_OPS", ""}}, channel);
   });
   const Ending ending = merge.wait();
   evolving.discard(control);

@@ -30,8 +30,7 @@ class SweepWork final : public Work {
 
   bool has_unruled_ops() const override { return !unruled_.empty(); }
 
-  void perform(size_t job, const Shared<JobState>& shared, Channel& channel) override {
-    JobState& state = *shared;
+  void perform(size_t job, JobState& state, Channel& channel) override {
     OpPool part;
     for (size_t i = job; i < unruled_.size(); i += jobs_) part.push_back(unruled_[i]);
     SamplePool samples = sample_pool_for(part, recorded_, 0);

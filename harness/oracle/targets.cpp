@@ -110,14 +110,6 @@ const Target& add_target(std::string_view described) {
   return table().targets.emplace_back(std::move(target));
 }
 
-std::vector<std::string> added_targets() {
-  std::vector<std::string> added;
-  for (const nlohmann::json& each : table().described) {
-    if (each.contains("file")) added.push_back(each.dump());
-  }
-  return added;
-}
-
 const Target* find_target(std::string_view name) {
   for (const Target& target : table().targets) {
     if (target.is_pattern() && name.starts_with(target.name.substr(0, target.name.find(':') + 1)))

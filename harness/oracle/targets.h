@@ -95,8 +95,6 @@ std::vector<const Target*> all_targets();
 
 // From what python/stridefuzz/declarations.py says of a file. Throws an InputError for a bad declaration.
 const Target& add_target(std::string_view described);
-// Those that have been added, for another process.
-std::vector<std::string> added_targets();
 
 // Null if there is none, as when a stored case is of a target whose file is not loaded.
 const Target* find_target(std::string_view name);

@@ -16,7 +16,6 @@ namespace {
 
 struct Loaded {
   plugin::Libtorch* libtorch = nullptr;
-  std::string path;
   std::string release;
 } loaded;
 
@@ -81,10 +80,8 @@ void load_plugin(const std::string& path) {
   void* entry = library != nullptr ? dlsym(library, "stridefuzz_libtorch") : nullptr;
   if (entry == nullptr) throw TargetError(fmt::format("the plug-in for libtorch does not load: {}", dlerror()));
   plugin::Libtorch* made = reinterpret_cast<decltype(&stridefuzz_libtorch)>(entry)();
-  loaded = {made, path, {made->version().begin(), made->version().end()}};
+  loaded = {made, {made->version().begin(), made->version().end()}};
 }
-
-const std::string& loaded_plugin() { return loaded.path; }
 
 std::string default_release() {
   if (has_prebuilt_plugin("") && use_libtorch_of("")) return libtorch_version();

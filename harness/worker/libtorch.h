@@ -23,8 +23,6 @@ std::string plugin_for(const std::string& python);
 
 // For a further process of the same run. Throws a TargetError if it does not load.
 void load_plugin(const std::string& path);
-// Empty if there is none.
-const std::string& loaded_plugin();
 
 // Of the default Python's PyTorch. Throws a TargetError if it has none.
 std::string default_release();

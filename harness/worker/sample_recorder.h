@@ -12,8 +12,6 @@ namespace stridefuzz {
 struct SampleLines {
   std::string text;
   std::vector<size_t> of_scripts;  // the indices of the ops that the user's scripts call
-
-  auto fields() { return std::tie(text, of_scripts); }
 };
 
 // The pool of the ops among these that have no rule.
