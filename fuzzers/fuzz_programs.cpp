@@ -31,7 +31,7 @@ FuzzerSettings settings_from_environment() {
   const std::string name = environment_variable("STRIDEFUZZ_TARGET");
   FuzzerSettings settings{.state = &state, .tried = &tried, .runs_target = name != "none"};
   settings.setup = {&target_named(name.empty() || name == "none" ? "eager" : name), items_of("STRIDEFUZZ_LOAD", ':')};
-  if (!settings.setup.pace().is_linked()) throw InputError("only eager and autograd run without `stridefuzz fuzz`");
+  if (!settings.setup.tuning().is_linked()) throw InputError("only eager and autograd run without `stridefuzz fuzz`");
   for (const std::string& folder : items_of("STRIDEFUZZ_KNOWN", ':')) settings.known.emplace_back(folder);
   if (settings.known.empty()) settings.known.push_back(shipped_findings());
   set_op_source([libraries = settings.setup.libraries] {

@@ -47,7 +47,8 @@ class Bisection {
     }
   }
 
-  // Runs the ends, and then halves each stretch whose ends differ. While no release has it, every stretch is halved.
+  // Tries the oldest and the newest release, then bisects each range whose ends differ. Until some release shows the
+  // bug, it bisects every range.
   void search(std::vector<Probe>& probes) {
     probe(probes.back());
     if (probes.size() > 1) probe(probes.front());

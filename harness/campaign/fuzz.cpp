@@ -54,7 +54,8 @@ class FuzzWork final : public Work {
   }
 
   void prepare(size_t job, JobState& state) override {
-    // A job that crashes again and again would spend its time reading the corpus, so it must earn each reading.
+    // A job that keeps crashing would spend its time rereading the corpus. After a few restarts it rereads only if it
+    // has run many programs since.
     constexpr int kFreeReadings = 4;
     reads_corpus_ =
         starts_++ < kFreeReadings || std::cmp_greater(state.runs - runs_at_start_, 10 * (corpus_size_ + 1000));
@@ -82,7 +83,7 @@ class FuzzWork final : public Work {
          .blind = fuzzing_.blind,
          .follows_blocks = blocks_ && !fuzzing_.blind,
          .runs = fuzzing_.runs ? share_of(*fuzzing_.runs, job) : -1,
-         .starting_share = 1 + (static_cast<int64_t>(corpus_size_) * options_.jobs / setup.pace().starting_inputs),
+         .starting_share = 1 + (static_cast<int64_t>(corpus_size_) * options_.jobs / setup.tuning().starting_inputs),
          .seed = seeds.next()});
     command.push_back(fs::absolute(folder_of(job)));
     if (reads_corpus_) command.insert(command.end(), {fs::absolute(evolving_.inputs()), fs::absolute(seeds_)});

@@ -44,7 +44,7 @@ class Fuzzer final {
 
   FuzzerSettings settings_;
   const Target& target_ = *settings_.setup.target;
-  const Pace& pace_ = settings_.setup.pace();
+  const Tuning& tuning_ = settings_.setup.tuning();
   JobState& state_ = *settings_.state;
   bool has_rules_ = !with_rule(settings_.ops, true).empty();
   SamplePool samples_ = sample_pool_for(settings_.ops, std::move(settings_.samples), settings_.seed);
@@ -62,7 +62,7 @@ Fuzzer* the_fuzzer = nullptr;  // libFuzzer's callbacks take no context
 Fuzzer::Fuzzer(FuzzerSettings settings)
     : settings_(std::move(settings)),
       mutator_(
-          with_rule(settings_.ops, true), settings_.blind, pace_.shape, settings_.blind ? 1 : pace_.candidates,
+          with_rule(settings_.ops, true), settings_.blind, tuning_.shape, settings_.blind ? 1 : tuning_.candidates,
           [this](const Program& program) { return novelty_.rate(program) * samples_.chance_to_run(program); },
           &samples_, probes_for(settings_.setup)),
       sink_(settings_.runs_target ? settings_.setup : Setup{}, has_rules_, state_, settings_.job, &samples_,
@@ -96,7 +96,7 @@ bool Fuzzer::is_known(Program program, const Divergence& divergence) const {
   return std::ranges::any_of(known_, [&](const Symptom& symptom) { return symptom.fits(hit); });
 }
 
-// It is known also if a call that its kernel makes is.
+// A divergence is also known if one of the calls that its kernel makes has a known one.
 void Fuzzer::abort_unless_known(Program program, const Divergence& divergence) {
   if (is_known(program, divergence)) return;
   end_at(program, divergence.position);
@@ -120,12 +120,12 @@ bool Fuzzer::takes_starting_input(const Program& program) {
   const auto is_chosen = [&](const Call& call) {
     return call.op->is_declaration() || std::ranges::count(settings_.ops, call.op) > 0;
   };
-  const int most_calls = has_unruled_op(program) ? pace_.shape.longest_chain : pace_.shape.most_calls;
+  const int most_calls = has_unruled_op(program) ? tuning_.shape.longest_chain : tuning_.shape.most_calls;
   const bool fits = count_op_calls(program) <= most_calls && std::ranges::all_of(program.calls, is_chosen);
-  return (fits || !pace_.shape.chained) && random_.pick(settings_.starting_share) == 0;
+  return (fits || !tuning_.shape.chained) && random_.pick(settings_.starting_share) == 0;
 }
 
-// A run that counts its programs gives half of them to ops without a rule, and any other a share of its time.
+// With --runs, half of the programs go to ops without a rule. With --seconds, a share of the time does.
 void Fuzzer::choose_turn() {
   if (samples_.pool().empty() || !has_rules_) return mutator_.use_samples(!has_rules_);
   const bool counts = settings_.runs >= 0 || !has_job();
@@ -141,15 +141,15 @@ int Fuzzer::test_with_samples(const Program& program, std::span<const uint8_t> i
     draw = {std::move(*sample), random_.next()};
   if (!has_job()) {
     const SampledCalls::Batch batch = sandboxed_.value().run({program}, state_.progress.tally);
-    if (draw) samples_.learn(std::move(*draw), batch.lessons.front());
+    if (draw) samples_.learn(std::move(*draw), batch.feedback.front());
     if (batch.verdicts.front().diverges()) abort_unless_known(program, batch.verdicts.front().divergences.front());
-    if (Program lead; decode_program(batch.lessons.front().worth_keeping, lead)) follow(std::move(lead));
+    if (Program lead; decode_program(batch.feedback.front().worth_keeping, lead)) follow(std::move(lead));
   } else if (!is_generated && settings_.runs < 0) {
     mutator_.put_off(input, /*needs_samples=*/true);
   } else {
     sink_.put_with_samples(program, std::move(draw));
   }
-  // No counter stands for such an op, so libFuzzer is told which inputs to keep.
+  // Ops without a rule set no coverage counter, so libFuzzer is told which inputs to keep.
   if (!is_generated) sink_.keep_input();
   return is_generated ? kKeepOutOfCorpus : 0;
 }
@@ -161,13 +161,13 @@ void Fuzzer::follow(Program lead) {
 
 int Fuzzer::test_with_rules(const Program& program, std::span<const uint8_t> input, bool is_generated) {
   const bool is_taken = is_generated || takes_starting_input(program);
-  // A run that counts its programs replays the corpus first, since it may end after a few.
+  // With --runs the corpus is replayed first, since the run may end after a few programs.
   const bool is_put_off = is_taken && !is_generated && has_job() && settings_.runs < 0;
   if (is_put_off) mutator_.put_off(input, /*needs_samples=*/false);
   if (is_taken && !is_put_off) {
     state_.input_size = std::min(input.size(), state_.input.size());
     std::copy_n(input.begin(), state_.input_size, state_.input.begin());
-    if (pace_.candidates > 1) novelty_.count_as_tried(program);
+    if (tuning_.candidates > 1) novelty_.count_as_tried(program);
     const Verdict verdict = sink_.put(program);
     if (!has_job() && verdict.diverges()) abort_unless_known(program, verdict.divergences.front());
   } else {

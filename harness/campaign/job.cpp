@@ -61,13 +61,13 @@ class Job {
       : target_(target), work_(work), number_(number), state_(state), supervisor_(supervisor), filed_(filed) {}
 
   void run() try {
-    state_->sampled_share = triage_.settings().baseline != Baseline::None ? pace().baseline_share : 0;
+    state_->sampled_share = triage_.settings().baseline != Baseline::None ? tuning().baseline_share : 0;
     const bool in_python = target_.setup().in_python();
     if (work_.blocks() != nullptr && in_python) target_.sandboxes().watch_lines(*work_.blocks());
     if (work_.has_unruled_ops()) sampled_.emplace(target_.sandboxes().apart());
     if (work_.blocks() != nullptr && !in_python) watch_libtorch(*work_.blocks());
     usage_random_ = Random(work_.seed(number_));
-    while (!state_->must_stop && run_maker()) {
+    while (!state_->must_stop && run_generator()) {
     }
     minimize_waiting(/*all=*/true);
     using enum Triage::Result;
@@ -86,7 +86,7 @@ class Job {
     BatchMates mates;
   };
 
-  const Pace& pace() const { return triage_.settings().pace; }
+  const Tuning& tuning() const { return triage_.settings().tuning; }
   Tally& tally() { return state_->progress.tally; }
 
   // Gives the position of the finding that was filed last.
@@ -130,12 +130,12 @@ class Job {
     return end == Clock::time_point() ? INFINITY : -seconds_since(end);
   }
 
-  // The generator learns only between batches, so one is to take about a second at the pace so far. Where a batch is
+  // The generator learns only between batches, so one is to take about a second at the rate so far. Where a batch is
   // one compile, it may take half of the time that is left. A run without a time budget must repeat, so it measures
   // nothing.
   size_t batch_size() {
     constexpr double kSecondsForABatch = 1;
-    if (seconds_left() == INFINITY) return pace().batch;
+    if (seconds_left() == INFINITY) return tuning().batch;
     const double seconds = triage_.settings().target->batches ? seconds_left() / 2 : kSecondsForABatch;
     const double affordable = static_cast<double>(tally().programs) * seconds / seconds_since(started_);
     return static_cast<size_t>(std::clamp<double>(affordable, kSmallestBatch, kLargestBatch));
@@ -180,7 +180,7 @@ class Job {
   }
 
   void minimize_waiting(bool all) {
-    const auto is_paid_for = [&] { return tries_spent_ * 100 / pace().minimizing_share <= tally().programs; };
+    const auto is_paid_for = [&] { return tries_spent_ * 100 / tuning().minimizing_share <= tally().programs; };
     while (!waiting_.empty() && !state_->must_stop && (all || is_paid_for())) {
       const int64_t before = triage_.tries();
       examine(waiting_.extract(waiting_.begin()).mapped(), Triage::Effort::Diagnose, 0);
@@ -210,7 +210,7 @@ class Job {
     minimize_waiting(/*all=*/false);
   }
 
-  // Says whether the maker's process is still to be trusted.
+  // Runs or triages a batch. False if the generator's process may be corrupt, and must be restarted.
   bool take(const std::string& message) {
     std::vector<Program> programs;
     std::vector<Verdict> verdicts;
@@ -221,24 +221,26 @@ class Job {
     }
     if (!has_run && has_unruled_op(programs.front())) {
       SampledCalls::Batch batch = sampled_.value().run(std::move(programs), tally());
-      // Elsewhere the target costs more than the fuzzer does. A run that counts its programs makes only those.
-      if (pace().is_linked() && target_.setup().target->style == Style::Stepwise && seconds_left() != INFINITY)
+      // Further layouts pay only in libtorch, where generating a call costs more than running it. With --runs there are
+      // none.
+      if (tuning().is_linked() && target_.setup().target->style == Style::Stepwise && seconds_left() != INFINITY)
         sampled_->relay(batch, target_.findings().hazards(), usage_random_.next(), tally());
-      reply_.lessons = std::move(batch.lessons);
-      for (Lesson& lesson : reply_.lessons) lesson.reached_new_code = lesson.reached_new_code && !work_.is_blind();
-      triage(batch.programs, batch.verdicts, pace().baseline_share);
+      reply_.feedback = std::move(batch.feedback);
+      for (Feedback& feedback : reply_.feedback)
+        feedback.reached_new_code = feedback.reached_new_code && !work_.is_blind();
+      triage(batch.programs, batch.verdicts, tuning().baseline_share);
       return true;
     }
     if (!has_run) verdicts = target_.sandboxes().run_and_count(programs, tally());
     for (size_t i = 0; i < verdicts.size() && !has_run; ++i) {
       if (verdicts[i].new_blocks > 0 && !verdicts[i].is_unsafe()) reply_.leads.push_back(i);
-      reply_.lessons.push_back({.has_run = !counts_against_the_target(verdicts[i].excuse)});
+      reply_.feedback.push_back({.has_run = !counts_against_the_target(verdicts[i].excuse)});
     }
-    triage(programs, verdicts, has_run ? 1 : pace().baseline_share);
+    triage(programs, verdicts, has_run ? 1 : tuning().baseline_share);
     return !has_run || !verdicts.front().spoils_its_process(*target_.setup().target);
   }
 
-  // How the maker fails, if it does.
+  // A hang or runaway memory in the generator's process, if there is one.
   std::optional<Divergence> watch(Watchdog& watchdog, std::optional<int64_t>& settled_bytes) {
     const double stalled = watchdog.sample();
     const int64_t heartbeat = state_->heartbeat;
@@ -275,39 +277,39 @@ class Job {
   }
 
   // Says whether there is more to do.
-  bool run_maker() {
+  bool run_generator() {
     state_->in_target = false;
     work_.prepare(number_, *state_);
     catch_up_on_blocks();
-    Child maker([&](Channel& channel) { work_.perform(number_, *state_, channel); });
+    Child generator([&](Channel& channel) { work_.perform(number_, *state_, channel); });
     hazards_told_ = 0;
     reply_ = {};
-    maker.channel().send(answer());
-    Watchdog watchdog(maker.pid());
+    generator.channel().send(answer());
+    Watchdog watchdog(generator.pid());
     std::optional<int64_t> settled_bytes;
     std::optional<Divergence> death;
     bool is_done = false;
     for (Clock::time_point watched = Clock::now(), running = watched; !death && !is_done;) {
-      if (!wait_for(maker.channel(), kWatchMilliseconds) || seconds_since(watched) > kSecondsBetweenReports) {
+      if (!wait_for(generator.channel(), kWatchMilliseconds) || seconds_since(watched) > kSecondsBetweenReports) {
         death = watch(watchdog, settled_bytes);
-        maker.discard_old_output();
+        generator.discard_old_output();
         watched = Clock::now();
-        // One that is stuck in the target is given its time, since that may be a finding.
-        if (!state_->must_stop || state_->in_target || wait_for(maker.channel(), 0)) running = watched;
+        // A generator that is stuck inside the target is not killed early, since that may be a hang to report.
+        if (!state_->must_stop || state_->in_target || wait_for(generator.channel(), 0)) running = watched;
         is_done = seconds_since(running) > kSecondsToQuit;
-      } else if (const std::optional<std::string> message = maker.channel().receive()) {
+      } else if (const std::optional<std::string> message = generator.channel().receive()) {
         const bool is_sound = take(*message);
         last_heartbeat_ = -1;  // the wait for the triage is no stall
         if (!is_sound) break;
-        maker.channel().send(answer());
+        generator.channel().send(answer());
       } else {
-        const Ending ending = maker.wait();
+        const Ending ending = generator.wait();
         is_done = ending.succeeded && !state_->in_target;
         if (!is_done) death = death_by(ending, state_->progress.position);
       }
     }
-    const std::string output = maker.output_tail();
-    maker.kill();
+    const std::string output = generator.output_tail();
+    generator.kill();
     work_.tidy(number_);
     return death ? recover(*death, output) : !is_done;
   }
@@ -324,8 +326,8 @@ class Job {
   size_t seen_ = 0;  // of the supervisor's diagnoses
   std::vector<Diagnosis> unreported_;
   Clock::time_point last_report_ = Clock::now();
-  size_t hazards_told_ = 0;  // to the maker
-  JobReply reply_;           // to the maker's last batch
+  size_t hazards_told_ = 0;  // to the generator
+  JobReply reply_;           // to the generator's last batch
   std::optional<SampledCalls> sampled_;
   Random usage_random_{0};
   Clock::time_point started_ = Clock::now();

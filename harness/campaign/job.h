@@ -1,4 +1,5 @@
-// One job of a campaign: a process that keeps a maker of programs alive, runs its batches, and triages what diverges.
+// One job of a campaign: a process that keeps a generator of programs alive, runs its batches, and triages what
+// diverges.
 #pragma once
 
 #include "harness/campaign/program_sink.h"
@@ -7,8 +8,8 @@
 
 namespace stridefuzz {
 
-// A job's part of the ops. Neighbours by name stay together, since they lend each other samples. A few ops are not
-// divided.
+// A job's share of the ops. Ops with similar names stay together, since they share samples. A short list goes whole to
+// every job.
 OpPool part_of(const OpPool& ops, size_t job, size_t jobs);
 
 // How programs are made: by libFuzzer, or by a sweep.

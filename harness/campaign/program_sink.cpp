@@ -13,7 +13,7 @@ ProgramSink::ProgramSink(const Setup& setup, bool has_rules, JobState& state, co
     : Counter(state.progress),
       state_(state),
       job_(job),
-      sends_batches_(setup.target != nullptr && !setup.pace().is_linked()),
+      sends_batches_(setup.target != nullptr && !setup.tuning().is_linked()),
       executor_(setup.target != nullptr && !sends_batches_ && has_rules ? setup.start(Budget::small()) : nullptr),
       samples_(samples),
       hazards_(kMaxOps),
@@ -58,7 +58,7 @@ void ProgramSink::guide(const Op& op) {
   const auto set = [&](uint64_t slot, uint64_t value) {
     const uint64_t key = (value << 16) | (op.index << 4) | slot;
     const size_t counter = (key * 0x9e3779b97f4a7c15) >> (64 - std::countr_zero(kGuidanceCounters));
-    // A job's libFuzzer has no use for a feature that it has had, and each costs it a look into a large table.
+    // In a job, a feature is reported only once, since each costs libFuzzer a look into a large table.
     if (job_ == nullptr || !seen_[counter]) counters_[counter] = std::max<uint8_t>(counters_[counter], 1);
     if (!seen_[counter]) novelty_ = progress_.position;
     seen_[counter] = true;
@@ -86,7 +86,7 @@ void ProgramSink::compared(const Call& call, const Outcome& outcome) {
 }
 
 void ProgramSink::keep_input() {
-  // libFuzzer takes each of these counts for a feature of its own, and `guide` counts only to 1.
+  // libFuzzer keeps an input that sets a counter to a new one of these values. `guide` sets counters only to 1.
   constexpr std::array<uint8_t, 7> kCounts{2, 3, 4, 8, 16, 32, 128};
   counters_[block_features_ / kCounts.size() % counters_.size()] = kCounts[block_features_ % kCounts.size()];
   ++block_features_;
@@ -131,7 +131,7 @@ Verdict ProgramSink::put(const Program& program) {
   state_.in_target.store(true, std::memory_order_relaxed);
   Verdict verdict = executor_->check(program, *this);
   state_.in_target.store(false, std::memory_order_relaxed);
-  // A sample of the others shows what only the baseline gets wrong.
+  // Some programs that agree go to the baseline too, to find the bugs that were fixed.
   const bool is_sampled = state_.sampled_share > 0 && progress_.tally.programs % state_.sampled_share == 0;
   if (job_ != nullptr && (verdict.diverges() || is_sampled)) send({program}, {verdict});
   return verdict;
@@ -158,9 +158,10 @@ void ProgramSink::flush_samples() {
   const std::vector<Program> sent = std::exchange(sampled_batch_, {});
   JobReply reply = send(sent, {});
   for (size_t i = 0; i < draws_.size(); ++i) {
-    if (sees_only_the_end_ && !draws_[i]) samples_->learn_from_chain(sent[i], reply.lessons.at(i).has_run);
-    if (draws_[i]) samples_->learn(std::move(*draws_[i]), reply.lessons.at(i));
-    if (!reply.lessons[i].worth_keeping.empty()) decode_program(reply.lessons[i].worth_keeping, leads_.emplace_back());
+    if (sees_only_the_end_ && !draws_[i]) samples_->learn_from_chain(sent[i], reply.feedback.at(i).has_run);
+    if (draws_[i]) samples_->learn(std::move(*draws_[i]), reply.feedback.at(i));
+    if (!reply.feedback[i].worth_keeping.empty())
+      decode_program(reply.feedback[i].worth_keeping, leads_.emplace_back());
   }
   draws_.clear();
 }
@@ -170,8 +171,8 @@ void ProgramSink::flush_rules() {
   const std::vector<Program> sent = std::exchange(batch_, {});
   const JobReply reply = send(sent, {});
   for (const size_t position : reply.leads) leads_.push_back(sent[position]);
-  for (size_t i = 0; i < reply.lessons.size() && sees_only_the_end_ && samples_ != nullptr; ++i)
-    samples_->learn_from_chain(sent[i], reply.lessons[i].has_run);
+  for (size_t i = 0; i < reply.feedback.size() && sees_only_the_end_ && samples_ != nullptr; ++i)
+    samples_->learn_from_chain(sent[i], reply.feedback[i].has_run);
 }
 
 void ProgramSink::flush() {

@@ -50,12 +50,12 @@ struct JobState {
 
 // What a job answers to a batch.
 struct JobReply {
-  std::vector<Hazard> hazards;   // that the maker has not been told of
-  std::vector<size_t> leads;     // the positions of the programs that reached new code, if all their ops have a rule
-  std::vector<Lesson> lessons;   // one for each program
-  std::vector<size_t> suspects;  // ops without a rule that have a new finding
+  std::vector<Hazard> hazards;     // that the generator has not been told of
+  std::vector<size_t> leads;       // the positions of the programs that reached new code, if all their ops have a rule
+  std::vector<Feedback> feedback;  // one for each program
+  std::vector<size_t> suspects;    // ops without a rule that have a new finding
 
-  auto fields() { return std::tie(hazards, leads, lessons, suspects); }
+  auto fields() { return std::tie(hazards, leads, feedback, suspects); }
 };
 
 class ProgramSink final : private Counter {

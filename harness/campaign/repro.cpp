@@ -74,7 +74,7 @@ std::vector<Program> ways_to_run(const Program& program, const Target& target, c
   return ways;
 }
 
-// No strides are promised after a call without a rule, so a later call's wrong ones show only when it is alone.
+// Strides are not compared after a call without a rule, so the last call is taken out to have its own compared.
 std::optional<Program> last_call_alone(Program program, const Verdict& in_eager) {
   if (!has_unruled_op(program) || !program.calls.back().op->has_rule()) return std::nullopt;
   in_eager.give_results(program);
@@ -121,7 +121,7 @@ class Reproduction {
   }
 
  private:
-  // Each costs seconds, and the verdict stands without them.
+  // A compile costs seconds, and is needed only for a case, not for the verdict.
   static constexpr int kMostCompiles = 24;
   // Minimizing runs a case hundreds of times, which is not worth the wait once the report has shown its symptom.
   static constexpr double kMostSecondsForACase = 15;
@@ -148,7 +148,7 @@ class Reproduction {
         only_in_eager ? std::vector{&eager} : run_.targets_for({.target = recorded.target});
     // Its worker lists the ops that the case may name.
     TargetRun& first = run_of(*targets.front());
-    // That target also compares the hashes of storages which the report does not, and needs cells that differ.
+    // storage-hash also hashes storages that the report does not, and needs distinct values for that.
     const Case own = recorded.parsed(/*with_values=*/recorded.target != "storage-hash");
     const Case telling = recorded.parsed(/*with_values=*/false);
     if (count_op_calls(own.program) == 0) return false;
@@ -173,7 +173,8 @@ class Reproduction {
         if (is_too_slow_ || (target->compiles && recording_.symptom && ++compiles_ > kMostCompiles)) break;
         Program other = telling.program;
         other.usage = way.usage;
-        // A rule may know too little of the report's values, and other values may not suit an op without one.
+        // Both sets of values are tried. The reference may be unable to compute with the report's own, and the default
+        // ones may be invalid for an op without a rule.
         const bool shows = shows_the_bug(recorded, way, *target);
         if (is_too_slow_ || (!shows && (!recorded.op.empty() || other == way))) continue;
         const bool other_shows = other != way && shows_the_bug(recorded, other, *target, /*counts=*/!shows);

@@ -49,7 +49,8 @@ std::vector<OpListing> ops_in_python(const Python& python, const RunOptions& opt
   return ops_of_worker(setup);
 }
 
-// In a child, since this process also serves the baseline. Nothing if a library does not load.
+// Lists the ops in a child, because the baseline is forked from this process and must not have the libraries. Nothing
+// if a library does not load.
 std::optional<std::vector<OpListing>> ops_with(const std::vector<std::string>& libraries) {
   if (libraries.empty()) return libtorch_ops();
   const Child child([&](Channel& channel) {
@@ -182,7 +183,7 @@ void Run::begin() {
   if (options_.night != nullptr) options_.night->begin();
   for (const std::function<void()>& check : std::exchange(checks_, {})) check();
   if (!options_.samples.empty()) recorder();
-  // A report may yet turn out to be unreadable, which is bad input.
+  // `repro` does this later, since an unreadable report is bad input and must leave the files alone.
   if (summary_.command != "repro") set_results_aside();
 }
 
@@ -197,7 +198,7 @@ std::vector<fs::path> Run::known_folders() const {
   if (options_.known.empty()) return {accepted_folder(options_.corpus), shipped_findings()};
   std::vector<fs::path> folders;
   for (const std::string& folder : options_.known) {
-    // People name a corpus as readily as its regressions.
+    // --known may name a corpus, or the regressions folder inside it.
     if (folder != "none") folders.insert(folders.end(), {folder, accepted_folder(folder)});
   }
   return folders;
@@ -224,7 +225,7 @@ bool Run::needs_python() const {
 }
 
 bool Run::runs_in_libtorch(const Target& target) const {
-  // A target that has a recipe differs between the two, and --python has always meant the Python one.
+  // Such a target behaves differently in libtorch and in Python, and --python asks for the Python one.
   const bool differs = !options_.python.empty() && !target.source.empty();
   if (!target.in_libtorch || differs || needs_python() || (!options_.against.empty() && plugin_of_baseline().empty()) ||
       !use_libtorch_of(options_.python))
@@ -310,7 +311,7 @@ ExitCode Run::finish(const std::optional<Answer>& answer, bool brief) {
   summary_.seconds = seconds_since(started_);
   summary_.cpu_seconds = cpu_seconds_so_far() - cpu_seconds_before_;
   summary_.complete = summary_.complete && !interrupted();
-  // A campaign has no end of its own, but any other command has left some of its work undone.
+  // A signal is a normal way to end a campaign. Any other command has then left work undone.
   if (interrupted() && summary_.command != "fuzz")
     could_not(fmt::format("a signal cut the {} short", summary_.command));
   for (const TargetSummary& target : summary_.targets) {
@@ -323,7 +324,7 @@ ExitCode Run::finish(const std::optional<Answer>& answer, bool brief) {
   deliver(summary, [&] { write_run_folder(summary, files, out()); });
   const ExitCode code = exit_code_of(summary);
   if (options_.night != nullptr) return code;
-  // An answer that all is well does not stand over what went wrong.
+  // A command's own good verdict must not hide a failure of the run.
   if (!answer || (answer->code == kNothingNew && code != kNothingNew)) {
     console_.line(verdict_text(summary, options_.out, options_.corpus));
     return code;

@@ -4,8 +4,8 @@
 
 namespace stridefuzz {
 
-Lesson SampledCalls::lesson_of(const Program& program, const Verdict& verdict) {
-  using enum Lesson::Result;
+Feedback SampledCalls::feedback_of(const Program& program, const Verdict& verdict) {
+  using enum Feedback::Result;
   const size_t op = program.calls.back().op->index;
   const bool is_valid =
       verdict.compared_last_call && !verdict.of_eager.empty() && !verdict.of_eager.back().outputs.empty();
@@ -15,14 +15,14 @@ Lesson SampledCalls::lesson_of(const Program& program, const Verdict& verdict) {
   if (is_first) is_valid_[op] = true;
   if (!is_valid_[op] && count_op_calls(program) == 1) excuses_[op] = verdict.excuse.substr(0, 160);
   if (!is_valid) return {verdict.excuse == kTwinIsUnsafe ? Fatal : Invalid};
-  Lesson lesson{Valid, verdict.of_eager.back().outputs, verdict.new_blocks > 0};
-  if ((is_first || lesson.reached_new_code) && !verdict.is_unsafe()) {
+  Feedback feedback{Valid, verdict.of_eager.back().outputs, verdict.new_blocks > 0};
+  if ((is_first || feedback.reached_new_code) && !verdict.is_unsafe()) {
     Program kept = program;
     verdict.give_results(kept);
     kept.usage.clear();
-    lesson.worth_keeping = encode_program(kept);
+    feedback.worth_keeping = encode_program(kept);
   }
-  return lesson;
+  return feedback;
 }
 
 SampledCalls::Batch SampledCalls::run(std::vector<Program> programs, Tally& tally) {
@@ -30,9 +30,9 @@ SampledCalls::Batch SampledCalls::run(std::vector<Program> programs, Tally& tall
   batch.verdicts = sandboxes_.run_and_count(batch.programs, tally);
   for (size_t i = 0; i < batch.programs.size(); ++i) {
     const Verdict& verdict = batch.verdicts[i];
-    batch.lessons.push_back(lesson_of(batch.programs[i], verdict));
-    batch.lessons.back().has_run = verdict.compared_last_call && !verdict.is_unsafe() &&
-                                   std::ranges::count(verdict.divergences, Kind::Refuses, &Divergence::kind) == 0;
+    batch.feedback.push_back(feedback_of(batch.programs[i], verdict));
+    batch.feedback.back().has_run = verdict.compared_last_call && !verdict.is_unsafe() &&
+                                    std::ranges::count(verdict.divergences, Kind::Refuses, &Divergence::kind) == 0;
   }
   return batch;
 }
@@ -43,7 +43,7 @@ void SampledCalls::relay(Batch& batch, std::span<const Hazard> hazards, uint64_t
   for (size_t i = 0; i < batch.programs.size(); ++i) {
     const size_t op = batch.programs[i].calls.back().op->index;
     const auto is_about_op = [&](const Hazard& hazard) { return std::cmp_equal(hazard.calls[0].op, op); };
-    if (batch.lessons[i].result != Lesson::Result::Valid || batch.verdicts[i].diverges() || is_unsafe_[op] ||
+    if (batch.feedback[i].result != Feedback::Result::Valid || batch.verdicts[i].diverges() || is_unsafe_[op] ||
         !Relayouts::suits(batch.programs[i]) || std::ranges::any_of(hazards, is_about_op))
       continue;
     positions.push_back(i);
@@ -53,11 +53,11 @@ void SampledCalls::relay(Batch& batch, std::span<const Hazard> hazards, uint64_t
   Relayouts relayouts(chosen, seed);
   for (auto& [number, verdict] : sandboxes_.run_relaid(chosen, seed, tally)) {
     Program program = relayouts.at(number);
-    Lesson lesson = lesson_of(program, verdict);
-    Lesson& first = batch.lessons[positions[number / kFurtherLayouts]];
-    lesson.layout_seed = relayouts.seed_of(number);
-    lesson.has_run = true;
-    if (lesson.reached_new_code && !first.reached_new_code) first = std::move(lesson);
+    Feedback feedback = feedback_of(program, verdict);
+    Feedback& first = batch.feedback[positions[number / kFurtherLayouts]];
+    feedback.layout_seed = relayouts.seed_of(number);
+    feedback.has_run = true;
+    if (feedback.reached_new_code && !first.reached_new_code) first = std::move(feedback);
     if (!verdict.diverges()) continue;
     batch.programs.push_back(std::move(program));
     batch.verdicts.push_back(std::move(verdict));
@@ -69,7 +69,7 @@ SampledCalls::Batch SampledCalls::try_out(std::vector<Draw> draws, SamplePool& s
   programs.reserve(draws.size());
   for (const Draw& draw : draws) programs.push_back(program_of(samples.laid_out(draw)));
   Batch batch = run(std::move(programs), tally);
-  for (size_t i = 0; i < draws.size(); ++i) samples.learn(std::move(draws[i]), batch.lessons[i]);
+  for (size_t i = 0; i < draws.size(); ++i) samples.learn(std::move(draws[i]), batch.feedback[i]);
   return batch;
 }
 

@@ -24,7 +24,7 @@ class SampledCalls {
   struct Batch {
     std::vector<Program> programs;
     std::vector<Verdict> verdicts;
-    std::vector<Lesson> lessons;
+    std::vector<Feedback> feedback;
   };
 
   Batch run(std::vector<Program> programs, Tally& tally);
@@ -38,7 +38,7 @@ class SampledCalls {
   std::vector<LastExcuse> excuses() const;
 
  private:
-  Lesson lesson_of(const Program& program, const Verdict& verdict);
+  Feedback feedback_of(const Program& program, const Verdict& verdict);
 
   Sandboxes sandboxes_;  // its own, since an invalid call may spoil the heap for any later one
   // By op.

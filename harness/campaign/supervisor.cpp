@@ -49,7 +49,7 @@ class Supervisor {
     const Setup& setup = target_.setup();
     const int found = target_.count(FindingStatus::New);
     const double write_up =
-        (found > 0 && !setup.in_python() ? kSecondsToStartPython : 0) + (found * setup.pace().write_up_seconds);
+        (found > 0 && !setup.in_python() ? kSecondsToStartPython : 0) + (found * setup.tuning().write_up_seconds);
     return budget - std::min(write_up, budget / 4);
   }
 

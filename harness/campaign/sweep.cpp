@@ -26,7 +26,7 @@ class SweepWork final : public Work {
         unruled_(with_rule(ops, false)),
         recorded_(std::move(recorded)),
         jobs_(jobs),
-        calls_(calls_per_op(scope) / setup.pace().sweep_share) {}
+        calls_(calls_per_op(scope) / setup.tuning().sweep_share) {}
 
   bool has_unruled_ops() const override { return !unruled_.empty(); }
 
@@ -86,7 +86,7 @@ class SweepWork final : public Work {
   // Even the lowest level may hold more programs than a slow target can afford. Then they are taken evenly.
   int64_t stride_for(size_t unit) const {
     int64_t total = 0;
-    if (setup_.pace().sweep_share > 1) visit_from(unit, 0, [&](const Program&) { return ++total > 0; });
+    if (setup_.tuning().sweep_share > 1) visit_from(unit, 0, [&](const Program&) { return ++total > 0; });
     return total > 2 * calls_ ? total / calls_ : 1;
   }
 

@@ -57,7 +57,7 @@ TargetRun::TargetRun(Run& run, const Target& target, Budget budget, const std::o
                                            .origin = std::string(python_.code == Code::Users ? "" : kFromReport),
                                            .device = setup_.device},
                                     setup_.libraries);
-  TriageSettings settings{&target, setup_.pace(), budget, baseline, setup_.release, host, run.options().keeps_ops};
+  TriageSettings settings{&target, setup_.tuning(), budget, baseline, setup_.release, host, run.options().keeps_ops};
   // Only the process that has called the Python API can run a script with its op.
   if (run.options().hub_fd < 0) {
     settings.refine = [this](Signature& signature, const Hit& hit) {
@@ -96,7 +96,7 @@ void TargetRun::load() {
   }
   for (Finding& finding :
        findings_in(std::array{new_folder(run_.options().corpus)}, std::span(names).first(1), /*also_by_layer=*/false)) {
-    // Otherwise its twin was accepted, or ships with a later version of the tool.
+    // An accepted finding with the same id takes precedence.
     if (findings_->find(finding.id) == nullptr) findings_->add(std::move(finding));
   }
 }
@@ -118,8 +118,8 @@ size_t TargetRun::file(const Diagnosis& diagnosis) {
   return position;
 }
 
-// A shipped case that agrees on the very release on which it was seen needs another machine. In a gate, the baseline
-// tells whether it could have shown.
+// Whether a case that agrees here counts as fixed. If it was seen on this very release, it only needs another machine.
+// In a gate, the baseline decides.
 bool TargetRun::could_show_here(const Labels& labels, bool is_shipped) const {
   if (labels.device != setup_.device || (!labels.host.empty() && labels.host != setup_.host()) ||
       (!labels.cpu.empty() && !cpu_has(labels.cpu)))
@@ -136,10 +136,10 @@ void TargetRun::review_findings() {
   for (size_t i = 0, loaded = findings_->all().size(); i < loaded && !interrupted(); ++i) {
     Finding& finding = findings_->all()[i];
     const bool was_accepted = finding.accepted || finding.came_back;
-    // Those of ops without a rule are too many, and a campaign that meets one steers around it from then on.
+    // Accepted findings in ops without a rule are too many to replay. A campaign steers around one once it meets it.
     if (finding.head().saved.labels.target != setup_.target->name ||
         (was_accepted && has_unruled_op(finding.head().saved.program)) ||
-        (was_accepted && accepted++ >= setup_.pace().reviews))
+        (was_accepted && accepted++ >= setup_.tuning().reviews))
       continue;
     for (const Witness& witness : std::vector(finding.witnesses))
       triage_case(witness.saved, run_case(witness.saved, *uncounted), false);
@@ -150,7 +150,7 @@ void TargetRun::review_findings() {
   }
 }
 
-// A case of an earlier release does not say so, and could have only the full script.
+// Adds the label `about` to a case from an earlier release, so that it can get a short script.
 void TargetRun::note_what_it_is_about(const Case& given, const Hit& hit) {
   Finding* finding = given.labels.about.empty() ? findings_->find(given.labels.finding) : nullptr;
   for (Witness& witness : finding != nullptr ? std::span(finding->witnesses) : std::span<Witness>()) {
@@ -200,7 +200,7 @@ std::optional<TargetRun::Judgement> TargetRun::triage_case(const Case& given, st
       if (!gravest || gravity(judgement) < gravity(*gravest)) std::tie(gravest, its_hit) = std::pair(judgement, hit);
     }
   }
-  // The triage may have gone on to another call that is to blame.
+  // Triage may have blamed an op that the given program does not call. The caller asked to keep its ops.
   if (run_.options().keeps_ops && gravest && gravest->reduced &&
       !has_only_ops_of(gravest->reduced->hit.program, given.program))
     gravest->reduced.reset();
@@ -245,7 +245,7 @@ std::optional<TargetRun::Judgement> TargetRun::replay(const Case& replayed, cons
       is_expected && (is_told_by_baseline || could_show_here(replayed.labels, known != nullptr && known->shipped));
   if (const std::string why = why_not_judged(verdicts, counted); !why.empty()) {
     const std::string text = fmt::format("{}: {}", path.string(), why);
-    // Whether a twin or a target takes a shipped call depends on the release, the machine and its optional packages.
+    // A shipped case may be skipped on another release or machine, or without an optional package. That is no failure.
     const bool may_not_run = has_unruled_op(replayed.program) || counts_against_the_target(verdicts.back().excuse);
     known != nullptr && known->shipped&& may_not_run ? run_.console().line(text) : run_.could_not(text);
     return std::nullopt;

@@ -55,10 +55,12 @@ std::string script_that_shows(const Case& saved, const Setup& setup, double time
     if (!ends_as_observed(ending, kind, saved.labels.observed)) continue;
     const std::string control = control_body(saved, form);
     const How in_control = control.empty() ? How::Passes : run(control).how;
-    // Eager may break a rule too, and the op itself cannot be a wrong guess at a name.
+    // The control run in eager may fail too, if eager breaks the same rule. With torch.ops.aten, a misspelt name cannot
+    // be the cause.
     const bool may_fail = form == ScriptForm::Aten && !has_unruled_op(saved.program) && ending.how == How::Fails;
     if (in_control != How::Passes && !(may_fail && in_control == How::Fails)) continue;
-    // A rule is about the op, and the public function may rightly do something else.
+    // A public function may rightly differ from the op's rule, so the script counts only if the op fails in the same
+    // way.
     const bool is_of_rule = op.has_rule() && saved.labels.target == "eager" && form != ScriptForm::Aten;
     if (is_of_rule && run(script_body(saved, ScriptForm::Aten)).message != ending.message) continue;
     return std::string(kScriptFormNames[static_cast<size_t>(form)]);

@@ -123,7 +123,7 @@ Divergences Experiments::beyond(const Hit& hit, Observer own, Observer other, co
     return shows(theirs_again, each, other.side) || has_lookalike(each, unsteady) ||
            (has_lookalike(each, theirs) && !shows(ours_again, each, other.side));
   });
-  // The fill does not reach the memory that lies beside an operand, so a read from there may look steady.
+  // Only fresh memory is filled, so a read beside an operand may give the same garbage in every run.
   const auto may_be_garbage = [&](const Divergence& each) {
     return each.kind == Kind::Values && has_lookalike(each, theirs);
   };

@@ -41,7 +41,7 @@ struct Observer {
 // may have its own.
 Divergences without_the_same(Divergences ours, const Divergences& theirs, Side side = Side::Baseline);
 
-// Whether `theirs` has a divergence that might be `ours` with other garbage in it.
+// Whether `theirs` has a divergence that could equal `ours` but for the contents of uninitialised memory.
 bool has_lookalike(const Divergence& ours, const Divergences& theirs);
 
 class Experiments {

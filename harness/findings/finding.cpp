@@ -29,7 +29,7 @@ std::vector<Program> programs_of(const Case& saved) {
   return split_program(saved.program, starts);
 }
 
-// A target without spellings takes the calls as they are, and the public functions make just those.
+// Whether one of its cases can be written with public functions, and without torch.ops.aten.
 bool Finding::shows_in_public_spelling() const {
   return std::ranges::any_of(witnesses, [&](const Witness& witness) {
     const Program& program = witness.saved.program;
@@ -124,7 +124,7 @@ FindingList::Filed FindingList::file(const Diagnosis& diagnosis) {
   if (position == Diagnosis::kNoFinding) position = std::ranges::find_if(findings_, is_its_own) - findings_.begin();
   if (position == findings_.size()) add_finding(diagnosis);
   Finding& finding = findings_[position];
-  // Steering begins when the run meets a finding, since it might be fixed.
+  // Calls are skipped only once the run has met the bug, since it might be fixed.
   for (size_t i = 0; i < finding.witnesses.size() && finding.hits == 0 && diagnosis.status <= FindingStatus::Known &&
                      !finding.of_baseline;
        ++i)

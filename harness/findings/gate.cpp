@@ -6,7 +6,8 @@
 
 namespace stridefuzz {
 
-// The other target stops at an error of its own. The hit is then cut down to its last call, if that still diverges.
+// How the hit's last call diverges on another target. That one may stop early at an error of its own; the hit is then
+// cut down to its last call, if that still diverges.
 Divergences Triage::last_call_on(Observer other, Hit& hit, bool fresh) {
   const Conditions conditions{.fresh = fresh, .runs = experiments_.runs()};
   Verdict theirs = experiments_.testbed().run_one(other.side, *other.target, hit.program, conditions);
@@ -20,7 +21,7 @@ Divergences Triage::last_call_on(Observer other, Hit& hit, bool fresh) {
   return theirs.at(hit.program.calls.size() - 1);
 }
 
-// It takes out of the hit the divergences that are old.
+// Removes from the hit the divergences that the baseline has too.
 bool Triage::baseline_shows(Hit& hit, bool fresh) {
   for (const Observer baseline : reducer_.baselines()) {
     const Divergences theirs = last_call_on(baseline, hit, fresh);
@@ -31,7 +32,7 @@ bool Triage::baseline_shows(Hit& hit, bool fresh) {
   return false;
 }
 
-// Likewise, it takes out those that eager has too.
+// Removes from the hit the divergences that eager has too.
 bool Triage::is_eagers(Hit& hit) {
   const Target& target = *settings_.target;
   // Without a rule, a call is compared only if eager has passed it.
@@ -111,7 +112,7 @@ std::vector<std::pair<size_t, Hit>> Triage::screen(std::span<const Program> prog
       agreeing.push_back(programs[i]);
   }
   if (settings_.baseline == Baseline::None) return hits;
-  // A crash would cost the whole batch, and a lone hit gains nothing here.
+  // Hits go to the baseline in one batch, except crashes, which would take the batch with them.
   const auto is_screened = [&, many = hits.size() > 1](const Hit& hit) { return many && !hit.worst().is_unsafe(); };
   for (const auto& [position, hit] : hits) {
     if (is_screened(hit)) tried.push_back(hit.program);

@@ -29,7 +29,7 @@ std::optional<Hazard> hazard_of(const Program& program, const Target& target) {
     if (op.is_declaration()) continue;
     const Features all = features_of(program, i, budget_for(program, Budget::small()));
     Hazard::Like& like = hazard.calls[hazard.count++] = {static_cast<int32_t>(op.index), all.marks()};
-    // A case with nothing unusual must not stand for every call of its op.
+    // If the case has no unusual feature, all its details must match. Otherwise every call of the op would be skipped.
     if (like.features.count() == 0 && op.has_rule() && target.style != Style::Whole) like.features = all;
     if (all.reason() != kTouchesMissingBytes) continue;
     like.op = Hazard::kAnyOp;

@@ -22,7 +22,8 @@ std::string refusal_of(const Divergence& divergence) {
                      words_of(divergence.detail.substr(divergence.detail.find(':') + 1), kWords));
 }
 
-// Each op has its own code for layouts and checks; values and aliasing go wrong in what all ops share.
+// Whether the last op itself is at fault. Each op computes its own layouts and checks its own arguments, while wrong
+// values and aliasing may come from shared code.
 bool is_last_ops_own(Kind kind, const Program& program) {
   if (kind == Kind::Accepts || kind == Kind::Shape) return true;
   return kind >= Kind::Strides && !program.calls.back().op->written_param() && count_op_calls(program) == 1;
@@ -45,10 +46,11 @@ std::vector<Observer> Reducer::baselines() const {
 
 std::optional<Hit> Reducer::confirm(Program program, std::optional<Kind> sought) {
   const Target& target = *settings_.target;
-  // A batch returns every result in a list, and a person mostly returns a lone one bare.
+  // A compiler may treat `return x` and `return [x]` differently. Batches use the list, so the plainer form is tried
+  // too.
   const bool has_two_forms = program.returned.size() == 1 && (program.returns_list || target.batches);
   // A hang has been waited for in full once. Outside libtorch a brief wait is long enough to confirm it.
-  const bool is_brief = sought == Kind::Hang && !settings_.pace.is_linked();
+  const bool is_brief = sought == Kind::Hang && !settings_.tuning.is_linked();
   std::optional<Hit> other;
   for (const bool as_list : {false, true}) {
     if (as_list && !has_two_forms) break;
@@ -61,23 +63,23 @@ std::optional<Hit> Reducer::confirm(Program program, std::optional<Kind> sought)
   return other;
 }
 
-std::vector<Reducer::Rival> Reducer::rivals_of(const Hit& hit) {
+std::vector<Reducer::Control> Reducer::controls_of(const Hit& hit) {
   const Target& target = *settings_.target;
   std::vector<Observer> others;
   if (settings_.baseline != Baseline::None) {
     others = baselines();
   } else if (target.name != "eager" && target.style != Style::Gradients) {
-    // A whole program may lose its last call, and end in one that eager gets wrong.
+    // Minimizing may drop the last call, and must not slide onto an earlier one that eager gets wrong.
     if (target.style == Style::Whole || hit.program.calls.back().op->has_rule()) others.push_back(below("eager"));
     for (const std::string_view layer : target.layers) others.push_back(below(layer));
   }
-  std::vector<Rival> rivals;
+  std::vector<Control> controls;
   for (const Observer other : others) {
     const Divergences theirs = experiments_.run_one(other, hit.program);
     if (!experiments_.beyond({hit.program, {hit.worst()}}, subject(), other, theirs).empty())
-      rivals.push_back({other, has_lookalike(hit.worst(), theirs)});
+      controls.push_back({other, has_lookalike(hit.worst(), theirs)});
   }
-  return rivals;
+  return controls;
 }
 
 std::string_view Reducer::first_layer(const Hit& hit) {
@@ -89,7 +91,7 @@ std::string_view Reducer::first_layer(const Hit& hit) {
 
 // For each program, what is left of its divergences if that is still the one sought; and else none.
 std::vector<Hit> Reducer::failing(Observer own, std::span<const Program> programs, const Divergence& sought,
-                                  std::span<const Rival> rivals) {
+                                  std::span<const Control> controls) {
   const Conditions conditions{.brief = is_lethal(sought.kind)};
   const auto is_sought = [&](const Divergence& each) {
     return is_same(each.kind, sought.kind) && each.half_done == sought.half_done &&
@@ -98,28 +100,28 @@ std::vector<Hit> Reducer::failing(Observer own, std::span<const Program> program
   std::vector<Hit> hits;
   for (Divergences& divergences : experiments_.run(own, programs, conditions)) {
     Hit& hit = hits.emplace_back(Hit{programs[hits.size()], std::move(divergences)});
-    for (const Rival& rival : rivals) {
+    for (const Control& control : controls) {
       if (std::ranges::none_of(hit.divergences, is_sought)) break;
-      const Divergences theirs = experiments_.run_one(rival.observer, hit.program, conditions);
-      hit.divergences = rival.has_lookalike ? experiments_.beyond(hit, own, rival.observer, theirs)
-                                            : without_the_same(hit.divergences, theirs, rival.observer.side);
+      const Divergences theirs = experiments_.run_one(control.observer, hit.program, conditions);
+      hit.divergences = control.has_lookalike ? experiments_.beyond(hit, own, control.observer, theirs)
+                                              : without_the_same(hit.divergences, theirs, control.observer.side);
       std::erase_if(hit.divergences,
-                    [&](const Divergence& each) { return !rival.has_lookalike && has_lookalike(each, theirs); });
+                    [&](const Divergence& each) { return !control.has_lookalike && has_lookalike(each, theirs); });
     }
     if (!hit.divergences.empty() && !is_sought(hit.worst())) hit.divergences.clear();
   }
   return hits;
 }
 
-Program Reducer::shrink(Observer own, const Hit& hit, std::span<const Rival> rivals, std::span<const Tier> tiers) {
+Program Reducer::shrink(Observer own, const Hit& hit, std::span<const Control> controls, std::span<const Tier> tiers) {
   constexpr size_t kVariantsInAGraph = 12;
   const Kind kind = hit.worst().kind;
-  Pace pace = own.target == settings_.target ? settings_.pace : own.target->pace;
+  Tuning tuning = own.target == settings_.target ? settings_.tuning : own.target->tuning;
   // Variants share a build of their kernels and, unless they are likely to spoil it, a graph.
-  if (own.target->batches && !is_lethal(kind) && kind != Kind::Refuses) pace.width = kVariantsInAGraph;
+  if (own.target->batches && !is_lethal(kind) && kind != Kind::Refuses) tuning.width = kVariantsInAGraph;
   using Keeps = Variants::Keeps;
   const Keeps keeps = is_last_ops_own(kind, hit.program) ? Keeps::LastOp : Keeps::Nothing;
-  Variants variants(*settings_.target, budget_for(hit.program, settings_.budget), pace.neighbours,
+  Variants variants(*settings_.target, budget_for(hit.program, settings_.budget), tuning.neighbours,
                     settings_.keeps_ops ? Keeps::AllOps : keeps);
   // A report may be so large that each try takes seconds, and someone is waiting for the verdict. A try at a rare
   // divergence takes hundreds of runs.
@@ -130,15 +132,16 @@ Program Reducer::shrink(Observer own, const Hit& hit, std::span<const Rival> riv
                                                  : INFINITY;
   const Clock::time_point start = Clock::now();
   return stridefuzz::minimize(
-      hit.program, variants, pace,
+      hit.program, variants, tuning,
       [&](std::span<const Program> programs) {
         if (seconds_since(start) > seconds) return std::vector<bool>(programs.size());
         std::vector<bool> fails;
-        for (const Hit& each : failing(own, programs, hit.worst(), rivals)) fails.push_back(!each.divergences.empty());
+        for (const Hit& each : failing(own, programs, hit.worst(), controls))
+          fails.push_back(!each.divergences.empty());
         // A bug in one variant may spoil the results of the others in its graph, so the one to go on with runs alone.
         for (size_t i = 0; i < fails.size() && own.target->batches && programs.size() > 1; ++i) {
           if (!fails[i]) continue;
-          fails[i] = !failing(own, programs.subspan(i, 1), hit.worst(), rivals).front().divergences.empty();
+          fails[i] = !failing(own, programs.subspan(i, 1), hit.worst(), controls).front().divergences.empty();
           if (fails[i]) break;
         }
         return fails;
@@ -168,11 +171,11 @@ Reducer::Reduced Reducer::minimize(Hit hit, std::span<const Tier> tiers) {
   const Clock::time_point start = Clock::now();
   const Target& target = *settings_.target;
   if (target.style == Style::Whole && hit.worst().kind >= Kind::Strides) go_to_first_wrong_layout(hit);
-  const std::vector<Rival> rivals = rivals_of(hit);
+  const std::vector<Control> controls = controls_of(hit);
   const auto confirmed = [&](const Program& program) {
     std::optional<Hit> again = confirm(program, hit.worst().kind);
-    for (const Rival& rival : rivals) {
-      if (again) again->divergences = experiments_.beyond(*again, subject(), rival.observer);
+    for (const Control& control : controls) {
+      if (again) again->divergences = experiments_.beyond(*again, subject(), control.observer);
     }
     return again && !again->divergences.empty() && is_same(again->worst().kind, hit.worst().kind) ? again
                                                                                                   : std::nullopt;
@@ -181,16 +184,16 @@ Reducer::Reduced Reducer::minimize(Hit hit, std::span<const Tier> tiers) {
   // Tries are far cheaper on a lower layer, if that shows the same.
   if (const std::string_view layer = first_layer(hit); !layer.empty()) {
     const Hit there{hit.program, experiments_.run_one(below(layer), hit.program)};
-    std::vector<Rival> own_rivals = rivals;
-    std::erase_if(own_rivals, [](const Rival& rival) {
-      return rival.observer.target->compiles && rival.observer.side == Side::Subject;
+    std::vector<Control> own_controls = controls;
+    std::erase_if(own_controls, [](const Control& control) {
+      return control.observer.target->compiles && control.observer.side == Side::Subject;
     });
-    for (Rival& rival : own_rivals) {
-      if (rival.observer.side == Side::Baseline) rival.observer.target = below(layer).target;
+    for (Control& control : own_controls) {
+      if (control.observer.side == Side::Baseline) control.observer.target = below(layer).target;
     }
-    if (!there.divergences.empty()) smallest = confirmed(shrink(below(layer), there, own_rivals, tiers));
+    if (!there.divergences.empty()) smallest = confirmed(shrink(below(layer), there, own_controls, tiers));
   }
-  if (!smallest) smallest = confirmed(shrink(subject(), hit, rivals, tiers));
+  if (!smallest) smallest = confirmed(shrink(subject(), hit, controls, tiers));
   Reduced reduced{smallest.value_or(hit), target.name, seconds_since(start)};
   if (const std::string_view layer = first_layer(reduced.hit); !layer.empty()) reduced.layer = layer;
   return reduced;
@@ -229,8 +232,8 @@ std::optional<Hit> Reducer::suspect_behind(const Hit& hit) {
   // A crash is in the call that started last.
   if (lethal) std::ranges::reverse(programs);
   const size_t nested = programs.size();
-  offer_plainer_ops(hit.program, settings_.budget, 0, [&](Program twin) {
-    if (is_well_formed(twin)) programs.push_back(std::move(twin));
+  offer_plainer_ops(hit.program, settings_.budget, 0, [&](Program plainer) {
+    if (is_well_formed(plainer)) programs.push_back(std::move(plainer));
     return false;
   });
   for (size_t i = 0; i < programs.size(); ++i) {

@@ -16,7 +16,7 @@ enum class Baseline : uint8_t {
 
 struct TriageSettings {
   const Target* target = nullptr;
-  Pace pace;
+  Tuning tuning;
   Budget budget;
   Baseline baseline = Baseline::None;
   std::string release;
@@ -46,8 +46,8 @@ class Reducer {
     std::string layer;  // the first that diverges
     double seconds = 0;
   };
-  // No step leads to a divergence that the baseline, eager or a layer shows, unless that one shows the hit's too. So
-  // a new finding stays new.
+  // It never moves to a divergence that a control has too, unless that control has the hit's own. So a new finding
+  // stays new.
   Reduced minimize(Hit hit, std::span<const Tier> tiers = kTiers);
 
   // The first layer below the target that shows the same; empty if none does.
@@ -55,21 +55,21 @@ class Reducer {
 
   Signature sign(const Reduced& reduced);
 
-  // Another call that diverges and may be to blame: one that the last call's kernel makes, or a plainer twin.
+  // Another call that diverges and may be to blame: one that the last call's kernel makes, or a plainer variant.
   std::optional<Hit> suspect_behind(const Hit& hit);
 
  private:
-  // Someone whose divergences are not the ones sought.
-  struct Rival {
+  // The baseline, eager or a layer. Minimizing must not drift to a divergence that one of these has too.
+  struct Control {
     Observer observer;
     bool has_lookalike = false;  // of the hit's, so that only a second run tells the two apart
   };
 
   std::vector<Hit> failing(Observer own, std::span<const Program> programs, const Divergence& sought,
-                           std::span<const Rival> rivals);
-  Program shrink(Observer own, const Hit& hit, std::span<const Rival> rivals, std::span<const Tier> tiers);
+                           std::span<const Control> controls);
+  Program shrink(Observer own, const Hit& hit, std::span<const Control> controls, std::span<const Tier> tiers);
   void go_to_first_wrong_layout(Hit& hit);
-  std::vector<Rival> rivals_of(const Hit& hit);
+  std::vector<Control> controls_of(const Hit& hit);
 
   const TriageSettings& settings_;
   Experiments& experiments_;

@@ -70,7 +70,7 @@ Symptom symptom_without_ops(const Program& program, const Divergence& divergence
   const bool is_half_done = divergence.half_done || (outcome.status == Status::Refused && kind == Kind::Strides);
   if (is_half_done) symptom.reason = "a-refused-write";
   if (is_resized_out) symptom.reason = "a-resized-out";
-  // The layers that stand in for eager's kernels share their checks, and lack the same ones.
+  // Fake tensors, meta kernels and decompositions share their checks, and lack the same ones.
   const bool lacks_a_check = (kind == Kind::Accepts || kind == Kind::ErrorClass) && !target.contract.demands(kind);
   // If a call goes wrong only after other calls of its op, a cache is at fault, and all ops share that.
   const bool is_cached = target.style != Style::Whole && has_setting(program, setting::kAgain);
@@ -79,7 +79,7 @@ Symptom symptom_without_ops(const Program& program, const Divergence& divergence
   // Batching rules are written for at least one example.
   const bool has_no_example = setting_of(program, setting::kExamples) == "0";
   if (has_no_example) symptom.reason = "no-example";
-  // One piece of a compiler turns every write into a copy, and gives the written tensor back.
+  // Functionalization handles all writes alike, so a note about a written tensor is not blamed on the op.
   const bool is_after_a_write = target.style == Style::Whole && kind >= Kind::Aliasing && kind != Kind::Refuses &&
                                 kind != Kind::Accepts && !target.contract.demands(kind) &&
                                 std::ranges::any_of(program.calls, [](const Call& call) {
@@ -92,12 +92,12 @@ Symptom symptom_without_ops(const Program& program, const Divergence& divergence
   } else if (kind == Kind::Refuses && tells_a_cause(divergence.origin)) {
     symptom.place = std::string(kRaised) + std::regex_replace(divergence.origin, std::regex(R"(:?\s+)"), ":");
   }
-  // Why the call is invalid says nothing of what was raised for it.
+  // A wrong exception class does not depend on why the call is invalid.
   if (kind == Kind::ErrorClass) symptom.reason.clear();
   for (const std::string_view use : {setting::kBackward, setting::kAgain}) {
     if (has_setting(program, use)) symptom.reason += fmt::format("{}{}", symptom.reason.empty() ? "" : ",", use);
   }
-  // Each of these is another piece of code, which the program alone does not reach.
+  // A setting that the case needs points to code of its own, so it is part of the signature.
   for (const auto& [key, value] : program.usage) {
     using namespace setting;
     const bool by_key = key == kBetween || key == kExample || key == kSaved || key == kSizes;
@@ -145,7 +145,8 @@ Symptom symptom_of_case(const Program& program, const Divergence& divergence, co
   std::set<std::string> names;
   for (const Op* op : ops) names.insert(elaborateness(*op) >= least_needed ? stem_of(*op) : class_name(*op));
   if (target.only_moves_results) std::erase_if(names, is_class_name);
-  // Classes alone would fit nearly any program, and hide every other error of this kind.
+  // A signature of op classes alone would fit nearly any program and hide other bugs, so it gets the inputs' layouts
+  // too.
   if (target.style == Style::Whole && target.contract.demands(divergence.kind) &&
       std::ranges::all_of(names, is_class_name))
     names.merge(input_classes(program));

@@ -18,8 +18,8 @@ constexpr int kDeepestBlame = 6;
 
 }  // namespace
 
-// An accepted finding does so only while its case diverges. In a gate it must also be one that the baseline lacks, such
-// as a bug in the user's own code, and with --against none does.
+// Whether this entry may explain new hits. An accepted finding may only while its case still diverges. In a gate the
+// baseline must also lack it, as with a bug in the user's own code. With --against, none may.
 bool Triage::stands_for_hits(size_t position) {
   const Entry entry = findings_.entries()[position];
   const Finding& finding = findings_.all()[entry.finding];
@@ -32,7 +32,7 @@ bool Triage::stands_for_hits(size_t position) {
   const bool is_in_gate = finding.accepted && settings_.baseline != Baseline::None;
   if (is_in_gate && (entry.target != settings_.target || (finding.shipped && labels.seen != settings_.release)))
     return stands_for_hits_[position] = false;
-  // Such a case cannot be tried by running it once here.
+  // Such a case needs more than one plain run to show, so it is not replayed here.
   const bool is_trusted =
       (!labels.host.empty() && labels.host != settings_.host) || !labels.batch.empty() || !labels.rate.empty();
   const auto shown_by = [&](Side side) {
@@ -90,7 +90,7 @@ Triage::Outcome Triage::count(size_t finding, Diagnosis diagnosis) {
   return {Result::Filed, file_(diagnosis)};
 }
 
-// The campaign has not steered around this hit, so the hazards that it knows do not cover it.
+// The known hazards did not keep the campaign from this hit, so it is minimized to learn another.
 std::vector<Hazard> Triage::hazard_behind(const Hit& hit, size_t finding) {
   const Target& target = *settings_.target;
   const Divergence& worst = hit.worst();
@@ -110,10 +110,10 @@ bool Triage::is_too_long_to_tell(const Hit& hit, const Entry& entry) const {
   if (entry.witness && findings_.all()[entry.finding].witnesses[*entry.witness].saved.program == hit.program)
     return false;
   return target.style == Style::Whole && entry.symptom.place.empty() && target.contract.demands(hit.worst().kind) &&
-         count_op_calls(hit.program) > settings_.pace.shape.most_calls;
+         count_op_calls(hit.program) > settings_.tuning.shape.most_calls;
 }
 
-// All that can be told without minimizing in full. It may take out of the hit the divergences that are old.
+// Files the hit if it is old, as far as that shows without full minimizing. It may remove old divergences from the hit.
 std::optional<Triage::Outcome> Triage::recognize(Hit& hit, Effort effort) {
   if (baseline_shows(hit)) return file_baselines(hit, FindingStatus::Known);
   std::optional<size_t> fitting = entry_that_fits(hit);
@@ -132,7 +132,8 @@ std::optional<Triage::Outcome> Triage::recognize(Hit& hit, Effort effort) {
   const Entry entry = findings_.entries()[*fitting];
   const Finding& finding = findings_.all()[entry.finding];
   if (entry.witness && finding.witnesses[*entry.witness].saved.program == hit.program) return count(entry.finding);
-  // Where each call is seen by itself, the op that fits is the one to blame. Elsewhere another call may be.
+  // On a target that is observed after each call, the matching op is at fault. In a compiled function another call may
+  // be.
   const bool is_a_guess =
       settings_.target->style == Style::Whole && count_op_calls(hit.program) > 1 && entry.symptom.place.empty();
   if (is_a_guess && !settings_.keeps_ops &&
@@ -206,7 +207,7 @@ Triage::Outcome Triage::diagnose(const Hit& met, Effort effort, const BatchMates
 
 Triage::Outcome Triage::examine(Hit hit, Effort effort, const BatchMates& mates) {
   if (hit.program.calls.back().op->is_declaration()) return file_flaky(hit);
-  // Most divergences need no special way of calling the function, and only without one does a known finding fit.
+  // Tries the program without its settings first. Most divergences need none, and only then can a known finding fit.
   const auto is_special = [](const auto& each) {
     using namespace setting;
     return std::ranges::count(std::array{kAgain, kInputs, kBetween, kExample, kSaved, kSizes}, each.first) > 0;

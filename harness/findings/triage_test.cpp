@@ -37,7 +37,7 @@ class TriageTest : public testing::Test, private Testbed {
   void start(std::string_view name, Baseline baseline) {
     target_ = &target_named(name);
     findings_.emplace(*target_, Labels{.target = target_->name}, std::vector<std::string>{});
-    triage_.emplace(TriageSettings{target_, target_->pace, Budget::small(), baseline, "1.0", "python"},
+    triage_.emplace(TriageSettings{target_, target_->tuning, Budget::small(), baseline, "1.0", "python"},
                     static_cast<Testbed&>(*this), *findings_,
                     [this](const Diagnosis& diagnosis) { return findings_->file(diagnosis).position; });
   }

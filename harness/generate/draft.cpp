@@ -43,7 +43,7 @@ std::optional<int32_t> Draft::add(Call call) {
   }
   auto& made = call.op->returns == Returns::Storage ? storages_ : tensors_;
   for (int32_t i = 0; i < outcome.result_count; ++i) {
-    // That is how a result that is None shows.
+    // A result that is None shows as an empty tensor of bytes, which later calls must not use.
     const Tensor& result = *reference_.find({position, i});
     if (call.op->has_rule() || result.dtype != DType::UInt8 || result.sizes != Ints{0}) made.push_back({position, i});
   }

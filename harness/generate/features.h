@@ -59,7 +59,7 @@ enum class Feature : uint8_t {
   Absent,
   Fraction,
   Preserve,
-  // Only where the end of a program is observed: see features_in_context.
+  // Only for compiled functions: see features_in_context.
   Input,    // the operand is an input of the program
   Aliased,  // an earlier tensor lies in its storage too
   Partial,  // its elements, in order, are not just the cells of its storage

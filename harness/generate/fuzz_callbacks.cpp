@@ -67,7 +67,7 @@ std::optional<size_t> InputMutator::write_for_lead(std::span<uint8_t> out, unsig
   if (wrote_lead_) {
     second_ = std::move(unkept_.front());
     unkept_.pop_front();
-    // The pool of samples gives the others their turns.
+    // The sample pool schedules the leads that have ops without a rule.
     if (!has_unruled_op(second_)) turns_.insert(turns_.begin(), kTurnsOfALead, second_);
     turns_.resize(std::min(turns_.size(), kMostTurns));
     return write(second_, out);
@@ -95,7 +95,7 @@ size_t InputMutator::mutate(std::span<const uint8_t> input, std::span<uint8_t> o
   if (has_long_chains_ && seed % kChainOneIn == 0) return write(mutator_.generate_chain((++count_ << 32) | seed), out);
   if (reuses_left_-- <= 0 && !blind_) {
     const bool is_read = read_input(input, second_);
-    // In the place of a parent that needs samples, the last one serves again.
+    // If the new parent has an op without a rule, the previous parent is used again.
     if (!is_read || !has_unruled_op(second_)) {
       has_parent_ = is_read;
       std::swap(first_, second_);

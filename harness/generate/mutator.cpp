@@ -65,12 +65,13 @@ const Program& Mutator::finish() {
   return as_the_target_takes(program);
 }
 
-// The function would take any other input out of its flat storage, so the target would never see its layout.
+// This target can be handed only dense inputs. Any other would be rebuilt inside the function, where its layout tests
+// nothing.
 const Program& Mutator::as_the_target_takes(Program& program) {
   return shape_.dense_inputs ? lone_ = on_dense_inputs(program, shape_.in_any_order, random_) : program;
 }
 
-// Returns enough for every call to matter, and by chance more.
+// Chooses results to return, so that every call affects what is observed. Some further ones are returned at random.
 void Mutator::choose_returns(Program& program) {
   const Interpreter& reference = draft_.reference();
   std::vector<bool> used(program.calls.size());
@@ -118,7 +119,8 @@ const Program& Mutator::generate_chain(uint64_t seed) {
 
 const Program& Mutator::explore(uint64_t seed, const Program* parent, std::optional<Draw>& tried) {
   start(seed);
-  // Where each call is seen by itself, a chain adds only operands that alias each other or come from a kernel.
+  // Chains matter most to compilers. On a target that is observed after each call, they add only operands that alias
+  // each other or come from a kernel.
   const int64_t share_of_chains = shape_.dense_inputs                        ? 90
                                   : shape_.longest_chain > shape_.most_calls ? 65
                                   : shape_.chained                           ? 35
@@ -150,7 +152,8 @@ std::optional<Ref> Mutator::add(Call call) {
   return first_result(draft_.add(std::move(call)));
 }
 
-// Repeating a refusal teaches little and costs much, and edits upstream cause many.
+// Drops the call if it is now refused. Edits of earlier calls cause many such refusals, which cost time and find
+// little.
 std::optional<Ref> Mutator::add_if_valid(Call call) {
   const std::optional<Ref> added = add(std::move(call));
   if (!added || draft_.reference().outcome(added->call).status != Status::Refused) return added;
@@ -175,7 +178,7 @@ void Mutator::nudge(Call& call) {
 std::optional<Ref> Mutator::apply(Edit edit, Call call) {
   switch (edit) {
     case Edit::Drop:
-      // What used its result goes on with its operand.
+      // Later calls take its operand in place of its result.
       return call.op->returns == Returns::Tensor ? subject_of(call) : std::nullopt;
     case Edit::Redraw: return first_result(draft_.add_drawn(*call.op, subject_of(call)));
     case Edit::ChangeOp: return first_result(draft_.add_drawn(any_op(), subject_of(call)));
@@ -242,7 +245,7 @@ const Program& Mutator::generate_one(const Op& op, uint64_t seed) {
 }
 
 void Mutator::edit_all(const Program& parent) {
-  // A full program gives up its end, so that there is always room for something new.
+  // Drops the last calls of a full program, to leave room for new ones.
   int64_t room = shape_.most_calls - (shape_.most_calls / 8) - random_.pick(shape_.most_calls / 2);
   copy(parent, parent.calls.size(), [&](size_t, Call call) -> std::optional<Ref> {
     if (!call.op->is_declaration() && room-- <= 0) return std::nullopt;

@@ -45,7 +45,7 @@ struct WithSamples : testing::Test {
     const Program& program = mutator.explore(seed, nullptr, tried);
     if (tried) {
       const SampleTensor& x = tried->sample.tensors.at(0);
-      samples.learn(*tried, {Lesson::Result::Valid, {{{x.sizes.begin(), x.sizes.end()}, x.dtype}}});
+      samples.learn(*tried, {Feedback::Result::Valid, {{{x.sizes.begin(), x.sizes.end()}, x.dtype}}});
     }
     return program;
   }
@@ -57,7 +57,7 @@ struct WithSamples : testing::Test {
 };
 
 TEST_F(WithSamples, CallsWithAndWithoutARuleFollowEachOther) {
-  std::set<std::pair<bool, bool>> orders;  // whether the maker of an operand, and its user, have a rule
+  std::set<std::pair<bool, bool>> orders;  // whether the producer of an operand, and its user, have a rule
   Interpreter reference(kSampleBudget);
   for (uint64_t seed = 0; seed < 500; ++seed) {
     const Program& program = explore(seed);
@@ -66,8 +66,8 @@ TEST_F(WithSamples, CallsWithAndWithoutARuleFollowEachOther) {
     for (size_t i = 0; i < program.calls.size(); ++i) {
       ASSERT_NE(reference.outcome(i).status, Status::Skipped) << print_program(program);
       for_each_operand(program.calls[i], [&](Ref ref) {
-        const Op& maker = *program.calls[ref.call].op;
-        if (!maker.is_declaration()) orders.emplace(maker.has_rule(), program.calls[i].op->has_rule());
+        const Op& producer = *program.calls[ref.call].op;
+        if (!producer.is_declaration()) orders.emplace(producer.has_rule(), program.calls[i].op->has_rule());
       });
     }
   }

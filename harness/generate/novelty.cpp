@@ -49,18 +49,19 @@ void Novelty::add_own_traits(const Call& call, const Features& features, uint32_
     for_each_bit(features.bits[slot], [&](uint64_t feature) { add(Group::OpAndFeature, {op, slot, feature}); });
 }
 
-void Novelty::add_traits_after(const Op& maker, Change change, const Op& op, uint32_t reach, bool is_refused) {
+void Novelty::add_traits_after(const Op& producer, Change change, const Op& op, uint32_t reach, bool is_refused) {
   const auto own_class = static_cast<uint64_t>(class_of(op));
-  const auto makers_class = static_cast<uint64_t>(class_of(maker));
+  const auto producers_class = static_cast<uint64_t>(class_of(producer));
   for_each_bit(reach, [&](uint64_t reached) {
-    add(is_refused ? Group::ClassesAndRefusedReach : Group::ClassesAndReach, {own_class, makers_class, reached});
+    add(is_refused ? Group::ClassesAndRefusedReach : Group::ClassesAndReach, {own_class, producers_class, reached});
   });
   if (is_refused) return;
-  add(Group::StemAndMakersClass, {stems_[op.index], makers_class});
-  // A target without aliasing has to undo the view for such a write, with other code than makes the view.
-  const bool is_through_view = class_of(op) == OpClass::Write && class_of(maker) == OpClass::View;
+  add(Group::StemAndProducersClass, {stems_[op.index], producers_class});
+  // To write through a view, functionalization inverts it, which runs other code than making the view.
+  const bool is_through_view = class_of(op) == OpClass::Write && class_of(producer) == OpClass::View;
   for_each_bit(change, [&](uint64_t feature) {
-    add(is_through_view ? Group::WriteThroughView : Group::ClassAndMaker, {own_class, stems_[maker.index], feature});
+    add(is_through_view ? Group::WriteThroughView : Group::ClassAndProducer,
+        {own_class, stems_[producer.index], feature});
   });
 }
 
@@ -108,7 +109,7 @@ void Novelty::list_traits(const Program& program) {
     // No loop runs over the operands of a refused call, or over an empty one, so their layouts are still untried.
     if (is_refused) reach &= ~kReachOfOperands;
     if (features.has(Feature::Empty)) reach &= ~kReachOfOperands | bit(Reach::Empty);
-    // Beside another oddity, the stride of a size-1 dim decides nothing.
+    // The stride of a size-1 dim counts as a trait only in an otherwise plain layout.
     if (features.has(Feature::NonContiguous)) reach &= ~bit(Reach::FreeStrides);
     if (is_refused) {
       if (fused_) traits_.clear();
@@ -124,8 +125,8 @@ void Novelty::list_traits(const Program& program) {
     if (!is_refused && class_of(*call.op) == OpClass::Write) writes_.emplace_back(i, *subject);
     if (const Tensor* result = reference_.find({i, 0}))
       changes_[i] = change_between(features.bits[slot], numel, *result);
-    const Op& maker = *program.calls[subject->call].op;
-    if (!maker.is_declaration()) add_traits_after(maker, changes_[subject->call], *call.op, reach, is_refused);
+    const Op& producer = *program.calls[subject->call].op;
+    if (!producer.is_declaration()) add_traits_after(producer, changes_[subject->call], *call.op, reach, is_refused);
   }
   oddities_ = std::popcount(marks & ~kLayoutMarks);
 }

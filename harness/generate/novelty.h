@@ -27,17 +27,17 @@ class Novelty {
   void count_as_tried(const Program& program);
 
  private:
-  // "Stem" is an op with its twins, and "maker" the call that made its operand.
+  // "Stem" is an op with its variants, and "producer" the call that made its operand.
   enum class Group : uint8_t {
     Op,
     StemAndRefusal,
     StemAndReach,
     OpAndLength,
     OpAndFeature,
-    StemAndMakersClass,
+    StemAndProducersClass,
     ClassesAndReach,
     ClassesAndRefusedReach,
-    ClassAndMaker,
+    ClassAndProducer,
     WriteThroughView,
     UseAfterWrite,
     Count
@@ -51,7 +51,7 @@ class Novelty {
 
   void list_traits(const Program& program);
   void add_own_traits(const Call& call, const Features& features, uint32_t reach, std::optional<int64_t> length);
-  void add_traits_after(const Op& maker, Change change, const Op& op, uint32_t reach, bool is_refused);
+  void add_traits_after(const Op& producer, Change change, const Op& op, uint32_t reach, bool is_refused);
   void add_uses_after_writes(const Program& program, const Call& call);
   void add(Group group, std::initializer_list<uint64_t> parts);
 

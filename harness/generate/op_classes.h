@@ -7,7 +7,7 @@
 
 namespace stridefuzz {
 
-// Relayout is for the in-place twins of views, such as t_.
+// Relayout is for the in-place variants of views, such as t_.
 enum class OpClass : uint8_t { Other, View, Write, Copy, Relayout };
 
 OpClass class_of(const Op& op);
@@ -31,7 +31,7 @@ inline constexpr size_t kComputationCount = static_cast<size_t>(Computation::Oth
 // Told by the op's tags and by the names of its parameters.
 Computation computation_of(const Op& op);
 
-// What twins have in common: "unfold" for unfold_copy.out, "add" for add_.Tensor.
+// What variants have in common: "unfold" for unfold_copy.out, "add" for add_.Tensor.
 std::string stem_of(const Op& op);
 
 }  // namespace stridefuzz

@@ -85,7 +85,7 @@ void SamplePool::sort_ops() {
     const bool is_common =
         schema.has_tag("core") || schema.has_tag("reduction") || std::ranges::binary_search(recorded_.of_modules, op);
     const Computation own = is_common || pool_.size() < kFewOps ? computation_of(*op) : Computation::Other;
-    // The common ones among the rest would otherwise be lost among thousands.
+    // Common ops get extra weight, or they would be lost among thousands.
     OpPool& ops = sorts_.computing[static_cast<size_t>(own)];
     ops.insert(ops.end(), is_common && own == Computation::Other ? kWeightOfCommon : 1, op);
   }
@@ -171,7 +171,7 @@ Sample SamplePool::varied(Sample sample, const Entry& entry, bool at_least_once)
   return sample.most_elements() > most ? shrunk(std::move(sample), random_) : sample;
 }
 
-// Mostly it changes either the arguments or the layouts, since what else the lead got right is needed to go further.
+// Changes either the arguments or the layouts, seldom both, so that the call still reaches the lead's new code.
 Draw SamplePool::follow(Lead lead, Entry& entry) {
   enum Change : uint8_t { Arguments, Layouts, Both };
   const int64_t change = random_.weighted({50, 25, 25});
@@ -264,7 +264,7 @@ bool SamplePool::tends_to_run(const Op& op, Random& random) const {
 
 Draw SamplePool::next() {
   constexpr int64_t kFailuresPerStep = 200;
-  // Only some of the turns, so that every op still gets its first ones soon.
+  // Leads get only some of the turns, so that every op is still tried early.
   if (!closer_looks_.empty() && random_.percent(30)) {
     std::swap(closer_looks_.back(), closer_looks_[random_.pick(std::ssize(closer_looks_))]);
     const Op& op = *closer_looks_.back();
@@ -285,13 +285,13 @@ Draw SamplePool::next() {
   return next_of(*entry.op);
 }
 
-void SamplePool::learn(Draw draw, const Lesson& lesson) {
-  using Result = Lesson::Result;
+void SamplePool::learn(Draw draw, const Feedback& feedback) {
+  using Result = Feedback::Result;
   constexpr int64_t kCostOfADeath = 10;
   constexpr size_t kTurnsOfALead = 12;
   auto& [sample, layout_seed] = draw;
-  const Result result = lesson.result;
-  const std::vector<Shape>& outputs = lesson.outputs;
+  const Result result = feedback.result;
+  const std::vector<Shape>& outputs = feedback.outputs;
   Entry& entry = entry_of(*sample.call.op);
   if (result == Result::Fatal) entry.debt += kCostOfADeath * ++entry.deaths;
   if (result != Result::Valid) return void(++entry.failures);
@@ -304,10 +304,11 @@ void SamplePool::learn(Draw draw, const Lesson& lesson) {
   });
   // Layouts mean nothing for a call on single numbers, and most variations of it would be such calls too.
   const int64_t elements = sample.most_elements();
-  if (lesson.reached_new_code && elements <= 8 * kUsualElements && !entry.is_trusting) {
+  if (feedback.reached_new_code && elements <= 8 * kUsualElements && !entry.is_trusting) {
     // The oldest lead makes room, since its code was the easiest to reach.
     const bool is_full = entry.valid.size() == kMostWithLeads;
-    const Lead lead{is_full ? entry.leads.front().index : entry.valid.size(), lesson.layout_seed.value_or(layout_seed)};
+    const Lead lead{is_full ? entry.leads.front().index : entry.valid.size(),
+                    feedback.layout_seed.value_or(layout_seed)};
     if (is_full) entry.leads.erase(entry.leads.begin());
     entry.leads.push_back(lead);
     fresh_leads_.insert(fresh_leads_.end(), kTurnsOfALead, {entry.op, lead});

@@ -14,8 +14,8 @@ namespace stridefuzz {
 
 using OpPool = std::vector<const Op*>;
 
-// What a run has taught about a program's last call without a rule.
-struct Lesson {
+// What the generator learns from running a program's last call without a rule.
+struct Feedback {
   enum class Result : uint8_t { Valid, Invalid, Fatal };
 
   Result result = Result::Invalid;
@@ -79,7 +79,7 @@ class SamplePool {
   void look_closer_at(const Op& op);
 
   // A call that has reached new code is kept, and varied in further turns.
-  void learn(Draw draw, const Lesson& lesson);
+  void learn(Draw draw, const Feedback& feedback);
 
  private:
   // A valid sample that was the first to reach some code.

@@ -25,8 +25,12 @@ Group group_of(const Variant& variant) {
 
 class Minimizer {
  public:
-  Minimizer(Variant start, Variants& variants, const Pace& pace, const WhichFail& which_fail)
-      : best_(std::move(start)), variants_(variants), pace_(pace), which_fail_(which_fail), polish_left_(pace.polish) {}
+  Minimizer(Variant start, Variants& variants, const Tuning& tuning, const WhichFail& which_fail)
+      : best_(std::move(start)),
+        variants_(variants),
+        tuning_(tuning),
+        which_fail_(which_fail),
+        polish_left_(tuning.polish) {}
 
   Program run(std::span<const Tier> tiers) && {
     const auto gets_further = [&](Tier tier) {
@@ -63,7 +67,7 @@ class Minimizer {
         const int before = planned[group]++;
         // One small step from the best so far is worth a try, whatever has failed before.
         const bool is_first_step = before == 0 && tier != Tier::Random;
-        if (!is_first_step && (failures_[group] + before) / (is_large ? 8 : 1) >= pace_.tries) return false;
+        if (!is_first_step && (failures_[group] + before) / (is_large ? 8 : 1) >= tuning_.tries) return false;
       }
       chosen.push_back(std::move(variant));
       return chosen.size() == room;
@@ -80,8 +84,8 @@ class Minimizer {
   }
 
   bool take_first_failing(std::vector<Variant> chosen) {
-    for (size_t first = 0; first < chosen.size(); first += pace_.width) {
-      const std::span<Variant> some = std::span(chosen).subspan(first, std::min(pace_.width, chosen.size() - first));
+    for (size_t first = 0; first < chosen.size(); first += tuning_.width) {
+      const std::span<Variant> some = std::span(chosen).subspan(first, std::min(tuning_.width, chosen.size() - first));
       std::vector<Program> programs;
       for (const Variant& variant : some) programs.push_back(variant.program);
       const std::vector<bool> fails = which_fail_(programs);
@@ -101,7 +105,7 @@ class Minimizer {
 
   Variant best_;
   Variants& variants_;
-  const Pace& pace_;
+  const Tuning& tuning_;
   const WhichFail& which_fail_;
   int polish_left_;
   std::map<Group, int> failures_;  // tries that lost the divergence
@@ -110,10 +114,10 @@ class Minimizer {
 
 }  // namespace
 
-Program minimize(const Program& program, Variants& variants, const Pace& pace, const WhichFail& which_fail,
+Program minimize(const Program& program, Variants& variants, const Tuning& tuning, const WhichFail& which_fail,
                  std::span<const Tier> tiers) {
   std::optional<Variant> start = variants.measure(program);
-  return start ? Minimizer(std::move(*start), variants, pace, which_fail).run(tiers) : program;
+  return start ? Minimizer(std::move(*start), variants, tuning, which_fail).run(tiers) : program;
 }
 
 }  // namespace stridefuzz

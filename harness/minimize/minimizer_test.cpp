@@ -22,9 +22,9 @@ select(c, -1, -2)
 
 std::string minimized(bool (*fails)(const Tensor& operand, int64_t index)) {
   const Target& eager = target_named("eager");
-  const Pace pace = eager.linked_pace.value();
-  Variants variants(eager, Budget::small(), pace.neighbours, Variants::Keeps::LastOp);
-  return print_program(minimize(parse_case(kLong).program, variants, pace, [&](std::span<const Program> programs) {
+  const Tuning tuning = eager.linked_tuning.value();
+  Variants variants(eager, Budget::small(), tuning.neighbours, Variants::Keeps::LastOp);
+  return print_program(minimize(parse_case(kLong).program, variants, tuning, [&](std::span<const Program> programs) {
     Interpreter reference;
     reference.run(programs.front());
     const Call& last = programs.front().calls.back();

@@ -19,7 +19,7 @@ bool drop_calls(const Program& program, const Offer& offer);
 // Those that keep the calls and change their arguments, the boldest first.
 std::span<const Pass> argument_passes();
 
-// In their place, if the last call is the only one and its op has no rule.
+// Replaces the passes above for a program of one call without a rule.
 void offer_sample_variants(const Program& program, Budget budget, const Offer& offer);
 
 // A fresh input of the right sizes in place of an out that is resized.

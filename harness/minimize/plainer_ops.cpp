@@ -33,13 +33,13 @@ std::vector<Call> class_calls(const Call& call) {
   if (kind == OpClass::View) return {make("alias", {*subject})};
   if (kind == OpClass::Relayout) return {make("transpose_", {*subject, int64_t{0}, int64_t{0}})};
   if (kind == OpClass::Copy) return {make("clone", {*subject})};
-  // Adding a number leaves a tangent or a gradient as it is.
+  // Both are tried, since adding a number does not change a tangent or a gradient.
   return {make("add_.Scalar", {*subject, Scalar::of_int(1)}), make("mul_.Scalar", {*subject, Scalar::of_int(2)})};
 }
 
 // With the arguments of the same names; a tensor gives way to a 1.
 std::optional<Call> as_call_of(const Op& op, const Call& call) {
-  Call twin{&op, {}};
+  Call variant{&op, {}};
   for (const Param& param : op.params) {
     const auto same = std::find_if(call.op->params.begin(), call.op->params.end(),
                                    [&](const Param& p) { return p.name == param.name; });
@@ -47,9 +47,9 @@ std::optional<Call> as_call_of(const Op& op, const Call& call) {
     if (same != call.op->params.end()) arg = call.args[same - call.op->params.begin()];
     if (arg && !param.accepts(*arg) && type_of(param.role) == ArgType::Scalar) arg = Scalar::of_int(1);
     if (!arg || !param.accepts(*arg)) return std::nullopt;
-    twin.args.push_back(*arg);
+    variant.args.push_back(*arg);
   }
-  return twin;
+  return variant;
 }
 
 // Basic views that may turn `from` into `to`.
@@ -109,7 +109,7 @@ void offer_plainer_ops(const Program& program, Budget budget, size_t first_fixed
     };
     for (Call& plain : std::cmp_less(i, first_fixed) ? class_calls(call) : std::vector<Call>{})
       offer_with(std::move(plain));
-    // What goes wrong may be an operand, which any call would then show.
+    // The fault may lie in a further operand. A clone of that operand would then show it too.
     if (&call == &program.calls.back() && std::cmp_less(i, first_fixed)) {
       for_each_operand(call, [&](Ref ref) {
         if (ref != subject_of(call)) offer_with(make_call(op_named("clone"), {ref}));

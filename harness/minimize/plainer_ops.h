@@ -6,10 +6,10 @@
 
 namespace stridefuzz {
 
-// 0 for the op that stands for its whole class, up to 3 for the copying and `out` twins of other ops.
+// 0 for the op that stands for its whole class, up to 3 for the copying and `out` variants of other ops.
 int elaborateness(const Op& op);
 
-// Offers the program with one call changed: to a twin of its op, or to a basic view of the same cells. Calls before
+// Offers the program with one call changed: to a variant of its op, or to a basic view of the same cells. Calls before
 // `first_fixed` also become the op that stands for their class.
 void offer_plainer_ops(const Program& program, Budget budget, size_t first_fixed, const Offer& offer);
 

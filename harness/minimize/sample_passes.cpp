@@ -115,7 +115,8 @@ void offer_sample_variants(const Program& program, Budget budget, const Offer& o
   };
   for (const auto pass : {offer_plainer_tensors, offer_smaller_shapes, offer_plainer_arguments}) {
     if (sample && !has_enough) pass(*sample, as_program);
-    // Such an op would go on failing on arguments that no longer fit each other.
+    // This op does not check its arguments. With arguments that no longer fit each other it would still fail, but for
+    // another reason.
     if (!why_only_sampled(*program.calls.back().op).empty()) break;
   }
 }

@@ -69,7 +69,7 @@ std::vector<Program> with_simpler_settings(const Program& program, const Target&
   return simpler;
 }
 
-// A transform may fail on its way in or out, whatever the function does.
+// Offers each input with no call at all, since a transform may fail while it wraps or unwraps a tensor.
 void offer_inputs_alone(const Program& program, const Offer& offer) {
   for (int32_t i = 0; std::cmp_less(i, program.calls.size()); ++i) {
     if (program.calls[i].op != &input_op()) continue;
@@ -82,7 +82,8 @@ void offer_inputs_alone(const Program& program, const Offer& offer) {
   }
 }
 
-// Such an op would go on failing on arguments that no longer fit each other.
+// This op does not check its arguments. With arguments that no longer fit each other it would still fail, but for
+// another reason.
 bool trusts_its_arguments(const Call& call) { return !call.op->has_rule() && !why_only_sampled(*call.op).empty(); }
 
 FeatureBits marks_of_any_call(const Variant& variant) {

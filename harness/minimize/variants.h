@@ -35,7 +35,7 @@ inline constexpr Tier kTiers[] = {Tier::Calls, Tier::Arguments, Tier::Random};
 
 class Variants {
  public:
-  // With LastOp, the last call may become only a twin of its op. With AllOps, no call becomes one of another op.
+  // With LastOp, the last call may become only a variant of its op. With AllOps, no call becomes one of another op.
   enum class Keeps : uint8_t { Nothing, LastOp, AllOps };
 
   Variants(const Target& target, Budget budget, int neighbours, Keeps keeps)

@@ -14,36 +14,36 @@ namespace {
 
 constexpr int kPlenty = 1 << 30;
 // clang-format off
-constexpr Pace kNative{.shape = {}, .starting_inputs = kPlenty, .reviews = kPlenty, .minimizing_share = kPlenty,
+constexpr Tuning kNative{.shape = {}, .starting_inputs = kPlenty, .reviews = kPlenty, .minimizing_share = kPlenty,
                        .baseline_share = 64, .write_up_seconds = 1, .tries = kPlenty, .polish = kPlenty,
                        .neighbours = 1200};
-constexpr Pace kFast{.candidates = 4, .starting_inputs = 4000, .sweep_share = 50, .tries = 12, .polish = 200};
-constexpr Pace kQuick{.candidates = 24, .starting_inputs = 1000, .sweep_share = 800, .tries = 12, .polish = 60};
-constexpr Pace kSlow{.candidates = 400, .starting_inputs = 64, .sweep_share = 16000, .write_up_seconds = 1.5,
+constexpr Tuning kFast{.candidates = 4, .starting_inputs = 4000, .sweep_share = 50, .tries = 12, .polish = 200};
+constexpr Tuning kQuick{.candidates = 24, .starting_inputs = 1000, .sweep_share = 800, .tries = 12, .polish = 60};
+constexpr Tuning kSlow{.candidates = 400, .starting_inputs = 64, .sweep_share = 16000, .write_up_seconds = 1.5,
                      .tries = 2, .polish = 5};
 // A try at minimizing is a compile of its own, and costs as much as five programs of a batch.
-constexpr Pace kBatched{.candidates = 400, .starting_inputs = 64, .minimizing_share = 10, .sweep_share = 16000,
+constexpr Tuning kBatched{.candidates = 400, .starting_inputs = 64, .minimizing_share = 10, .sweep_share = 16000,
                         .write_up_seconds = 3, .tries = 2, .polish = 8, .width = 4};
-constexpr Pace kBuilt{.candidates = 400, .starting_inputs = 16, .sweep_share = 16000, .write_up_seconds = 3,
+constexpr Tuning kBuilt{.candidates = 400, .starting_inputs = 16, .sweep_share = 16000, .write_up_seconds = 3,
                       .tries = 2, .polish = 5, .width = 3};
 // clang-format on
 
-void set_pace(Target& target) {
+void set_tuning(Target& target) {
   constexpr int kLongestChain = 20;
   constexpr int kLongestChainOfARuntime = 5;
   const bool is_whole = target.style == Style::Whole;
-  target.pace = target.batches                    ? kBatched
-                : target.vectorizes               ? kBuilt
-                : target.compiles                 ? kSlow
-                : target.in_libtorch && !is_whole ? kFast
-                                                  : kQuick;
-  target.pace.batch = target.batches ? kLargestBatch : is_whole ? kSmallestBatch : kLargestBatch / 2;
-  if (is_whole) target.pace.shape.longest_chain = kLongestChain;
-  target.pace.shape.dense_inputs = target.rebuilt == Rebuilt::AllButDense || target.rebuilt == Rebuilt::AllButFormats;
-  target.pace.shape.in_any_order = target.rebuilt == Rebuilt::AllButDense;
+  target.tuning = target.batches                    ? kBatched
+                  : target.vectorizes               ? kBuilt
+                  : target.compiles                 ? kSlow
+                  : target.in_libtorch && !is_whole ? kFast
+                                                    : kQuick;
+  target.tuning.batch = target.batches ? kLargestBatch : is_whole ? kSmallestBatch : kLargestBatch / 2;
+  if (is_whole) target.tuning.shape.longest_chain = kLongestChain;
+  target.tuning.shape.dense_inputs = target.rebuilt == Rebuilt::AllButDense || target.rebuilt == Rebuilt::AllButFormats;
+  target.tuning.shape.in_any_order = target.rebuilt == Rebuilt::AllButDense;
   // Such a runtime has kernels for few ops and layouts, and one call that it lacks costs the whole chain.
-  if (target.pace.shape.dense_inputs && is_whole) target.pace.shape.longest_chain = kLongestChainOfARuntime;
-  if (target.in_libtorch && target.source.empty()) target.linked_pace = kNative;
+  if (target.tuning.shape.dense_inputs && is_whole) target.tuning.shape.longest_chain = kLongestChainOfARuntime;
+  if (target.in_libtorch && target.source.empty()) target.linked_tuning = kNative;
 }
 
 using Words = std::vector<std::string_view>;
@@ -177,7 +177,7 @@ Target declared_target(const nlohmann::json& described) try {
     if (declared.contains(key)) read_entry(target, key, declared.at(key));
   }
   if (!target.file.empty() && target.in_libtorch) reject("traits", "those of a target in Python", "in libtorch");
-  set_pace(target);
+  set_tuning(target);
   return target;
 } catch (const InputError& error) {
   throw InputError(fmt::format("{}: {}", described.at("place").get<std::string>(), error.what()));

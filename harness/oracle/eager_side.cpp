@@ -75,7 +75,7 @@ class FirstSkip final : public Monitor {
   void skipped(const Op& /*op*/, std::string_view reason) override {
     if (excuse.empty()) excuse = reason;
   }
-  // Each of the twin's calls has its own time.
+  // All of these calls run on eager, so none is the target's doing. Each restarts the timeout.
   void enters_twin(bool /*enters*/) override { outer_.enters_twin(true); }
   bool is_in_batch() const override { return outer_.is_in_batch(); }
 

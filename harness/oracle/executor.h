@@ -48,8 +48,8 @@ struct Verdict {
 
   std::vector<EagersResults> of_eager;
   std::string excuse;  // why a call without a rule was not compared
-  // Encoded. The call that diverges by itself, if its operands come from such a call and so have values that the
-  // reference cannot compute.
+  // The diverging call as an encoded program of its own. Set if its operands come from a call without a rule, whose
+  // values the reference cannot compute.
   std::string inlined;
 
   int64_t new_blocks = 0;  // of libtorch, or lines of Python, that it was the first to reach
@@ -57,8 +57,8 @@ struct Verdict {
 
   bool diverges() const { return !divergences.empty(); }
   bool is_unsafe() const { return std::ranges::any_of(divergences, &Divergence::is_unsafe); }
-  // A kernel that runs on invalid arguments may also overrun its own vectors, and the heap then fails at some later
-  // time. A target that only calls eager's ops from Python has those check what they are given.
+  // A kernel that accepts invalid arguments may corrupt the heap, which then fails later. That cannot happen on a
+  // target that only calls eager's ops from Python, since those check their arguments.
   bool spoils_its_process(const Target& target) const {
     const bool has_kernels = target.in_libtorch || target.compiles || target.is_named_by_user();
     return is_unsafe() || (has_kernels && target.contract.has_memory() &&

@@ -40,7 +40,7 @@ struct Incoming {
   bool is_reversed;
 };
 
-// The last is what a sum hands back.
+// The expanded one is what the backward pass of a sum gives.
 constexpr Incoming kIncomingGradients[] = {
     {"contiguous", 1, false}, {"transposed", 1, true}, {"gapped", 2, false}, {"expanded", 0, false}};
 
@@ -204,7 +204,8 @@ Verdict GradientExecutor::check(const Program& program, Monitor& monitor) {
     monitor.compared(call, reference_.outcome(position));
     verdict.compared_last_call = position + 1 == program.calls.size();
     for (const GradientProbe& probe : probes) {
-      // Later views hand a gradient back in other layouts. Trying one here blames this call for what follows from it.
+      // Also tries a gradient in reversed order, as a later view would give. The blame then falls on this call, not on
+      // that view.
       verdict.divergences = compare_gradient(forward_.session(), probe, /*reversed=*/false);
       if (!verdict.diverges() && reference_.find(probe.result)->dim() > 1)
         verdict.divergences = compare_gradient(forward_.session(), probe, /*reversed=*/true);

@@ -40,7 +40,7 @@ bool must_copy(const Call& call, const Tensor& self, const Tensor& result) {
 
 constexpr std::string_view kUndefinedWrite = "writes to a tensor that overlaps itself, which is undefined";
 
-// A stride of 0 is another matter: eager sees it, and either refuses the write or means to allow it.
+// A write to an expanded tensor is defined: eager detects it, and either refuses it or allows it on purpose.
 bool is_undefined_to_write(const Tensor& tensor) { return overlaps_itself(tensor) && !has_broadcast_dim(tensor); }
 
 // A scatter that is given strides writes through such a view of its result.

@@ -9,7 +9,7 @@ namespace stridefuzz {
 struct Staged {
   explicit Staged(Program given);
 
-  // With all that need it.
+  // Also leaves out the calls that use its results.
   void leave_out(size_t position, std::string_view excuse);
   size_t last_position() const { return positions.empty() ? 0 : positions.back(); }
 

@@ -133,7 +133,7 @@ const Target& as_whole(const Target& target, Turns turns) {
   Target& whole = made.try_emplace({&target, turns}, target).first->second;
   whole.style = Style::Whole;
   whole.takes = traceable_op;
-  whole.linked_pace.reset();
+  whole.linked_tuning.reset();
   whole.turns = turns;
   whole.batches = false;
   return whole;

@@ -21,14 +21,15 @@ enum class Style : uint8_t {
 // Which inputs the function has to take out of their flat storage itself, since the target cannot be handed them.
 enum class Rebuilt : uint8_t { None, Sharing, AllButDense, AllButFormats, AllButPlain };
 
-// What the further calls of a function are, beside those that a case asks for.
+// A turn is one call of a compiled or transformed function, on one set of inputs. This says what a target's further
+// turns vary, beside those that a case's settings ask for.
 enum class Turns : uint8_t { None, Shapes, Examples, Tangents };
 
 inline constexpr size_t kSmallestBatch = 8;
 inline constexpr size_t kLargestBatch = 96;
 
-// What a target can afford. It follows from what the target does, and is not declared.
-struct Pace {
+// How much generating and minimizing a target can afford. It follows from the target's traits.
+struct Tuning {
   ProgramShape shape{.most_calls = 4, .chained = true};
   int candidates = 1;             // mutations that are rated for each program that is run
   size_t batch = 1;               // programs that go to a sandbox together, until their time has been measured
@@ -79,8 +80,8 @@ struct Target {
   bool only_moves_results = false;  // eager makes the calls, so no op is to blame
   Turns turns = Turns::None;
   std::vector<Setting> settings;  // of a case, that it follows and that a campaign varies
-  Pace pace;
-  std::optional<Pace> linked_pace;  // in libtorch, if that differs
+  Tuning tuning;
+  std::optional<Tuning> linked_tuning;  // in libtorch, if that differs
 
   Severity severity(Kind kind) const { return contract.severity(kind); }
   bool has(std::string_view key) const { return std::ranges::count(settings, key, &Setting::key) > 0; }

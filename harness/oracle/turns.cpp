@@ -113,7 +113,7 @@ std::string_view why_not_pushed_forward(const Program& program, const Interprete
   const auto has_no_tangent = [](const Tensor& tensor, const Op& op) {
     return category(tensor.dtype) < Category::Floating && (tensor.dtype != DType::Bool || !op.is_declaration());
   };
-  // A condition is the same for values and tangents, and must be nothing else.
+  // A bool has no tangent, so it may serve only as a condition.
   bool uses_a_bool = std::ranges::any_of(program.returned, is_bool);
   for (const Call& call : program.calls) {
     if (call.op == &input_op() && type_of(call.args[InputArg::kDType]) == ArgType::DType)
@@ -130,7 +130,7 @@ std::string_view why_not_pushed_forward(const Program& program, const Interprete
                                                                  : "";
 }
 
-// Other values in the storages that `changes`, so that a mix-up of two turns shows.
+// Rotates the values in each storage that `changes` selects, so that a mix-up of two turns shows.
 template <typename Changes>
 Program with_rotated_cells(Program program, int64_t by, Budget budget, Changes changes) {
   Interpreter reference(budget);
@@ -215,7 +215,7 @@ std::string_view why_not_as_set(const Program& program, const Target& target, Bu
   if (!trains(program, target) && target.turns < Turns::Examples) return {};
   Interpreter reference(budget);
   reference.run(program);
-  // A call is skipped here only if eager has not told its operands, and then nothing can be said.
+  // The reference skips a call whose operands it does not know, and then nothing can be said of the program.
   for (size_t i = 0; i < program.calls.size(); ++i) {
     if (reference.outcome(i).status == Status::Skipped) return {};
   }

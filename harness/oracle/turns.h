@@ -1,4 +1,4 @@
-// The further programs that a case's settings ask for. All make the same calls, on other declarations.
+// The further turns that a target or a case's settings ask for. Each makes the same calls on other inputs.
 #pragma once
 
 #include "harness/oracle/runner.h"

@@ -106,7 +106,7 @@ std::string_view TwinCheck::find_right(LastTwin* last) {
   right_ = twin_ = is_known ? last->after : on_eager(plain_, twins_conditions());
   if (last != nullptr && !is_known) *last = {plain_, conditions_.threads, twin_};
   if (twin_.refusal && refuses_only_emptiness()) {
-    // If this answers, the op's refusal is a divergence.
+    // The twin was refused. If the user's reference or fake kernel takes the call, that refusal is a divergence.
     twins_role_ = CallRole::StandIn;
     if (const Snapshot other = on_eager(plain_, twins_conditions()); !other.refusal) right_ = twin_ = other;
   }
@@ -135,7 +135,8 @@ std::string_view TwinCheck::find_right(LastTwin* last) {
   return agrees || !excuse_.empty() ? excuse_ : "eager differs from its plain twin, which is eager's to answer for";
 }
 
-// Such a call is invalid, and is accepted only by chance.
+// Whether the twin's result depends on the memory behind its operands. Such a call is invalid, and works only by
+// chance.
 bool TwinCheck::reads_beyond_operands() {
   if (reads_beyond_ || is_checked_op(op_)) return reads_beyond_.value_or(false);
   const Snapshot again = on_eager(padded(plain_), twins_conditions());

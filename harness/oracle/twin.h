@@ -29,7 +29,7 @@ class TwinCheck {
   const Snapshot& right() const { return right_; }
   CallConditions conditions() const { return conditions_; }
 
-  // Then a death in the call is one that the twin escaped by chance.
+  // The operands are contiguous already. A crash in the call is then one that the twin escaped by chance.
   bool is_its_own_twin() const;
 
   // The reason for the excuse, in the words in which the twin was refused if it was.

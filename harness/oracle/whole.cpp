@@ -51,7 +51,7 @@ void count_as_compared(const Program& program, Budget budget, Monitor& monitor) 
   }
 }
 
-// Each floating input gets them, if it has its storage's dtype.
+// Gives plain values to each floating input that has its storage's dtype.
 Program with_plain_values(Program program, Budget budget) {
   const Snapshot declared = turn_of(program, budget).declared;
   const Snapshot plain = with_plain_values(declared);
@@ -100,7 +100,7 @@ std::vector<Program> plain_twins_of(const Program& program, const Target& target
 bool WholeExecutor::refuses_the_twin(const Program& program) {
   std::vector<Task> tasks;
   for (Program& twin : plain_twins_of(program, target_, budget_)) {
-    // It has the usual settings, but trains if the program does.
+    // The twin runs with default settings, except that it trains if the program does.
     twin.usage.clear();
     if (trains(program, target_)) twin.usage.emplace(setting::kBackward, "contiguous");
     if (has_setting(program, setting::kComposed))
@@ -287,7 +287,7 @@ std::vector<Verdict> WholeExecutor::check_programs(std::span<const Program> prog
           trains(kept, target_) ? judge_training(trial, own[0], monitor) : judge(trial, own, monitor);
       excuse.empty() ? count_as_compared(kept, budget_, monitor) : monitor.skip_rest(kept, 0, excuse);
       if (verdict.excuse.empty()) verdict.excuse = excuse;
-      // Of several programs in a graph, none can be told to have reached its lines.
+      // New lines of Python cannot be credited to one program of a shared graph.
       const auto shares_graph = [&](const std::vector<Snapshot>& other) {
         return &other != own.data() && other[0].graph == own[0][0].graph;
       };

@@ -38,7 +38,7 @@ Case load_one_case(const fs::path& path) {
 }
 
 std::vector<fs::path> cases_in(const fs::path& folder, bool recursive) {
-  // Notepad adds its own extension. Editors and archivers leave hidden twins, such as ._name.case.
+  // Notepad adds its own extension. Editors and archivers leave hidden copies, such as ._name.case.
   static const std::regex of_a_case(R"([^.][\s\S]*\.case(\.txt)?)", std::regex::icase);
   std::vector<fs::path> paths;
   if (!fs::is_directory(folder)) return paths;

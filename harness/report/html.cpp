@@ -68,7 +68,7 @@ PageData row_data(const Row& row) {
   return data;
 }
 
-// Each run starts from nothing, so several in a row give a saw.
+// Each run counts from zero, so several in a row draw a sawtooth.
 PageData chart_data(const Document& target, const char* key, const char* unit) {
   constexpr double kWidth = 240;
   constexpr double kHeight = 80;

@@ -122,7 +122,7 @@ void OutFolder::set_results_aside() {
   for (const std::string_view report : kReportNames) {
     if (is_own(report)) fs::remove(path_ / report);
   }
-  // A name that is free again is anybody's.
+  // Forgets deleted files, so that a user's new file of the same name is not taken for ours.
   if (std::erase_if(checksums_, [&](const auto& entry) { return !is_taken(path_ / entry.first); }) == 0) return;
   if (is_plain_file(path_ / kEarlierSummaryName))
     checksums_[kEarlierSummaryName] = {checksum_of(read_file(path_ / kEarlierSummaryName))};

@@ -19,7 +19,7 @@ std::string comment(std::string text) {
 }
 
 std::string body_of(Case reproduced, ScriptForm form, bool is_control) try {
-  // A saved case does not hold them, and must give the same script.
+  // A saved case has no adopted results, and must give the same script.
   for (Call& call : reproduced.program.calls) call.results.clear();
   const Labels& labels = reproduced.labels;
   ScriptRequest request{{target_named(labels.target.empty() ? "eager" : labels.target), labels.host == "libtorch",

@@ -91,7 +91,7 @@ void add_target(Document& targets, Document target) {
   if (sum == nullptr) return targets.push_back(std::move(target));
   std::set<std::string> chosen = coverage_of(*sum).chosen;
   chosen.merge(coverage_of(target).chosen);
-  // Two runs reach mostly the same ones.
+  // Two runs reach mostly the same blocks, so their counts are not added.
   const int64_t blocks = std::max(sum->value("blocks", int64_t{0}), target.value("blocks", int64_t{0}));
   add_counts(*sum, target);
   (*sum)["blocks"] = blocks;
@@ -158,7 +158,7 @@ RunFolder load_run_folder(const fs::path& path, bool may_be_earlier) {
 }
 
 std::vector<RunFolder> load_run_folders(std::span<const fs::path> paths, std::vector<std::string>& troubles) {
-  // The larger and the finished first, so that they are the ones to stay.
+  // Of two copies of a run, the larger or the finished one is kept.
   std::multimap<std::tuple<int64_t, bool, int64_t, std::string>, RunFolder> sorted;
   for (const fs::path& path : paths) {
     try {
@@ -211,7 +211,7 @@ Document unite(std::span<const RunFolder> runs) {
     united["peak_job_bytes"] =
         std::max(united["peak_job_bytes"].get<int64_t>(), summary.value("peak_job_bytes", int64_t{0}));
     if (runs.size() == 1 && summary.contains("since_baseline")) united["since_baseline"] = summary["since_baseline"];
-    // What an earlier merge lacked may have come since.
+    // A shard that an earlier merge missed may be here now, so missing shards are worked out afresh.
     for (const Document& trouble : summary.value("troubles", Document::array())) {
       if (!trouble.get<std::string>().starts_with("shard ")) united["troubles"].push_back(trouble);
     }

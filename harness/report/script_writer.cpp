@@ -222,7 +222,7 @@ class ResultScript : ScriptRun {
 
   void keep_checks_of_a_run() {
     require_for_script(is_full() || !is_whole() || !has_setting(program_, setting::kAgain));
-    // Of what only a rule knows, a run says nothing. Results may share a storage unless the finding is about that.
+    // Drops the checks of layout and aliasing that only a rule can decide, unless the finding is about them.
     std::erase_if(checks_, [&](const Check& check) {
       return !is_own(check) &&
              (check.kind >= Kind::Aliasing &&

@@ -140,7 +140,7 @@ std::optional<TargetSource> wrapper_on(const Target& target, const Task& task, S
     return {{fmt::format("torch.compile(f{}{})", task.marked ? "" : ", dynamic=True", whole)}};
   if (name == "aot-eager" || name.starts_with("compile:"))
     return {{fmt::format("torch.compile(f, backend=\"{}\"{}{})", target.argument, whole, fixed)}};
-  // Running the graph predicts no layouts, but tracing it refuses the same programs.
+  // The eager back end shows no predicted layouts, but its tracing refuses the same programs.
   if (name == "symbolic")
     return {{fmt::format("torch.compile(f, backend=\"eager\"{}{})", task.marked ? "" : ", dynamic=True", whole)}};
   if (name == "export" && !needs_recipe(target, task))
@@ -194,7 +194,7 @@ std::optional<TargetSource> decomposition_of(const Op& op, ScriptForm form) {
   const std::string imports = "from torch._decomp import decomposition_table\n";
   if (op.has_rule() || !schema_of(op).has_tag("composite"))
     return {{fmt::format("decomposition_table[{}]", python_op(op)), imports}};
-  // It is the ops that it is made of that have decompositions.
+  // The op has no decomposition itself, but the ops that it calls do.
   return {{"decomposed", imports + "from torch.utils._python_dispatch import TorchDispatchMode\n",
            fmt::format(R"(class Decomposing(TorchDispatchMode):
     def __torch_dispatch__(self, op, types, args=(), kwargs=None):

@@ -23,7 +23,8 @@ int64_t sum_of(const Document& items, const char* key) {
   return sum;
 }
 
-// A shard answers only for the ops that it chose, and a target for an op that it does not take only if no other does.
+// Reports the named ops that were not compared. A shard answers only for its own ops. An op that a target does not take
+// counts only if no other target takes it.
 void note_named_ops(const Document& counts, std::span<const std::string> names, std::span<const Target* const> targets,
                     std::vector<std::string>& troubles) {
   const Coverage coverage = coverage_of(counts);
@@ -45,7 +46,8 @@ void note_named_ops(const Document& counts, std::span<const std::string> names, 
   }
 }
 
-// Beside sound ops, one that always reaches outside its memory would otherwise pass for one with no valid call.
+// Reports a user's op that always reaches outside its memory. Among sound ops it would look like one with no valid
+// call.
 void note_unsafe_loaded_ops(const Document& counts, std::vector<std::string>& troubles) {
   for (const auto& [name, op_counts] : counts["ops"].items()) {
     if (op_counts.value("valid", int64_t{0}) > 0 || op_counts.value("why", "") != kTwinIsUnsafe) continue;
@@ -88,7 +90,7 @@ std::vector<std::string> undone_work(const Document& summary, std::span<const st
     note_unsafe_loaded_ops(counts, troubles);
   }
   if (troubles.empty() && summary["troubles"].empty() && sum_of(summary["targets"], "calls") == 0) {
-    // A merge drops what is said of one shard.
+    // It starts with "shard", so that a merge can drop it.
     troubles.push_back(summary.contains("shard")
                            ? fmt::format("shard {}/{} has no op, so no call was compared",
                                          summary["shard"]["index"].get<int>(), summary["shard"]["count"].get<int>())

@@ -73,7 +73,7 @@ class Comparison {
       check_tensors();
       check_hashes();
     }
-    // What all ops with an out share says less than what is wrong with this one.
+    // The strides of a resized `out` come from code that all ops share, so they are listed last.
     std::ranges::stable_partition(found_, [](const Divergence& each) { return !each.of_resized; });
     sort_worst_first(found_, contract_);
     return std::move(found_);
@@ -183,7 +183,7 @@ class Comparison {
     return agrees;
   }
 
-  // Its storage is expected as it was before the call, whatever has become of its layout.
+  // Whether it is an operand of a call without a rule. Its storage must then be unchanged, whatever its layout now is.
   bool is_operand_without_rule(const TensorState& wanted) const {
     return wanted.promised != Promised::Everything && !expected_.is_end_state &&
            std::cmp_greater_equal(tensor_, expected_.result_count);

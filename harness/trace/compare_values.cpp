@@ -71,7 +71,7 @@ class ValueComparison {
                                    : usual;
       };
       const Tolerance strict = users_or(tolerance_for(right));
-      // Tiny values may be mere noise, so it is left to plain values to tell whether they are wrong.
+      // Tiny values may be rounding noise. If a run on plain values follows, that run applies the strict tolerance.
       tolerances_.push_back(trial_.on_plain_values ? users_or(tolerance_of(right.dtype)) : strict);
       for (size_t i = 0; i < right.elements.size(); ++i) {
         const Element seen = trial_.seen[output].elements[i];
@@ -179,7 +179,8 @@ class ValueComparison {
                   [&](const Suspect& each) { return is_floating(each) && each.of_rounding.width() == 0; });
   }
 
-  // Far from the twin's own value, float64 shows no rounding. It may show that a kernel for the twin's dtype is wrong.
+  // Adds the float64 result to the envelope only where it is near the twin's. A larger gap is no rounding, and may be a
+  // wrong kernel.
   void vary_precision() {
     std::vector<Real> rounding;  // by output: half of its digits
     for (const Values& right : trial_.right)

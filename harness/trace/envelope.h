@@ -13,7 +13,7 @@ class Envelope {
 
   // The finite values that are added span a range. NaN and the infinities are kept apart.
   void add(Element value);
-  // It stands for itself alone.
+  // Allows just this value, without widening the range to it.
   void add_apart(Element value);
 
   bool has_finite_values() const { return has_finite_values_; }
@@ -26,7 +26,7 @@ class Envelope {
 
  private:
   DType dtype_;
-  // Until then the others are 0, since the processor is a hundred times slower with an infinite long double.
+  // The bounds start at 0 and not at infinity, since arithmetic on an infinite long double is a hundred times slower.
   bool has_finite_values_ = false;
   std::array<Real, 2> low_{};  // of the real and the imaginary part
   std::array<Real, 2> high_{};

@@ -17,7 +17,7 @@ bool is_written_by_schema(const TensorState& operand) { return operand.param != 
 
 void expect_result(const Op& op, const Snapshot& right, size_t index, const Contract& contract, TensorState& result) {
   const bool is_duplicate = schema_of(op).returns_written;
-  // A result that eager leaves out is one that nobody reads.
+  // Where eager returns None, another target may return anything, since no caller reads it.
   const bool is_unread = !contract.is_exact() && result.is_absent();
   result.promised = is_duplicate || is_unread ? Promised::Nothing
                     : contract.is_exact()     ? Promised::Sizes

@@ -23,8 +23,10 @@ struct Setup {
 
   bool in_python() const { return worker_fd >= 0; }
   std::string_view host() const { return in_python() ? "python" : "libtorch"; }
-  const Pace& pace(const Target& of) const { return !in_python() && of.linked_pace ? *of.linked_pace : of.pace; }
-  const Pace& pace() const { return pace(*target); }
+  const Tuning& tuning(const Target& of) const {
+    return !in_python() && of.linked_tuning ? *of.linked_tuning : of.tuning;
+  }
+  const Tuning& tuning() const { return tuning(*target); }
 
   // In libtorch, it loads the libraries into this process for good.
   std::unique_ptr<Executor> start(Budget budget) const;

@@ -47,7 +47,7 @@ Patience Sandboxes::patience_for(const Target& target, std::span<const Program> 
   constexpr double kSecondsToCompile = 120;
   work += subject_.device.empty() ? 0 : kSecondsToCompile;
   // The fuzzer's own process runs a program in microseconds. Python may stop to import, or to collect its garbage.
-  const bool is_linked = subject_.pace(target).is_linked();
+  const bool is_linked = subject_.tuning(target).is_linked();
   const double timeouts = brief ? (is_linked ? 0.005 : 0.5) : (is_linked ? 1 : 5);
   return {(timeout_seconds_ * timeouts) + work + (1e-6 * static_cast<double>(bytes)),
           (brief ? int64_t{32} << 20 : Patience{}.bytes) + (16 * bytes),

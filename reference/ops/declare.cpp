@@ -50,10 +50,10 @@ Declared& Declared::returns(Returns returns) {
 }
 
 Op& Declared::derive(std::string name, Family family) {
-  Op& twin = table_.ops.emplace_back(op_);
-  twin.name = std::move(name);
-  twin.family = family;
-  return twin;
+  Op& variant = table_.ops.emplace_back(op_);
+  variant.name = std::move(name);
+  variant.family = family;
+  return variant;
 }
 
 Declared& Declared::also(std::string name) {
@@ -62,9 +62,9 @@ Declared& Declared::also(std::string name) {
 }
 
 Declared& Declared::in_place(std::string name) {
-  Op& twin = derive(std::move(name), Family::InPlaceLayout);
-  twin.params[0].written = true;
-  twin.rule = [view = op_.rule](Invocation& call) {
+  Op& variant = derive(std::move(name), Family::InPlaceLayout);
+  variant.params[0].written = true;
+  variant.rule = [view = op_.rule](Invocation& call) {
     view(call);
     call.tensors[0]->set_layout(call.results[0]);
     call.results[0] = *call.tensors[0];
@@ -73,24 +73,24 @@ Declared& Declared::in_place(std::string name) {
 }
 
 Declared& Declared::copied(std::string name, std::string out_name) {
-  Op& twin = derive(std::move(name), Family::ViewCopy);
-  twin.resolves_bits = true;
-  twin.rule = [view = op_.rule](Invocation& call) {
+  Op& variant = derive(std::move(name), Family::ViewCopy);
+  variant.resolves_bits = true;
+  variant.rule = [view = op_.rule](Invocation& call) {
     view(call);
     for (Tensor& result : call.results) {
       call.memory.note_overflow_in(result);
       result = clone(call.memory, result, MemoryFormat::Contiguous);
     }
   };
-  if (!out_name.empty()) Declared(table_, twin).copied_out(std::move(out_name));
+  if (!out_name.empty()) Declared(table_, variant).copied_out(std::move(out_name));
   return *this;
 }
 
 Declared& Declared::copied_out(std::string name) {
-  Op& twin = derive(std::move(name), op_.family);
-  twin.params.push_back(out());
-  twin.functional = op_.name;
-  twin.rule = [functional = op_.rule, position = op_.params.size()](Invocation& call) {
+  Op& variant = derive(std::move(name), op_.family);
+  variant.params.push_back(out());
+  variant.functional = op_.name;
+  variant.rule = [functional = op_.rule, position = op_.params.size()](Invocation& call) {
     Invocation without_out = call;
     Tensor& dest = *std::exchange(without_out.tensors[position], nullptr);
     functional(without_out);

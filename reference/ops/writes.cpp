@@ -6,7 +6,7 @@
 
 namespace stridefuzz::ops {
 
-// Copying a tensor onto its exact twin does nothing, so it passes no overlap check either.
+// Copying a tensor onto an identical view does nothing, so it passes no overlap check either.
 Tensor copy_(Memory& memory, const Tensor& self, const Tensor& source) {
   if (self.storage == source.storage && self.layout() == source.layout() && self.dtype == source.dtype &&
       self.conj == source.conj && self.neg == source.neg) {
