@@ -54,6 +54,14 @@ class WrongKernelsTest(unittest.TestCase):
             with self.assertRaises(AssertionError):
                 exec(reproducer_in(caught.exception), {"torch": torch, "module": kernel, "offsets_in_int32": kernel})
 
+    def test_a_kernel_that_copies_its_whole_storage_is_skipped_on_far_rows(self):
+        def doubled(x):
+            x.untyped_storage().clone()
+            return 2 * x
+
+        (target,) = check(doubled, (X,), targets="eager")["targets"]
+        self.assertIn("over the memory budget", target["skips"])
+
     def test_raising_on_an_empty_tensor_fails_only_if_a_fake_kernel_takes_it(self):
         def rows_of(x: torch.Tensor) -> torch.Tensor:
             return x.reshape(-1, x.shape[-1]).clone(memory_format=torch.contiguous_format).view(x.shape)

@@ -2,9 +2,12 @@
 
 from __future__ import annotations
 
+import contextlib
 import random
+import resource
 import sys
-from typing import Any, Callable
+from pathlib import Path
+from typing import Any, Callable, Iterator
 
 import torch
 from torch.overrides import TorchFunctionMode
@@ -94,11 +97,25 @@ def call_stand_in(op: Any, args: Any, kwargs: Any) -> Any:
     return tree_map_only(torch.Tensor, lambda t: torch.zeros(t.shape, dtype=t.dtype, device=t.device), predicted)
 
 
+@contextlib.contextmanager
+def allocating_less_than(count: int) -> Iterator[None]:
+    soft, hard = resource.getrlimit(resource.RLIMIT_DATA)
+    in_use = int(Path("/proc/self/status").read_text().partition("VmData:")[2].split()[0]) * 1024
+    limit = in_use + count if soft == resource.RLIM_INFINITY else min(in_use + count, soft)
+    resource.setrlimit(resource.RLIMIT_DATA, (limit, hard))
+    try:
+        yield
+    finally:
+        resource.setrlimit(resource.RLIMIT_DATA, (soft, hard))
+
+
 def call_with_far_rows(op: Any, args: Any, kwargs: Any) -> Any:
     """The harness sees the operands as it has declared them."""
     far = {id(near): (near, far_apart(near)) for near in tensors_among((args, kwargs))}
     args, kwargs = tree_map_only(torch.Tensor, lambda near: far[id(near)][1], (args, kwargs))
-    results = op(*args, **kwargs)
+    # An op may rightly copy a whole storage, as scatters do. That is then refused, and skipped as over the budget.
+    with allocating_less_than(2**31 - 2**24):
+        results = op(*args, **kwargs)
     for near, moved in far.values():
         if not have_equal_bits(near, moved):
             near.copy_(moved)
