@@ -28,9 +28,10 @@ def recording_recipe(text: str) -> Json:
 
 
 def recording_answer(stepper: Stepper, request: Json) -> Json:
-    if "at" in request or "first" in request:
+    reply = answer(stepper, request)
+    if "at" in reply or "first" in request:
         append((request, bytes(stepper.wire.received)))
-    return answer(stepper, request)
+    return reply
 
 
 def main() -> None:

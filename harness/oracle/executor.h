@@ -90,6 +90,8 @@ struct SeenTensor {
 // Follows an executor through the calls that are no declarations.
 class Monitor {
  public:
+  static constexpr size_t kAnyCall = SIZE_MAX;
+
   virtual ~Monitor() = default;
   virtual void before(const Call& /*call*/, const Interpreter& /*reference*/) {}
   // A death from now on is that call's.

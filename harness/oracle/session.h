@@ -55,6 +55,16 @@ class Session {
   // With the session's own names for the tensor and its storage. The bytes last until the next call.
   virtual void observe(Ref ref, TensorState& tensor) = 0;
 
+  // False if a question costs this session no round trip. Otherwise the next program is only written down, with `plan`
+  // in the place of `run`, and runs with the other plans, ahead of its check.
+  virtual bool begin_plan() { return false; }
+  virtual void plan(const Call& /*call*/, bool /*is_invalid*/) {}
+  virtual void run_plans(Monitor& /*monitor*/) {}
+  // The next program is that of this plan, and gets its answers from the plan's trace.
+  virtual void replay(size_t /*plan*/) {}
+  // Whether the call that was just skipped has run with its plan.
+  virtual bool has_run_ahead() { return false; }
+
   // Whether floating inputs declared from now on are leaves that require a gradient.
   virtual void track_gradients(bool tracks) = 0;
   // The gradient of `leaf` for this gradient of `result`, or nothing if it is refused. Both are in row-major order,

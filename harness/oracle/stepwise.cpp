@@ -86,13 +86,18 @@ void StepwiseExecutor::compare_snapshots(Verdict& verdict) {
   }
 }
 
-void StepwiseExecutor::compare_all_tensors(Verdict& verdict) {
-  Monitor nobody;
-  begin_snapshots();
+Refs StepwiseExecutor::all_tensors() const {
   Refs all;
   for (int32_t call = 0; call <= position(); ++call) {
     for (int32_t i = 0; i < reference_.outcome(call).result_count; ++i) all.push_back({call, i});
   }
+  return all;
+}
+
+void StepwiseExecutor::compare_all_tensors(Verdict& verdict) {
+  Monitor nobody;
+  begin_snapshots();
+  const Refs all = all_tensors();
   session_->will_observe(all);
   for (const Ref ref : all) {
     expect(ref, site_of(ref.call, ref.result), "a tensor that the call was not given");
@@ -102,6 +107,10 @@ void StepwiseExecutor::compare_all_tensors(Verdict& verdict) {
 }
 
 void StepwiseExecutor::declare(const Call& call) {
+  // A storage's values follow from its number, which must be the plan's even after a skipped call.
+  const size_t at = reference_.step_count();
+  while (at < planned_storages_.size() && std::cmp_less(reference_.memory().storage_count(), planned_storages_[at]))
+    reference_.memory().allocate(0);
   const Outcome& outcome = reference_.step(call);
   const Ref ref{position(), 0};
   if (outcome.status != Status::Done || outcome.overflowed) {
@@ -204,7 +213,8 @@ StepwiseExecutor::Next StepwiseExecutor::step(const Call& call, Monitor& monitor
   if (!excuse.empty()) {
     monitor.skipped(*call.op, excuse);
     reference_.drop_results();
-    return call.op->written_param() && (runs || outcome.status == Status::Done) ? Next::Stop : Next::Continue;
+    const bool has_run = runs || outcome.status == Status::Done || session_->has_run_ahead();
+    return call.op->written_param() && has_run ? Next::Stop : Next::Continue;
   }
   monitor.compared(call, outcome);
   begin_snapshots();
@@ -259,6 +269,60 @@ Verdict StepwiseExecutor::run(const Program& program, Monitor& monitor, bool com
   Recheck recheck(monitor);
   Verdict placed = run(program, recheck, true);
   return placed.diverges() ? placed : verdict;
+}
+
+// Asks all that `run` may ask, as long as the target refuses the same writes as the reference. Gives how many storages
+// there are before each call, or nothing if the reference has skipped one that `run` might have room for.
+Ints StepwiseExecutor::plan(const Program& program) {
+  Monitor nobody;
+  Ints storages;
+  session_->follow_settings(program);
+  reusable_count_ = 0;
+  rewind_to_shared_start(program);
+  for (const Call& call : program.calls) {
+    storages.push_back(static_cast<int64_t>(reference_.memory().storage_count()));
+    if (call.op->is_declaration()) {
+      declare(call);
+      continue;
+    }
+    if (!unnamed_.empty()) session_->will_observe(std::exchange(unnamed_, {}));
+    const Outcome& outcome = reference_.step(call);
+    const bool runs = excuse_for(call, outcome, nobody).empty();
+    runs ? session_->plan(call, outcome.status == Status::Refused) : session_->skip();
+    if (runs && !outcome.overflowed) continue;
+    reference_.drop_results();
+    if (call.op->written_param() && outcome.status == Status::Done) break;
+  }
+  if (count_op_calls(program) > 1 || !unnamed_.empty()) session_->will_observe(all_tensors());
+  unnamed_.clear();
+  for (int32_t call = 0; call <= position(); ++call) {
+    if (reference_.outcome(call).status == Status::Skipped) return {};
+  }
+  return storages;
+}
+
+std::vector<Verdict> StepwiseExecutor::check_all(std::span<const Program> programs, Monitor& monitor) {
+  // A twin's calls depend on earlier answers. On eager, a call after a divergence may corrupt memory.
+  if (programs.size() == 1 || contract_.is_exact() || std::ranges::any_of(programs, has_unruled_op))
+    return Executor::check_all(programs, monitor);
+  std::vector<Ints> storages;
+  for (const Program& program : programs) {
+    if (!session_->begin_plan()) return Executor::check_all(programs, monitor);
+    storages.push_back(plan(program));
+  }
+  monitor.reaches(Monitor::kAnyCall);
+  session_->run_plans(monitor);
+  std::vector<Verdict> verdicts;
+  for (size_t i = 0; i < programs.size(); ++i) {
+    monitor.begins_program(i);
+    planned_storages_ = storages[i];
+    if (!planned_storages_.empty()) session_->replay(i);
+    verdicts.push_back(check(programs[i], monitor));
+    verdicts.back().new_blocks = take_new_blocks();
+    reusable_count_ = 0;
+  }
+  planned_storages_.clear();
+  return verdicts;
 }
 
 Verdict StepwiseExecutor::check_relaid(const Program& program, Monitor& monitor) {

@@ -15,6 +15,7 @@ class StepwiseExecutor final : public Executor {
   // It goes on after a note, and stops at an error.
   Verdict check(const Program& program, Monitor& monitor) override { return run(program, monitor, false); }
   Verdict check_relaid(const Program& program, Monitor& monitor) override;
+  std::vector<Verdict> check_all(std::span<const Program> programs, Monitor& monitor) override;
   void trace(const Program& program, const std::function<void(const Program&)>& report) override;
 
   void hold_to(const Contract& contract) { contract_ = contract; }
@@ -28,6 +29,7 @@ class StepwiseExecutor final : public Executor {
   enum class Next : uint8_t { Continue, Stop };
 
   Verdict run(const Program& program, Monitor& monitor, bool compare_everything);
+  Ints plan(const Program& program);
   size_t rewind_to_shared_start(const Program& program);
   void declare(const Call& call);
   void name_declarations(Monitor& monitor);
@@ -43,6 +45,7 @@ class StepwiseExecutor final : public Executor {
   TensorState& observe(Ref ref, Site site, Monitor& monitor);
   TensorState& expect(Ref ref, Site site, std::string_view label);
   void compare_snapshots(Verdict& verdict);
+  Refs all_tensors() const;
   void compare_all_tensors(Verdict& verdict);
   int32_t position() const { return static_cast<int32_t>(reference_.step_count() - 1); }
 
@@ -58,6 +61,7 @@ class StepwiseExecutor final : public Executor {
   // The declarations at the start of the last program, if nothing has changed them. A sweep repeats them often.
   std::vector<Call> reusable_;
   size_t reusable_count_ = 0;
+  Ints planned_storages_;  // by call, while a plan is replayed
   LastTwin last_twin_;
   bool is_relaid_ = false;  // the running program is the last one with other layouts
 };

@@ -289,8 +289,8 @@ std::vector<Verdict> Sandbox::check_all(std::span<const Program> programs, Patie
     verdicts = check_apart(programs, running, patience);
   } else {
     check_part(programs.first(blamed), patience, verdicts);
-    // A hang has had the whole patience to itself already.
-    const bool is_told = in_twin || death.kind == Kind::Hang;
+    // A hang has had the whole patience to itself already, and runs again only if its call is not known.
+    const bool is_told = in_twin || (death.kind == Kind::Hang && death.position != Monitor::kAnyCall);
     if (is_told) verdicts.push_back(after_death(programs[blamed], death, in_twin));
     if (!is_told) check_part(programs.subspan(blamed, 1), patience, verdicts);
     const Divergences found = verdicts.back().divergences;

@@ -64,20 +64,19 @@ Raised raised_from(const Json& refusal) {
 }
 
 TensorState tensor_from(const Json& described, size_t index, const Message& message) {
+  enum : uint8_t { kSizes, kStrides, kOffset, kDType, kConj, kNeg, kIdentity, kStorage, kNBytes, kBytes };
   const Json& json = described.at("tensors").at(index);
-  const std::string key = json.at("storage");
-  const Json& storage = described.at("storages").at(key);
-  const std::optional<DType> dtype = dtype_named(json.at("dtype").get<std::string>());
+  const std::optional<DType> dtype = dtype_named(json.at(kDType).get_ref<const std::string&>());
   TensorState tensor{{},
                      dtype.value_or(DType::UInt8),
-                     json.at("conj"),
-                     json.at("neg"),
-                     json.at("identity"),
-                     {std::stoll(key), storage.at("nbytes"), message.bytes_at(storage.at("bytes"))}};
-  for (size_t d = 0; d < json.at("sizes").size(); ++d) tensor.append_dim(json["sizes"][d], json.at("strides").at(d));
-  tensor.storage_offset = json.at("offset");
+                     json.at(kConj),
+                     json.at(kNeg),
+                     json.at(kIdentity),
+                     {json.at(kStorage), json.at(kNBytes), message.bytes_at(json.at(kBytes))}};
+  for (size_t d = 0; d < json[kSizes].size(); ++d) tensor.append_dim(json[kSizes][d], json[kStrides].at(d));
+  tensor.storage_offset = json[kOffset];
   tensor.has_unknown_dtype = !dtype;
-  tensor.storage.has_stray_write = described.value("has_stray_write", false);
+  tensor.storage.has_stray_write = described.at("has_stray_write");
   return tensor;
 }
 

@@ -106,7 +106,10 @@ def start(request: Json) -> Json:
 def answer(request: Json, recipe: Json, wire: Wire, steppers: dict[int, Stepper]) -> Json:
     if "jobs" in request:
         return run_jobs(recipe, request, wire)
-    return {"has": has_op(request["has"])} if "has" in request else steppers[request["session"]].answer(request)
+    if "has" in request:
+        return {"has": has_op(request["has"])}
+    stepper = steppers[request["session"]]
+    return stepper.follow(request["plans"]) if "plans" in request else stepper.answer(request)
 
 
 def serve(wire: Wire) -> None:

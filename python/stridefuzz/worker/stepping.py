@@ -1,4 +1,4 @@
-"""Runs a program one call at a time."""
+"""Runs a program one call at a time, and describes the tensors of each."""
 
 from __future__ import annotations
 
@@ -10,8 +10,9 @@ from stridefuzz.recipes.results import tensors_in
 from stridefuzz.wire import Json, Wire
 from stridefuzz.worker.device import device
 from stridefuzz.worker.guard_pages import guard_pages
+from stridefuzz.worker.lines import take_lines
 from stridefuzz.worker.refusals import describe_error, reason_within_aten
-from stridefuzz.worker.tensors import bytes_of, describe, fill_fresh_memory, storage_of, tensor_over
+from stridefuzz.worker.tensors import bytes_of, describe, fill_fresh_memory, name_of, storage_of, tensor_over
 from stridefuzz.worker.users_ops import call_users_op
 
 MEMORY_FORMATS = [torch.contiguous_format, torch.preserve_format, torch.channels_last, torch.channels_last_3d]
@@ -30,11 +31,13 @@ class Stepper:
         self.adopt = recipe.get("adopt", lambda tensor: tensor)
 
     def declare(self, request: Json) -> torch.Tensor:
+        layout = request["layout"]
         if "bytes" in request:
             storage = self.place(storage_of(self.wire.bytes_at(request["bytes"]), request["resizable"]))
         else:
-            storage = self.steps[request["over"][0]][request["over"][1]].untyped_storage()
-        made: torch.Tensor = self.adopt(tensor_over(storage, request["layout"]))
+            over = self.steps[request["over"][0]][request["over"][1]]
+            storage, layout = over.untyped_storage(), {"dtype": name_of(over.dtype), **layout}
+        made: torch.Tensor = self.adopt(tensor_over(storage, layout))
         is_leaf = request.get("is_leaf") and (made.is_floating_point() or made.is_complex())
         return made.requires_grad_() if is_leaf else made
 
@@ -113,7 +116,12 @@ class Stepper:
         wide = torch.empty(found.shape, dtype=torch.complex128 if found.is_complex() else torch.float64).copy_(found)
         return {"gradient": self.wire.attach(bytes_of(wide.untyped_storage()))}
 
+    def has(self, call: int, result: int) -> bool:
+        """A plan counts on results that the target may have refused to give."""
+        return call < len(self.steps) and result < len(self.steps[call])
+
     def answer(self, request: Json) -> Json:
+        """Empty for a call that lacks an operand."""
         if "upstream" in request:
             return self.gradient(request)
         # PyTorch's own ops get the memory that they get in the baseline.
@@ -121,11 +129,33 @@ class Stepper:
             guard_pages.turn(request["of_the_load"] and not device.name)
             device.has_margins = request["of_the_load"]
         for declaration in request.get("first", ()):
-            if refusal := self.run(declaration).get("refusal"):
+            is_possible = "over" not in declaration or self.has(*declaration["over"])
+            if is_possible and (refusal := self.run(declaration).get("refusal")):
                 return {"broken": f"it cannot make an input: {refusal['message']}"}
-        reply = self.run(request) if "at" in request else {}
-        tensors = [self.steps[call][result] for call, result in request["watch"]]
-        if "at" in request:
-            tensors += self.steps[-1]
+        watched = [ref for ref in request["watch"] if self.has(*ref)]
+        if "before" in request:
+            reply = {"before": request["before"]}
+        elif watched != request["watch"]:
+            return {}
+        else:
+            reply = {"at": request["at"], **self.run(request)}
+            watched += [[request["at"], result] for result in range(len(self.steps[-1]))]
+        tensors = [self.steps[call][result] for call, result in watched]
         self.held[-1] += [tensor.untyped_storage() for tensor in tensors]
-        return {**reply, **describe(tensors, self.wire)}
+        return {**reply, "watch": watched, **describe(tensors, self.wire)}
+
+    def follow(self, plans: list[list[Json]]) -> Json:
+        """A plan is the requests of one program, and its trace is their answers."""
+        traces: list[list[Json]] = []
+        lines = []
+        for plan in plans:
+            self.wire.interject({"begins": len(traces)})  # a death from now on is this program's
+            traces.append([])
+            for request in plan:
+                if "broken" in (reply := self.answer(request)):
+                    return reply
+                traces[-1].append(reply)
+                if reply and "must_refuse" in request and request["must_refuse"] != ("refusal" in reply):
+                    break
+            lines.append(take_lines())
+        return {"traces": traces, "lines_by_plan": lines}

@@ -31,6 +31,10 @@ def storage_of(data: memoryview, resizable: bool) -> torch.UntypedStorage:
     return (cells if resizable else torch.from_dlpack(cells)).untyped_storage()  # type: ignore[attr-defined]
 
 
+def name_of(dtype: torch.dtype) -> str:
+    return str(dtype)[len("torch.") :]
+
+
 def tensor_over(storage: torch.UntypedStorage, spec: Json) -> torch.Tensor:
     tensor = torch.empty(0, dtype=getattr(torch, spec["dtype"]), device=storage.device)
     tensor.set_(storage, spec["offset"], spec["sizes"], spec["strides"])
@@ -41,32 +45,23 @@ def tensor_over(storage: torch.UntypedStorage, spec: Json) -> torch.Tensor:
 
 def bytes_of(storage: torch.UntypedStorage) -> bytes:
     """Empty for a storage without memory."""
-    if storage.device.type == "meta" or storage.nbytes() == 0:
+    where = storage.device.type
+    if where == "meta" or storage.nbytes() == 0:
         return b""
-    on_host = storage if storage.device.type == "cpu" else bytes_in(storage).cpu().untyped_storage()
+    on_host = storage if where == "cpu" else bytes_in(storage).cpu().untyped_storage()
     return ctypes.string_at(on_host.data_ptr(), on_host.nbytes()) if on_host.data_ptr() else b""
 
 
 def describe(tensors: Iterable[torch.Tensor], wire: Wire) -> Json:
+    """Each tensor is a list, in the order of harness/worker/wire.cpp, since a dict is slower to write and to read."""
     device.synchronize()
-    layouts = []
-    storages: Json = {}
+    described = []
+    storages: dict[int, tuple[int, int, list[int]]] = {}
     for tensor in tensors:
         storage = tensor.untyped_storage()
-        key = str(storage._cdata)
-        if key not in storages:
-            storages[key] = {"nbytes": storage.nbytes(), "bytes": wire.attach(bytes_of(storage))}
-        layouts.append(
-            {
-                "sizes": [int(size) for size in tensor.shape],
-                "strides": [int(stride) for stride in tensor.stride()],
-                "offset": int(tensor.storage_offset()),
-                "dtype": str(tensor.dtype)[len("torch.") :],
-                "conj": tensor.is_conj(),
-                "neg": tensor.is_neg(),
-                "storage": key,
-                "identity": id(tensor),
-            }
-        )
-    has_stray_write = guard_pages.take_damage() | device.take_damage()
-    return {"tensors": layouts, "storages": storages, "has_stray_write": has_stray_write}
+        if (name := storage._cdata) not in storages:
+            storages[name] = (name, storage.nbytes(), wire.attach(bytes_of(storage)))
+        layout = ([*map(int, tensor.shape)], [*map(int, tensor.stride())], int(tensor.storage_offset()))
+        elements = (name_of(tensor.dtype), tensor.is_conj(), tensor.is_neg())
+        described.append((*layout, *elements, id(tensor), *storages[name]))
+    return {"tensors": described, "has_stray_write": guard_pages.take_damage() | device.take_damage()}
