@@ -62,8 +62,6 @@ class Session {
   virtual void run_plans(Monitor& /*monitor*/) {}
   // The next program is that of this plan, and gets its answers from the plan's trace.
   virtual void replay(size_t /*plan*/) {}
-  // Whether the call that was just skipped has run with its plan.
-  virtual bool has_run_ahead() { return false; }
 
   // Whether floating inputs declared from now on are leaves that require a gradient.
   virtual void track_gradients(bool tracks) = 0;

@@ -213,8 +213,9 @@ StepwiseExecutor::Next StepwiseExecutor::step(const Call& call, Monitor& monitor
   if (!excuse.empty()) {
     monitor.skipped(*call.op, excuse);
     reference_.drop_results();
-    const bool has_run = runs || outcome.status == Status::Done || session_->has_run_ahead();
-    return call.op->written_param() && has_run ? Next::Stop : Next::Continue;
+    // The rest of a plan counts on every write before it.
+    const bool may_differ = runs || outcome.status == Status::Done || !planned_storages_.empty();
+    return call.op->written_param() && may_differ ? Next::Stop : Next::Continue;
   }
   monitor.compared(call, outcome);
   begin_snapshots();
@@ -291,7 +292,7 @@ Ints StepwiseExecutor::plan(const Program& program) {
     runs ? session_->plan(call, outcome.status == Status::Refused) : session_->skip();
     if (runs && !outcome.overflowed) continue;
     reference_.drop_results();
-    if (call.op->written_param() && outcome.status == Status::Done) break;
+    if (call.op->written_param() && (!runs || outcome.status == Status::Done)) break;
   }
   if (count_op_calls(program) > 1 || !unnamed_.empty()) session_->will_observe(all_tensors());
   unnamed_.clear();

@@ -68,8 +68,8 @@ class PythonSession final : public Session {
 
   void plan(const Call& call, bool is_invalid) override {
     Json& request = plans_.back().emplace_back(after_declarations(call_request(call)));
-    // After any other outcome, the tensors are not those that the rest of the plan counts on.
-    if (is_invalid || call.op->written_param()) request["must_refuse"] = is_invalid;
+    request["is_invalid"] = is_invalid;
+    request["writes"] = call.op->written_param().has_value();
   }
 
   void run_plans(Monitor& monitor) override {
@@ -81,8 +81,6 @@ class PythonSession final : public Session {
     next_trace_ = &traces_.json.at("traces").at(plan);
     server_->note(traces_.json.at("lines_by_plan").at(plan));
   }
-
-  bool has_run_ahead() override { return trace_ != nullptr && find_in_trace("at", steps_ - 1) != nullptr; }
 
   void track_gradients(bool tracks) override { tracks_gradients_ = tracks; }
   void follow_settings(const Program& program) override {
@@ -131,16 +129,11 @@ class PythonSession final : public Session {
   }
 
   // The answer to the call "at" this step, or to the look "before" it.
-  const Json* find_in_trace(const char* key, size_t step) const {
+  const Json& traced(const char* key, size_t step) const {
     const auto found =
         std::ranges::find_if(*trace_, [&](const Json& each) { return each.value(key, SIZE_MAX) == step; });
-    return found != trace_->end() ? &*found : nullptr;
-  }
-
-  const Json& traced(const char* key, size_t step) const {
-    const Json* answer = find_in_trace(key, step);
-    if (answer == nullptr) throw std::logic_error("a program has left its plan");
-    return *answer;
+    if (found == trace_->end()) throw std::logic_error("a program has left its plan");
+    return *found;
   }
 
   Json placed(Json request) {

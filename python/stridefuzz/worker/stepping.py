@@ -19,6 +19,12 @@ MEMORY_FORMATS = [torch.contiguous_format, torch.preserve_format, torch.channels
 USUAL_FILL = 0xCD
 
 
+def leaves_the_plan(request: Json, reply: Json) -> bool:
+    """The later calls count on each valid write, and on the refusal of each invalid call."""
+    is_accepted = bool(reply) and "refusal" not in reply
+    return is_accepted if request["is_invalid"] else request["writes"] and not is_accepted
+
+
 class Stepper:
     def __init__(self, recipe: Json, wire: Wire, fill: int) -> None:
         self.wire = wire
@@ -155,7 +161,7 @@ class Stepper:
                 if "broken" in (reply := self.answer(request)):
                     return reply
                 traces[-1].append(reply)
-                if reply and "must_refuse" in request and request["must_refuse"] != ("refusal" in reply):
+                if "at" in request and leaves_the_plan(request, reply):
                     break
             lines.append(take_lines())
         return {"traces": traces, "lines_by_plan": lines}
