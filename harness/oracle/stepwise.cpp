@@ -142,6 +142,7 @@ StepwiseExecutor::Next StepwiseExecutor::observe_accepted(const Call& call, cons
   for (int32_t i = 0; i < outcome.result_count; ++i) {
     TensorState& result = expect({position(), i}, site_of(position(), i), "the result");
     result.has_overflowed = outcome.overflowed;
+    result.is_resized = outcome.resized && call.op->find(Role::Out);
     exact = exact && have_same_layout(result, observed_.tensors[i]);
   }
   // A written operand is the result, and is compared as that.

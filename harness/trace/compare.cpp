@@ -84,7 +84,8 @@ class Comparison {
     if (!contract_.compares(kind)) return;
     const std::string origin = aspect == Aspect::Refusal && observed_.refusal ? observed_.refusal->origin : "";
     const bool is_of_tensor = tensor_ < expected_.tensors.size();
-    const bool of_resized = is_of_tensor && kind == Kind::Strides && expected_.tensors[tensor_].is_resized;
+    const bool of_resized = is_of_tensor && kind == Kind::Strides && expected_.tensors[tensor_].is_resized &&
+                            expected_.tensors[tensor_].promised != Promised::Everything;
     found_.push_back({0, kind, std::move(detail), half_done, origin, aspect, site, digest, of_resized,
                       is_of_tensor ? subject_of(expected_, tensor_) : Subject{}});
   }
@@ -145,6 +146,8 @@ class Comparison {
       if (!wanted.promises_storage || !agrees) {
         check_elements(wanted, found);
         check_guards(found.storage);
+        // With the other strides that the target may give it, a resized `out` covers other cells of its storage.
+        if (wanted.is_resized && !contract_.demands(Kind::Strides)) compared.push_back(wanted.storage.name);
       } else if (!compared.contains(wanted.storage.name)) {
         compared.push_back(wanted.storage.name);
         check_storage(wanted, found.storage);

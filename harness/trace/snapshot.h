@@ -68,7 +68,7 @@ struct TensorState : Layout {
   bool is_inner_view = false;    // a view of a tensor that the program made
   bool has_overflowed = false;   // so any layout of the same cells is right
   bool is_written = false;       // by the call
-  bool is_resized = false;       // by a call without a rule
+  bool is_resized = false;       // an operand that the call has to resize
 
   // How a target shows None, or an undefined tensor, among the results.
   bool is_absent() const { return dtype == DType::UInt8 && sizes == Ints{0}; }
