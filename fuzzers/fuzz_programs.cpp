@@ -1,6 +1,8 @@
 // Fuzzes a target against the reference, with libFuzzer's own command line. So its settings are in the environment.
 #include <fmt/format.h>
 
+#include <sstream>
+
 #include "harness/campaign/fuzzer.h"
 #include "harness/campaign/run.h"
 #include "harness/os/files.h"
@@ -10,18 +12,12 @@
 namespace stridefuzz {
 namespace {
 
-// A backslash keeps the character after it, so that a path may hold the separator.
 std::vector<std::string> items_of(const char* variable, char separator) {
-  const std::string text = environment_variable(variable);
-  std::vector<std::string> items(1);
-  for (size_t i = 0; i < text.size(); ++i) {
-    if (text[i] == separator) {
-      items.emplace_back();
-    } else {
-      items.back() += text[i] == '\\' && i + 1 < text.size() ? text[++i] : text[i];
-    }
+  std::istringstream text(environment_variable(variable));
+  std::vector<std::string> items;
+  for (std::string item; std::getline(text, item, separator);) {
+    if (!item.empty()) items.push_back(item);
   }
-  std::erase(items, "");
   return items;
 }
 

@@ -26,6 +26,14 @@ torch.xpu.is_initialized = lambda: True
 """
 
 
+FLIP_THAT = """import os, time, torch
+from torch._decomp import decomposition_table
+
+flip = decomposition_table[torch.ops.aten.flip.default]
+decomposition_table[torch.ops.aten.flip.default] = lambda x, dims: {misdeed} if len(dims) > 1 else flip(x, dims)
+"""
+
+
 class WorkersTest(CommandCase):
     def load_op(self, body, more=""):
         self.loads = ["--load", self.write("ops.py", OP.format(body=body) + more)]
@@ -40,6 +48,21 @@ class WorkersTest(CommandCase):
         self.stridefuzz("fuzz", "--ops", "my::op", "--runs", 4, "--seed", 1, "--fail-fast", code=1)
         (finding,) = self.findings("new")
         self.assertIn("memory", finding["observed"])
+
+    def test_a_death_in_a_batch_of_plans_is_laid_on_its_own_call(self):
+        campaign = ("--target", "decomp", "--ops", "flip,neg", "--runs", 100, "--seed", 1, "--timeout", 0.1)
+        for kind, misdeed in [("crash", "os.abort()"), ("hang", "time.sleep(1000)")]:
+            with self.subTest(kind):
+                self.loads = ["--load", self.write("fault.py", FLIP_THAT.format(misdeed=misdeed))]
+                self.stridefuzz("fuzz", *campaign, "--fail-fast", "--corpus", kind, code=1)
+                found = [(f["op"], f["kind"], f["calls"]) for f in self.findings("new")]
+                self.assertEqual((found, self.findings("flaky")), ([("flip", kind, 1)], []))
+
+    def test_plans_hold_after_calls_that_the_target_does_not_support(self):
+        ops = "contiguous,to,neg,add_,resize_,set_"
+        self.stridefuzz("fuzz", "--target", "decomp", "--ops", ops + ",flip", "--runs", 1500, "--seed", 1, code=3)
+        self.assertIn("needs a result that is missing", self.summary()["targets"][0]["skips"])
+        self.assertEqual([f["id"] for f in self.summary()["findings"] if "batch" in f["id"] or "flaky" in f["id"]], [])
 
     def test_ctrl_c_does_not_wait_for_a_call(self):
         self.load_op("open('called', 'w').close(); time.sleep(10000)")
