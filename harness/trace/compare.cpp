@@ -138,6 +138,7 @@ class Comparison {
 
   void check_tensors() {
     SmallVector<int64_t, 8> compared;  // storages
+    std::optional<int64_t> relaid;     // that of a resized `out` with other strides, which other views of it then show
     for (size_t i = 0; i < expected_.tensors.size(); ++i) {
       const TensorState& wanted = expected_.tensors[i];
       const TensorState& found = observed_.tensors[i];
@@ -146,11 +147,12 @@ class Comparison {
       if (!wanted.promises_storage || !agrees) {
         check_elements(wanted, found);
         check_guards(found.storage);
-        // With the other strides that the target may give it, a resized `out` covers other cells of its storage.
-        if (wanted.is_resized && !contract_.demands(Kind::Strides)) compared.push_back(wanted.storage.name);
+        if (!agrees && wanted.is_resized && !contract_.is_exact()) relaid = wanted.storage.name;
       } else if (!compared.contains(wanted.storage.name)) {
         compared.push_back(wanted.storage.name);
+        const size_t earlier = found_.size();
         check_storage(wanted, found.storage);
+        for (Divergence& each : std::span(found_).subspan(earlier)) each.of_resized |= wanted.storage.name == relaid;
       }
     }
   }

@@ -19,7 +19,7 @@ struct Divergence {
   Aspect aspect = Aspect::Survival;
   Site site = 0;
   uint64_t digest = 0;      // of what the target showed there, less what has no right value
-  bool of_resized = false;  // it is about the strides of an out that an op without a rule has resized
+  bool of_resized = false;  // it comes from the strides that a resized out was given
   Subject subject;
 
   About about() const { return {aspect, subject}; }

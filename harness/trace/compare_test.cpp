@@ -44,21 +44,20 @@ TEST(Compare, ANoteDoesNotHideWrongValues) {
   EXPECT_EQ(kinds_of(gapped(), result_of({{2}, {1}}, {1, 9, 0}), contract), (Kinds{Kind::Values, Kind::Strides}));
 }
 
-TEST(Compare, AResizedOutMayCoverOtherCellsOnlyWhereStridesAreOpen) {
+TEST(Compare, CellsThatAResizedOutCoversDifferentlyAreLaidOnTheResize) {
   const auto with_operand = [](const Layout& out, std::vector<uint8_t> cells, bool is_resized) {
     Snapshot snapshot = result_of(out, cells);
     snapshot.tensors[0].is_resized = is_resized;
     snapshot.tensors.push_back(result_of({{4}, {1}}, std::move(cells)).tensors[0]);
     return snapshot;
   };
-  const Contract open{.strides = Severity::Note};
-  const Snapshot resized = with_operand({{2, 2}, {1, 2}}, {1, 3, 2, 4}, true);
-  const Snapshot seen = with_operand({{2, 2}, {2, 1}}, {1, 2, 3, 4}, false);
-  const Kinds both{Kind::Values, Kind::Strides};
-  EXPECT_EQ(kinds_of(resized, seen, open), Kinds{Kind::Strides});
-  EXPECT_EQ(kinds_of(resized, seen), both);
-  EXPECT_EQ(kinds_of(resized, with_operand({{2, 2}, {2, 1}}, {1, 2, 3, 9}, false), open), both);
-  EXPECT_EQ(kinds_of(with_operand({{2, 2}, {1, 2}}, {1, 3, 2, 4}, false), seen, open), both);
+  for (const bool is_resized : {false, true}) {
+    const Divergences found = compare(with_operand({{2, 2}, {1, 2}}, {1, 3, 2, 4}, is_resized),
+                                      with_operand({{2, 2}, {2, 1}}, {1, 2, 3, 4}, false),
+                                      {.strides = Severity::Note, .cosmetic = Severity::Note});
+    EXPECT_EQ(found.at(0).kind, Kind::Values);
+    EXPECT_EQ(found.at(0).of_resized, is_resized);
+  }
 }
 
 TEST(Compare, WhatTheContractIgnoresIsNotReported) {
