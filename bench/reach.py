@@ -1,13 +1,9 @@
-"""What guidance by blocks gains: more of libtorch, and faults that lie deep in a kernel."""
+"""What guidance by blocks gains: more of libtorch."""
 
-import statistics
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 
-from runs import BIN, Row, Summary, stridefuzz
-
-NESTED_FAULTS = ("channels", "tile", "axis", "bias", "volume")
-MOST_SECONDS = 60
+from runs import Row, stridefuzz
 
 
 def record_opinfo() -> None:
@@ -26,21 +22,3 @@ def blocks(seed: int) -> Iterator[Row]:
     with ThreadPoolExecutor(2) as pool:
         guided, blind = pool.submit(reached), pool.submit(reached, "--blind")
     yield "blocks in five minutes, guided against blind", guided.result(), blind.result()
-
-
-def nested(seed: int) -> Iterator[Row]:
-    """A campaign that misses its fault counts with the time that it had."""
-
-    def campaign(fault: str, *options: str) -> Summary:
-        ops = ("--load", BIN / "libnested_faults.so", "--ops", f"nested::held_out_{fault}")
-        return stridefuzz("fuzz", *ops, "--jobs", 1, "--seed", seed, "--seconds", MOST_SECONDS, "--fail-fast", *options)
-
-    times = []
-    for fault in NESTED_FAULTS:
-        with ThreadPoolExecutor(2) as pool:
-            blind, guided = pool.submit(campaign, fault, "--blind"), pool.submit(campaign, fault)
-        runs = {"blind": blind.result(), "guided": guided.result()}
-        times.append((blind.result()["seconds"], guided.result()["seconds"]))
-        yield f"  {fault}" + "".join(f"; {way} misses it" for way, run in runs.items() if run["exit"] != 1), *times[-1]
-    slow, fast = map(statistics.geometric_mean, zip(*times, strict=True))
-    yield "seconds to a nested fault, blind against guided, geometric mean", slow, fast

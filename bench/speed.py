@@ -77,7 +77,7 @@ def inductor(seed: int) -> Iterator[Row]:
     yield "  seconds, against --seconds", run["seconds"], INDUCTOR_SECONDS
 
 
-PARTS = {part.__name__: part for part in (ruled, jobs, sweep, twins, python, inductor, reach.blocks, reach.nested)}
+PARTS = {part.__name__: part for part in (ruled, jobs, sweep, twins, python, inductor, reach.blocks)}
 
 
 def main(parts: list[str], seed: int) -> None:

@@ -57,7 +57,7 @@ class SurvivalTest(CommandCase):
 
     @slow
     def test_blocks_lead_to_a_fault_behind_nested_conditions(self):
-        ops = ("--load", BIN / "libnested_faults.so", "--ops", "nested::tuning_rows")
+        ops = ("--load", BIN / "libnested_faults.so", "--ops", "nested::rows")
         self.stridefuzz("fuzz", *ops, "--seconds", 600, "--fail-fast", "--jobs", 1, "--seed", 1, code=1)
         self.assertRegex((self.out / self.findings("new")[0]["case"]).read_text(), r"sizes=\[7, \d+, 16\]")
 
