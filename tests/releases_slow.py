@@ -5,7 +5,9 @@ import re
 import shutil
 import subprocess
 import sys
+import tempfile
 from pathlib import Path
+from unittest import mock
 
 import torch._dynamo  # noqa: F401 (imported once here, so that each forked script starts at once)
 from command_case import GAPS, SHIPPED, CommandCase
@@ -109,6 +111,9 @@ class ReleasesTest(CommandCase):
         # As in the worker, so that the scripts get Inductor's vector kernels.
         compiler = next(Path(sys.executable).parent.glob("*-linux-gnu-g++"))
         self.enterContext(config.patch({"cpp.cxx": (str(compiler),)}))
+        # A graph from Inductor's cache hides a bug in tracing it again.
+        cache = self.enterContext(tempfile.TemporaryDirectory())
+        self.enterContext(mock.patch.dict(os.environ, TORCHINDUCTOR_CACHE_DIR=cache))
         for finding in self.findings("known"):
             for signature in finding["signatures"]:
                 with self.subTest(signature["signature"], target=finding["target"]):
