@@ -134,6 +134,52 @@ class ComparisonTest(CommandCase):
         self.stridefuzz("replay", self.case("wider", operands + "rsqrt.out(x, out=y)"), "--known", "none")
         self.assertEqual(self.summary()["targets"][0]["calls"], 1)
 
+    def test_a_correct_op_agrees_in_an_out_of_any_narrow_dtype(self):
+        operands = (
+            f"s = storage(bfloat16, 512, values={[i / 64 for i in range(512)]}); x = input(s, [16, 16], [2, 32]); "
+        )
+        for dtype in ("float16", "complex32", "float8_e4m3fn"):
+            out = f"t = storage({dtype}, 256); y = input(t, [16, 16], [16, 1]); "
+            for op in ("rsqrt", "sigmoid", "i0"):
+                self.case(f"cases/{op}-{dtype}", f"{operands}{out}{op}.out(x, out=y)")
+        self.stridefuzz("replay", "cases", "--known", "none")
+        self.assertEqual(self.summary()["targets"][0]["calls"], 9)
+
+    def test_terms_at_one_index_may_be_added_in_any_order_of_their_dims(self):
+        index = f"t = storage(int64, 64, values={[i * i // 5 % 2 for i in range(64)]}); i = input(t, [8, 8], [1, 8]); "
+        values = [(1, -4, 2, 16, -1, 3, -12)[i * i // 3 % 7] for i in range(128)]
+        terms = f"u = storage(float8_e5m2, 128, values={values}); v = input(u, [8, 8], [1, 8]); "
+        calls = {
+            "index_put(x, [i], v, True)": ([2], [1]),
+            "index_put_(x, [None, i], v, True)": ([3, 2], [2, 1]),
+            "w = input(u, [8, 8, 2], [1, 8, 64]); index_put_(x, [i], w, True)": ([2, 2], [2, 1]),
+            "w = input(u, [8, 8, 2], [1, 8, 64]); index_put_(x, [i, None, i], w, True)": ([2, 2, 2], [4, 2, 1]),
+            "w = input(u, [8], [1]); index_put(x, [i], w, True)": ([2], [1]),
+        }
+        for number, (call, (sizes, strides)) in enumerate(calls.items()):
+            total = f"s = storage(float8_e5m2, 8); x = input(s, {sizes}, {strides}); "
+            self.case(f"cases/{number}", total + index + terms + call)
+        self.stridefuzz("replay", "cases", "--known", "none")
+        self.assertEqual(sum(self.summary()["targets"][0]["excused"].values()), len(calls))
+
+    def test_no_order_excuses_a_term_that_is_lost(self):
+        source = """import torch
+
+def put(x, index, source, accumulate=False):
+    kept = None if index.is_contiguous() else -1
+    return x.index_add(0, index.flatten()[:kept], source.flatten()[:kept])
+
+library = torch.library.Library("aten", "IMPL")
+library.impl("put", put, "CPU")
+"""
+        operands = (
+            "s = storage(bfloat16, 1); x = input(s, [1], [1]); t = storage(int64, 6, values=[0, 0, 0, 0, 0, 0]); "
+        )
+        operands += "i = input(t, [2, 3], [1, 2]); u = storage(bfloat16, 6); v = input(u, [2, 3], [1, 2]); "
+        case = self.case("lost", operands + "put(x, i, v, True)")
+        self.stridefuzz("replay", case, "--load", self.write("ops.py", source), code=1)
+        self.assertEqual([each["kind"] for each in self.summary()["findings"]], ["values"])
+
     def test_an_op_that_is_declared_to_give_undefined_values_may_leave_them_unwritten(self):
         strided = TRANSPOSED.format("float32", WHOLE)
         lengths = "s = storage(float32, 24); x = input(s, [4, 2, 3], [6, 3, 1]); "

@@ -1,5 +1,7 @@
 #include "harness/oracle/reruns.h"
 
+#include "harness/trace/sum_order.h"
+
 namespace stridefuzz {
 
 Vary vary(Runs runs, const Snapshot& right, const Outputs& outputs) {
@@ -13,7 +15,14 @@ Vary vary(Runs runs, const Snapshot& right, const Outputs& outputs) {
     if ((integers_stay && std::ranges::count(is_integer, false) == 0) ||
         (variation.on_one_thread && std::exchange(conditions.threads, 1) == 1))
       return OutputValues{};
-    const Snapshot after = runs.perform(varied(runs.operands, variation), conditions);
+    std::optional<Snapshot> operands;
+    if (variation.order == 0) {
+      operands = varied(runs.operands, variation);
+    } else if (runs.plain_call != nullptr) {
+      operands = in_other_order(*runs.plain_call, runs.operands, variation.order);
+    }
+    if (!operands) return OutputValues{};
+    const Snapshot after = runs.perform(*operands, conditions);
     OutputValues values = after.tensors.size() == count ? values_at(after, outputs) : OutputValues{};
     for (size_t i = 0; i < values.size() && integers_stay; ++i) {
       if (is_integer[i]) values[i].elements.clear();

@@ -15,6 +15,7 @@ struct Runs {
   Perform perform;
   Snapshot operands;
   CallConditions conditions;
+  const Call* plain_call = nullptr;  // if the side is the forward pass of one call on contiguous operands
 };
 
 // `right` is a run of the trusted side, which tells what the outputs are like.

@@ -200,7 +200,7 @@ Divergences TwinCheck::compare_outputs(const Snapshot& expected, const Snapshot&
     if (forward && !why_output_is_free(op_, i).empty()) trial.seen[i] = trial.right[i] = {};
   }
   const Perform twin = [this](const Snapshot& operands, CallConditions own) { return on_eager(operands, own); };
-  trial.twin = vary({twin, plain_, twins_conditions()}, right, outputs);
+  trial.twin = vary({twin, plain_, twins_conditions(), twin_.are_gradients ? nullptr : &call_}, right, outputs);
   // A call that has written outside its memory is not made again.
   if (!seen.has_stray_write()) {
     trial.call = vary({again, before_, conditions_}, right, outputs);

@@ -16,6 +16,7 @@ constexpr int kIdleNudges = 10;
 constexpr int kIdleSteps = 28;
 constexpr uint64_t kNudgesInFloat64 = 2;
 constexpr uint64_t kMostRoots = 10;
+constexpr uint64_t kMostOrders = 720;  // all those of six dims
 
 // Seeds that tell whether a call is random. A few draws often come out alike by chance.
 constexpr uint64_t kProbes = 12;
@@ -162,7 +163,20 @@ class ValueComparison {
     });
   }
 
+  // An order of the terms gives one exact sum. It allows just that value, and does not widen the range.
+  void vary_order() {
+    for (uint64_t order = 1; order < kMostOrders && !suspects_.empty(); ++order) {
+      const OutputValues outputs = trial_.twin({.order = order});
+      if (outputs.empty()) return;
+      std::erase_if(suspects_, [&](const Suspect& suspect) {
+        const Element* value = element_of(outputs, suspect.place);
+        return value != nullptr && is_close(seen_at(suspect.place), *value, {});
+      });
+    }
+  }
+
   void vary_rounding() {
+    vary_order();
     nudge(Move::Nudge, [](const Suspect&) { return true; });
     if (!suspects_.empty()) add_rounding(trial_.twin({.on_one_thread = true}));
     vary_precision();

@@ -6,6 +6,7 @@
 #include "harness/os/embedded.h"
 #include "harness/program/op_table.h"
 #include "harness/program/spelling.h"
+#include "harness/trace/operands.h"
 
 namespace stridefuzz {
 namespace {
@@ -80,17 +81,6 @@ bool has_ties(const TensorState& operand) {
   return std::ranges::any_of(values_of(operand).elements, [&](Element value) {
     return (is_index && value.real() < 0) || !seen.emplace(value.real(), value.imag()).second;
   });
-}
-
-// Null if there is none.
-const Arg* argument_named(const Call& call, std::string_view name) {
-  const auto param = std::ranges::find(call.op->params, name, &Param::name);
-  return param == call.op->params.end() ? nullptr : &call.args[param - call.op->params.begin()];
-}
-
-bool asks_for(const Call& call, std::string_view flag) {
-  const Arg* arg = argument_named(call, flag);
-  return arg != nullptr && *arg == Arg(true);
 }
 
 bool fits_batch_of(const Layout& matrices, const Layout& operand) {

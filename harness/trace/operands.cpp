@@ -18,6 +18,16 @@ bool is_reinterpreted(const TensorState& tensor, const Snapshot& operands) {
 
 }  // namespace
 
+const Arg* argument_named(const Call& call, std::string_view name) {
+  const auto param = std::ranges::find(call.op->params, name, &Param::name);
+  return param == call.op->params.end() ? nullptr : &call.args[param - call.op->params.begin()];
+}
+
+bool asks_for(const Call& call, std::string_view flag) {
+  const Arg* arg = argument_named(call, flag);
+  return arg != nullptr && *arg == Arg(true);
+}
+
 std::optional<Snapshot> operands_of(const Call& call, const Interpreter& reference) {
   Snapshot operands;
   bool is_complete = true;

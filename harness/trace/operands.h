@@ -6,6 +6,11 @@
 
 namespace stridefuzz {
 
+// Null if there is none.
+const Arg* argument_named(const Call& call, std::string_view name);
+// Whether the call has that argument, and it is True.
+bool asks_for(const Call& call, std::string_view flag);
+
 // Before the reference runs the call. The snapshot owns its bytes. Nothing if an operand is missing.
 std::optional<Snapshot> operands_of(const Call& call, const Interpreter& reference);
 

@@ -20,7 +20,8 @@ struct Variation {
   int sign = 1;       // -1 makes the opposite moves
   bool in_float64 = false;
   bool on_one_thread = false;
-  uint64_t seed = 0;  // is added to the call's own
+  uint64_t seed = 0;   // is added to the call's own
+  uint64_t order = 0;  // of the terms that the call accumulates at an index
 
   bool changes_operands() const { return move != Move::None || in_float64; }
 };

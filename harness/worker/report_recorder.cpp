@@ -53,6 +53,7 @@ Json compare_for_report(const Message& question, const std::function<Message(con
     throw TargetError("the report's process is broken");
   // Each run takes the whole report, so only nudges and a few seeds are tried.
   trial.twin = [&](const Variation& variation) {
+    if (variation.order > 0) return OutputValues{};
     if (!variation.changes_operands() && variation.seed == 0) return trial.right;
     const bool nudges = variation.move == Variation::Move::Nudge || variation.move == Variation::Move::NudgeWithZeros;
     if (variation.in_float64 || (!nudges && variation.seed > 2)) return OutputValues{};
