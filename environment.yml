@@ -6,10 +6,10 @@ dependencies:
   - pytorch=2.14.1=cpu*
   - libtorch=2.14.1=cpu*
   - python=3.13
-  - clangxx=21
-  - compiler-rt=21
-  - clang-tools=21
-  - llvm-tools=21
+  - clangxx=22
+  - compiler-rt=22
+  - clang-tools=22
+  - llvm-tools=22
   - gxx_linux-64
   - cmake
   - ninja

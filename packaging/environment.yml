@@ -3,8 +3,8 @@ channels:
   - conda-forge
   - nodefaults
 dependencies:
-  - clangxx=21
-  - compiler-rt=21
+  - clangxx=22
+  - compiler-rt=22
   - gxx_linux-64
   - sysroot_linux-64=2.28
   - cli11

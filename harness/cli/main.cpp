@@ -26,17 +26,14 @@
 namespace stridefuzz {
 namespace {
 
-const CLI::Validator kPositive(
-    [](const std::string& text) {
-      char* rest = nullptr;
-      const double value = std::strtod(text.c_str(), &rest);
-      return *rest == '\0' && value > 0 && std::isfinite(value) ? ""
-                                                                : "expected a number above 0, but found '" + text + "'";
-    },
-    "");
+std::string why_not_positive(const std::string& text) {
+  char* rest = nullptr;
+  const double value = std::strtod(text.c_str(), &rest);
+  return *rest == '\0' && value > 0 && std::isfinite(value) ? ""
+                                                            : "expected a number above 0, but found '" + text + "'";
+}
 
-const CLI::Validator kNotEmpty(
-    [](const std::string& text) { return text.empty() ? "expected a path, but found nothing" : ""; }, "");
+std::string why_no_path(const std::string& text) { return text.empty() ? "expected a path, but found nothing" : ""; }
 
 struct Arguments {
   RunOptions run;
@@ -84,7 +81,7 @@ CLI::App* add_run_command(CLI::App& app, const std::string& name, const std::str
   command->add_flag("--trust", run.trust, "Run a bug report, and the ops and cases made from one, with your rights");
   command->add_flag("--strict", run.strict, "Let notes fail the run too");
   command->add_option("--timeout", run.timeout_seconds, "Seconds after which a small program hangs (default: 2)")
-      ->check(kPositive);
+      ->check(why_not_positive);
   return command;
 }
 
@@ -139,7 +136,7 @@ void add_campaign_commands(CLI::App& app, Arguments& given, ExitCode& code) {
   CLI::App* command = add_against(add_run_command(app, "fuzz", "Run a campaign", given.run), given.run);
   add_job_options(*command, given);
   CLI::Option* seconds =
-      command->add_option("--seconds", given.fuzzing.seconds, "How long (default: 60)")->check(kPositive);
+      command->add_option("--seconds", given.fuzzing.seconds, "How long (default: 60)")->check(why_not_positive);
   command->add_option("--runs", given.fuzzing.runs, "How many programs to generate instead")
       ->check(CLI::NonNegativeNumber)
       ->excludes(seconds);
@@ -156,7 +153,7 @@ void add_campaign_commands(CLI::App& app, Arguments& given, ExitCode& code) {
 
   command = add_against(add_run_command(app, "nightly", "Replay, sweep, fuzz and report", given.run), given.run);
   add_job_options(*command, given);
-  command->add_option("--seconds", given.fuzzing.seconds, "The time budget (default: 600)")->check(kPositive);
+  command->add_option("--seconds", given.fuzzing.seconds, "The time budget (default: 600)")->check(why_not_positive);
   command->add_option("--seed", given.fuzzing.seed, "Of the campaign (default: random)")->check(CLI::NonNegativeNumber);
   command->add_option("--baseline", given.baseline, "The folder of an earlier run, to compare with")->type_name("DIR");
   command->callback([&] { code = nightly(given.run, given.jobs, given.fuzzing, given.baseline); });
@@ -263,7 +260,7 @@ int run_command_line(int argc, char** argv) {
   for (CLI::App* command : app.get_subcommands({})) {
     for (CLI::Option* option : command->get_options()) {
       if (std::regex_search(option->get_type_name(), std::regex("DIR|EXE|LIB|FILE|CASE|REPORT")))
-        option->check(kNotEmpty);
+        option->check(why_no_path);
     }
   }
   try {
