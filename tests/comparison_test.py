@@ -180,6 +180,13 @@ library.impl("put", put, "CPU")
         self.stridefuzz("replay", case, "--load", self.write("ops.py", source), code=1)
         self.assertEqual([each["kind"] for each in self.summary()["findings"]], ["values"])
 
+    def test_a_twin_that_reads_beyond_an_operand_is_invalid_even_if_it_gives_nan(self):
+        """Eight rows have 28 distances, and the op does not check that it has got them all."""
+        operands = "s = storage(float32, 64); x = input(s, [8, 8], [8, 1]); d = input(s, [8], [1], 3); "
+        operands += "t = storage(float32, 28); g = input(t, [28], [1]); "
+        self.stridefuzz("replay", self.case("short", operands + "_pdist_backward(g, x, 0.25, d)"), code=3)
+        self.assertEqual(self.summary()["findings"], [])
+
     def test_an_op_that_is_declared_to_give_undefined_values_may_leave_them_unwritten(self):
         strided = TRANSPOSED.format("float32", WHOLE)
         lengths = "s = storage(float32, 24); x = input(s, [4, 2, 3], [6, 3, 1]); "

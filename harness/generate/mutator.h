@@ -1,4 +1,6 @@
 // Generates, mutates and crosses programs. It knows an op by its roles if it has a rule, and else by its samples.
+// It runs each rule on layouts alone. The check runs it again with values, since libFuzzer must have the whole input
+// before that runs.
 #pragma once
 
 #include "harness/generate/chains.h"

@@ -11,9 +11,12 @@ namespace stridefuzz {
 namespace {
 
 constexpr std::string_view kWritesOverlap = "writes to a tensor that overlaps itself or another operand";
+// A float whose bytes are all one of these is NaN, or an ordinary number.
+constexpr uint8_t kNanBytes = 0xff;
+constexpr uint8_t kNumberBytes = 0x3f;
 // The twin's fresh memory holds other bytes than the call's, so an element that both leave unwritten differs. They are
 // NaN, which shows even where it is multiplied by zero.
-constexpr uint8_t kTwinsFill = 0xff;
+constexpr uint8_t kTwinsFill = kNanBytes;
 
 // The twin's copies do not overlap, so it cannot say what such a call should give.
 bool overlaps_any(const TensorState& written, const Snapshot& before) {
@@ -139,11 +142,17 @@ std::string_view TwinCheck::find_right(LastTwin* last) {
 // chance.
 bool TwinCheck::reads_beyond_operands() {
   if (reads_beyond_ || is_checked_op(op_)) return reads_beyond_.value_or(false);
-  const Snapshot again = on_eager(padded(plain_), twins_conditions());
-  const auto are_close = [](const Values& a, const Values& b) { return !first_difference(a, b); };
-  return reads_beyond_.emplace(
-      again.refusal || reaches_outside(op_, again) ||
-      !std::ranges::equal(values_of_outputs(op_, again), values_of_outputs(op_, twin_), are_close));
+  const OutputValues first = values_of_outputs(op_, twin_);
+  const auto changes_with = [&](uint8_t padding) {
+    const Snapshot again = on_eager(padded(plain_, padding), twins_conditions());
+    const auto are_close = [](const Values& a, const Values& b) { return !first_difference(a, b); };
+    return again.refusal || reaches_outside(op_, again) ||
+           !std::ranges::equal(values_of_outputs(op_, again), first, are_close);
+  };
+  const auto has_nan = [](const Values& each) { return std::ranges::any_of(each.elements, is_nan); };
+  // NaN shows in any arithmetic, but not in a result that is NaN already.
+  return reads_beyond_.emplace(changes_with(kNanBytes) ||
+                               (std::ranges::any_of(first, has_nan) && changes_with(kNumberBytes)));
 }
 
 // The elements that change with the bytes in fresh memory and in `out`.

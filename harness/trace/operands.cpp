@@ -73,13 +73,12 @@ Snapshot plain_twin(const Snapshot& operands) {
   return twin;
 }
 
-Snapshot padded(Snapshot twin) {
+Snapshot padded(Snapshot twin, uint8_t in_floats) {
   constexpr size_t kPaddingBytes = 1024;
   for (TensorState& operand : twin.tensors) {
     if (operand.is_out()) continue;
     std::vector<uint8_t> bytes(operand.storage.bytes.begin(), operand.storage.bytes.end());
-    // As a float it is NaN, which shows in any arithmetic.
-    bytes.resize(bytes.size() + kPaddingBytes, category(operand.dtype) >= Category::Floating ? 0xff : 0);
+    bytes.resize(bytes.size() + kPaddingBytes, category(operand.dtype) >= Category::Floating ? in_floats : 0);
     operand.storage.own(std::move(bytes));
   }
   return twin;

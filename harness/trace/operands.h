@@ -24,7 +24,7 @@ void add_operand(Snapshot& operands, TensorState tensor, std::span<const uint8_t
 Snapshot plain_twin(const Snapshot& operands);
 
 // For experiments on a plain twin: with other bytes behind every operand that is read, and in every `out`.
-Snapshot padded(Snapshot twin);
+Snapshot padded(Snapshot twin, uint8_t in_floats);
 Snapshot with_other_outs(Snapshot twin);
 // With that size in place of each 0, and zeros in such operands.
 Snapshot without_empty_dims(Snapshot twin, int64_t size);

@@ -46,8 +46,6 @@ void put_real(uint8_t* bytes, Real value, DType real) {
   std::memcpy(bytes, &bits, itemsize(real));
 }
 
-bool is_nan(Element element) { return std::isnan(element.real()) || std::isnan(element.imag()); }
-
 }  // namespace
 
 Values values_in(std::span<const uint8_t> bytes, DType dtype) {
@@ -74,6 +72,8 @@ std::vector<uint8_t> bytes_of(const Values& values) {
 }
 
 bool is_finite(Element element) { return std::isfinite(element.real()) && std::isfinite(element.imag()); }
+
+bool is_nan(Element element) { return std::isnan(element.real()) || std::isnan(element.imag()); }
 
 bool is_infinite(Element element) { return std::isinf(element.real()) || std::isinf(element.imag()); }
 

@@ -29,6 +29,7 @@ Values values_in(std::span<const uint8_t> bytes, DType dtype);
 std::vector<uint8_t> bytes_of(const Values& values);
 
 bool is_finite(Element element);
+bool is_nan(Element element);
 bool is_infinite(Element element);
 Real magnitude_of(Element element);
 // 0 if no element is finite.

@@ -1,4 +1,8 @@
-"""Runs whole programs, many in one compile where that is asked for."""
+"""Runs whole programs, many in one compile where that is asked for.
+
+The kernels of a batch are built with one run of the C++ compiler. Each graph is named before it runs, so that after a
+crash only its programs need to run alone.
+"""
 
 from __future__ import annotations
 

@@ -1,7 +1,7 @@
 """The worker's first process. It imports torch once, and starts and watches a server for each socket that it gets.
 
-A server is a fork of it. But a device cannot be used in a fork of the process that has initialised it, so then each
-server is started with exec, and sets PyTorch up by itself.
+A server is a fork of it, since each hit is confirmed in a fresh process and importing torch takes seconds. But a device
+cannot be used in a fork of the process that has initialised it, so then each server is started with exec.
 """
 
 from __future__ import annotations
