@@ -149,11 +149,15 @@ class ComparisonTest(CommandCase):
         index = f"t = storage(int64, 64, values={[i * i // 5 % 2 for i in range(64)]}); i = input(t, [8, 8], [1, 8]); "
         values = [(1, -4, 2, 16, -1, 3, -12)[i * i // 3 % 7] for i in range(128)]
         terms = f"u = storage(float8_e5m2, 128, values={values}); v = input(u, [8, 8], [1, 8]); "
+        mask = "b = storage(bool, 2, values="
+        two_rows = "j = input(t, [8, 8, 1], [1, 8, 1]); w = input(u, [8, 8, 2], [1, 8, 64])"
         calls = {
             "index_put(x, [i], v, True)": ([2], [1]),
             "index_put_(x, [None, i], v, True)": ([3, 2], [2, 1]),
             "w = input(u, [8, 8, 2], [1, 8, 64]); index_put_(x, [i], w, True)": ([2, 2], [2, 1]),
             "w = input(u, [8, 8, 2], [1, 8, 64]); index_put_(x, [i, None, i], w, True)": ([2, 2, 2], [4, 2, 1]),
+            f"{mask}[0, 1]); m = input(b, [1, 2], [2, 1]); index_put(x, [m, i], v, True)": ([1, 2, 2], [4, 2, 1]),
+            f"{mask}[1, 1]); m = input(b, [2], [1]); {two_rows}; index_put(x, [j, m], w, True)": ([2, 2], [2, 1]),
             "w = input(u, [8], [1]); index_put(x, [i], w, True)": ([2], [1]),
         }
         for number, (call, (sizes, strides)) in enumerate(calls.items()):

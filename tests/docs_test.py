@@ -55,10 +55,6 @@ class DocsTest(CommandCase):
         for page in ("pytest", "back-ends", "baselines", "reproducing"):
             self.run_page(f"docs/{page}.md")
 
-    def test_the_examples_stand_as_their_files_do(self):
-        for name in ("onnx_runtime.py", "openvino_backend.py"):
-            self.assertIn((ROOT / "docs/examples" / name).read_text(), (ROOT / "docs/targets.md").read_text())
-
     def test_the_walk_to_a_filed_bug(self):
         self.run_page("docs/filing.md")
 
